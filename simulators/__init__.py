@@ -1,0 +1,1 @@
+"""The physical world that `twin` is tried against."""

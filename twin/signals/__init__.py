@@ -1,0 +1,7 @@
+"""Sampled signals: a Frame is a piece of a stream, a Recording is a whole one."""
+
+from twin.signals.arrays import Floats, Integers, Mask, Singles
+from twin.signals.frame import Frame
+from twin.signals.recording import Recording
+
+__all__ = ["Floats", "Frame", "Integers", "Mask", "Recording", "Singles"]

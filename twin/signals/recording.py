@@ -1,0 +1,60 @@
+"""A whole recording on a uniform time grid."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.signals.arrays import Floats, Integers
+from twin.signals.frame import Frame
+
+RATE_TOLERANCE = 1e-3
+"""Relative difference below which two sample rates are the same: time columns are rounded."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Equally long named channels. Missing values, and samples lost in a gap, are NaN."""
+
+    channels: Mapping[str, Floats]
+    rate_hz: float | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    source: str = "data"
+    """What to call it in a message: usually the file's name."""
+    start_s: float = 0.0
+    """The first sample's time: Unix time for dated files, else the time column's first value."""
+    rows: Integers | None = None
+    """The sample that each row of the file became; None when there are no gaps."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.channels.values()), ()))
+
+    def name_of(self, wanted: str) -> str:
+        """This recording's spelling of a channel's name, ignoring letter case and outer spaces."""
+        if wanted in self.channels:
+            return wanted
+        matches = [name for name in self.channels if name.strip().casefold() == wanted.strip().casefold()]
+        if len(matches) != 1:
+            raise InputError(f"{self.source}: no channel named {wanted!r}; it has {', '.join(self.channels)}")
+        return matches[0]
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """The named channels as (samples, names)."""
+        table = np.empty((len(self), len(names)))
+        for column, name in enumerate(names):
+            table[:, column] = self.channels[self.name_of(name)]
+        return table
+
+    def require_rate(self, rate_hz: float, whose: str) -> None:
+        """Refuse a recording that states a sample rate other than `whose`."""
+        if self.rate_hz is not None and abs(self.rate_hz / rate_hz - 1) > RATE_TOLERANCE:
+            raise InputError(
+                f"{self.source}: its sample rate is {self.rate_hz:g} Hz, but {whose} is {rate_hz:g} Hz"
+            )
+
+    def frames(self, samples: int, first_index: int = 0) -> Iterator[Frame]:
+        """The recording as a stream, `samples` at a time."""
+        for start in range(0, len(self), samples):
+            piece = {name: values[start : start + samples] for name, values in self.channels.items()}
+            yield Frame(first_index + start, piece)
