@@ -1,0 +1,1 @@
+"""The lifecycle of alarms, and the journal that keeps them."""

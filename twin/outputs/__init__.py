@@ -1,0 +1,1 @@
+"""Where results go: subscribers and databases, each behind a one-method sink."""

@@ -1,0 +1,44 @@
+"""Our compact payload, little-endian: a header, the names, then each channel's samples in turn."""
+
+import math
+import struct
+from typing import Literal
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.signals import Frame
+from twin.wire.limits import check_channel_count, checked_frame
+
+MAGIC = b"TWIN"
+VERSION = 1
+_HEADER = struct.Struct("<4sBBHQdII")
+"""Magic, version, bytes a sample, channels, index, time (NaN for none), samples a channel, bytes of names."""
+
+
+def encode_binary(frame: Frame, sample_bytes: Literal[4, 8] = 4) -> bytes:
+    names = "".join(f"{name}\0" for name in frame.channels).encode()
+    time_s = math.nan if frame.time_s is None else frame.time_s
+    header = _HEADER.pack(
+        MAGIC, VERSION, sample_bytes, len(frame.channels), frame.index, time_s, len(frame), len(names)
+    )
+    return header + names + np.array(list(frame.channels.values()), dtype=f"<f{sample_bytes}").tobytes()
+
+
+def decode_binary(payload: bytes) -> Frame:
+    if len(payload) < _HEADER.size:
+        raise InputError(f"the binary message is cut short within its {_HEADER.size}-byte header")
+    _, version, sample_bytes, count, index, time_s, samples, name_bytes = _HEADER.unpack_from(payload)
+    if version != VERSION:
+        raise InputError(f"the binary message is of version {version}; this release reads version {VERSION}")
+    if sample_bytes not in (4, 8):
+        raise InputError(f"the binary message has samples of {sample_bytes} bytes; they must have 4 or 8")
+    check_channel_count(count)
+    start = _HEADER.size + name_bytes
+    if len(payload) != (expected := start + count * samples * sample_bytes):
+        raise InputError(f"the binary message has {len(payload):,} bytes, but its header says {expected:,}")
+    *names, rest = payload[_HEADER.size : start].decode(errors="replace").split("\0", count)
+    if rest or len(set(names)) != count:
+        raise InputError(f"the binary message does not hold {count} different names, each ended by a zero")
+    table = np.frombuffer(payload, f"<f{sample_bytes}", offset=start).reshape(count, samples)
+    return checked_frame(index, dict(zip(names, table, strict=True)), None if math.isnan(time_s) else time_s)

@@ -1,0 +1,43 @@
+"""What every payload must satisfy, whatever its format."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.signals import Floats, Frame
+
+MAX_PAYLOAD_BYTES = 16 * 2**20
+MAX_CHANNELS = 1024
+MAX_NAME_CHARACTERS = 256
+MAX_INDEX = 2**53
+MAX_TIME_S = 9e9
+"""The year 2255: later times do not fit in 64 bits of nanoseconds."""
+MAX_MAGNITUDE = 1e30
+"""Larger values are an instrument's mark for "no reading", such as SCPI's 9.9e37."""
+
+
+def check_channel_count(count: int) -> None:
+    if not 0 < count <= MAX_CHANNELS:
+        raise InputError(f"the message has {count:,} channels; it needs 1 to {MAX_CHANNELS:,}")
+
+
+def checked_frame(index: int, channels: Mapping[str, Floats], time_s: float | None) -> Frame:
+    """A Frame within the limits, with NaN for each value that is no measurement."""
+    if not 0 <= index <= MAX_INDEX:
+        raise InputError(f"'index' is {index}; it counts samples, from 0 to 2^53")
+    if time_s is not None and not 0 <= time_s <= MAX_TIME_S:
+        raise InputError(f"'time' is {time_s:g}, which is not a Unix time in seconds")
+    if any(len(name) > MAX_NAME_CHARACTERS for name in channels):
+        raise InputError(f"a channel's name is longer than {MAX_NAME_CHARACTERS} characters")
+    shortest, longest = (pick(channels, key=lambda name: len(channels[name])) for pick in (min, max))
+    if len(channels[shortest]) != len(channels[longest]):
+        raise InputError(
+            f"channel {shortest!r} has {len(channels[shortest])} samples "
+            f"but {longest!r} has {len(channels[longest])}"
+        )
+    if not len(channels[longest]):
+        raise InputError("the message has no samples")
+    table = np.array(list(channels.values()))
+    table[~(np.abs(table) <= MAX_MAGNITUDE)] = np.nan
+    return Frame(index, dict(zip(channels, table, strict=True)), time_s)
