@@ -1,0 +1,52 @@
+"""Files to Recordings. Each format's module gives a Table; `assemble` makes the Recording of it."""
+
+import importlib
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from twin.errors import InputError
+from twin.readers.assemble import assemble
+from twin.readers.table import Table, naming
+from twin.signals import Recording
+
+__all__ = ["from_columns", "read"]
+
+FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"MATLAB 5.0 MAT": "mat", b"MATLAB 7.3 MAT": "mat"}
+FORMAT_BY_SUFFIX = {".parquet": "parquet", ".pq": "parquet", ".mat": "mat"}
+UNREAD_SUFFIXES = {".lvm", ".uff", ".unv"}
+"""Text formats that are no plain table, and would be misread as one."""
+
+
+def read(path: str | PathLike[str], rate_hz: float | None = None) -> Recording:
+    """Read delimited text, Parquet or MAT.
+
+    `rate_hz` serves a file that states no rate; a file that states another is refused.
+    """
+    path = Path(path)
+    with naming(str(path)):
+        module = importlib.import_module(f"{__name__}.{_format_of(path)}")
+        read_table: Callable[[Path], Table] = module.read_table
+        return assemble(read_table(path), str(path), rate_hz)
+
+
+def from_columns(data: Any, rate_hz: float | None = None, source: str = "data") -> Recording:
+    """A Recording of a data frame, a mapping of names to arrays, or an array, by the rules for files."""
+    from twin.readers.memory import as_table
+
+    with naming(source):
+        return assemble(as_table(data), source, rate_hz)
+
+
+def _format_of(path: Path) -> str:
+    if not path.is_file():
+        raise InputError("it is a folder or a pipe, not a file" if path.exists() else "no such file")
+    with path.open("rb") as file:
+        start = file.read(16)
+    if not start:
+        raise InputError("the file is empty")
+    if path.suffix.lower() in UNREAD_SUFFIXES:
+        raise InputError(f"cannot read {path.suffix} files; export it as delimited text, Parquet or MAT")
+    signed = (name for signature, name in FORMAT_BY_SIGNATURE.items() if start.startswith(signature))
+    return next(signed, FORMAT_BY_SUFFIX.get(path.suffix.lower(), "delimited"))

@@ -1,0 +1,77 @@
+"""Names, units and the sample rate, from the lines above a text file's data."""
+
+import re
+from dataclasses import dataclass
+
+from twin.readers.cells import kind_of
+from twin.readers.layout import Layout, split
+from twin.readers.names import is_unit, says_time, split_unit, words
+from twin.readers.table import warn
+
+_RATE = re.compile(
+    r"\W*(?:fs|sampl(?:e|ing)[ _]?(?:rate|freq\w*))(?: ?[\[(]Hz[\])])?[\s:=,;\"-]+"
+    r"(?P<number>[1-9]\d*(?:\.\d+)?)\s*(?:(?P<kilo>k)?Hz)?[\s,;\"]*",
+    re.IGNORECASE,
+)
+_QUOTED_FORMULA = re.compile(r"^'(?=\s*[=+\-@])")
+
+
+@dataclass(frozen=True)
+class Heading:
+    names: list[str]
+    units: list[str]
+    rate_hz: float | None
+
+
+def find_heading(lines: list[str], layout: Layout) -> Heading:
+    width = len(layout.kinds)
+    above = [re.sub(r"^(#+|%|//) *(?=[\w\"])", "", line) for line in lines[: layout.first_line]]
+    rates = (
+        float(match["number"]) * (1000 if match["kilo"] else 1)
+        for match in map(_RATE.fullmatch, above)
+        if match
+    )
+    rows = [split(line, layout.separator) for line in above if not _RATE.fullmatch(line)]
+    rows = [cells for cells in rows if any(cells)]
+    fitting = [place for place, cells in enumerate(rows) if _fits(cells, layout.needed, width)]
+    names: list[str] = []
+    units: list[str] = []
+    if fitting:
+        place = _names_row(rows, fitting)
+        names = [_QUOTED_FORMULA.sub("", name) for name in rows[place]]
+        if place + 1 < len(rows) and _may_be_units(rows[place + 1]):
+            units = [re.sub(r"^[\[(](.*)[\])]$|^-$", r"\1", unit) for unit in rows[place + 1]]
+    elif rows and len(rows[-1]) > 1 and layout.separator != " ":
+        warn(f"its header has {len(rows[-1])} names for {width} columns, so the columns are ch1, ch2...")
+    return Heading((names + [""] * width)[:width], (units + [""] * width)[:width], next(rates, None))
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell), default=0)]
+
+
+def _fits(cells: list[str], filled: int, width: int) -> bool:
+    """A row with a cell for each column; one more name is for remarks, which few rows have."""
+    named = _trimmed(cells)
+    remarks = len(named) == width + 1 and named[-1].casefold().startswith(("comment", "note", "remark"))
+    return len(cells) >= filled and (len(named) <= width or remarks) and 2 * sum(map(bool, cells)) >= filled
+
+
+def _names_row(rows: list[list[str]], fitting: list[int]) -> int:
+    """The last row that names the time; failing that, the last that is not units."""
+
+    def names_time(cells: list[str]) -> bool:
+        timed = any(says_time(" ".join(words(split_unit(cell)[0])[:1])) for cell in cells)
+        return timed and len(cells) > 1 and all(kind_of(cell) in ("text", "missing") for cell in cells)
+
+    timed = [place for place in fitting if names_time(rows[place])]
+    if timed and (len(rows[timed[-1]]) > 2 or timed[-1] >= len(rows) - 2):
+        return timed[-1]
+    last = [cell for cell in rows[fitting[-1]] if cell]
+    if fitting[-1] - 1 in fitting and 2 * sum(map(is_unit, last)) > len(last):
+        return fitting[-2]
+    return fitting[-1]
+
+
+def _may_be_units(cells: list[str]) -> bool:
+    return all(kind_of(cell) in ("text", "missing") or cell == "1" for cell in cells)

@@ -1,0 +1,78 @@
+"""Write named columns as CSV or Parquet."""
+
+import csv
+import io
+import itertools
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from twin.errors import InputError
+
+FORMULA_START = re.compile(r"^(?=\s*[=+\-@])")
+UNWRITTEN_SUFFIXES = {".mat", ".xlsx", ".xls", ".npy", ".npz", ".h5", ".hdf5", ".json", ".gz", ".zip"}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_table(path: str | PathLike[str], columns: Mapping[str, ArrayLike]) -> None:
+    """Write equally long columns at full precision: Parquet or TSV by the suffix, else CSV. NaN is empty."""
+    write_pieces(path, [columns])
+
+
+def write_pieces(path: str | PathLike[str], pieces: Iterable[Mapping[str, ArrayLike]]) -> None:
+    """Like `write_table`, for a table that comes as one or more runs of rows."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix in UNWRITTEN_SUFFIXES:
+        raise InputError(f"{path}: cannot write {suffix} files; use .csv, .tsv or .parquet")
+    tables = map(_as_arrow, pieces)
+    first = next(tables)
+    with replacing(path) as file, _writer(file, suffix, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def _as_arrow(columns: Mapping[str, ArrayLike]) -> pa.Table:
+    return pa.table(
+        {name: pa.array(np.asarray(values), from_pandas=True) for name, values in columns.items()}
+    )
+
+
+def _writer(file: BinaryIO, suffix: str, schema: pa.Schema) -> pa.RecordBatchFileWriter:
+    if suffix in (".parquet", ".pq"):
+        from pyarrow.parquet import ParquetWriter
+
+        return ParquetWriter(file, schema, use_dictionary=False)
+    from pyarrow.csv import CSVWriter, WriteOptions
+
+    separator = "\t" if suffix == ".tsv" else ","
+    header = io.StringIO()
+    names = [FORMULA_START.sub("'", name) for name in schema.names]
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
+    file.write(header.getvalue().encode())
+    return CSVWriter(file, schema, write_options=WriteOptions(include_header=False, delimiter=separator))
