@@ -1,0 +1,42 @@
+"""Reports with known contents, for tests that need no model."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from twin.findings import Report, Spectrum, Trace
+
+RATE_HZ = 1000.0
+BLOCK = 100
+ORIGIN_S = 1_800_000_000.0
+AWKWARD_NAMES = [
+    "pump 1,bay=2",
+    'o\'brien "east"',
+    "a/b.*|(c)$",
+    "</script><img src=x onerror=window.broken=1>",
+    "Brücke 橋 #4?&",
+]
+
+
+def model(names=("x", "v")):
+    return SimpleNamespace(rate_hz=RATE_HZ, block_samples=BLOCK, outputs=names, units={"x": "m"})
+
+
+def report(blocks=10, first_block=0, names=("x", "v"), findings=(), score=0.25, seed=0):
+    """Noise around a sine, with an interval of +-0.2 and one spectrum at the end."""
+    shape = (blocks, BLOCK, len(names))
+    ends = (first_block + 1 + np.arange(blocks)) * BLOCK
+    mean = np.sin(np.arange(np.prod(shape)) / 7.0).reshape(shape)
+    measured = mean + np.random.default_rng(seed).normal(0, 0.1, shape)
+    p_values = np.full((len(names), 64), 0.5)
+    p_values[-1, 20] = 1e-6
+    return Report(
+        ends=ends,
+        judged=np.ones(blocks, bool),
+        score=np.full(blocks, score),
+        rarity_hours=np.ones(blocks),
+        trace=Trace(tuple(names), measured, mean, mean - 0.2, mean + 0.2),
+        spectra=(Spectrum(int(ends[-1]), np.arange(64) * 5.0, p_values),),
+        findings=tuple(findings),
+        gaps=(),
+    )

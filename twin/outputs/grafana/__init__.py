@@ -1,0 +1,1 @@
+"""Grafana dashboards over the series that twin writes to InfluxDB."""

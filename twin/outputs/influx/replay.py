@@ -1,0 +1,76 @@
+"""Write a replay to InfluxDB, as the live monitor would have written it."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from twin.alarms.alarm import CRITICAL_HOURS, Alarm
+from twin.findings import Finding, Report
+from twin.outputs.influx.lines import alarm_lines, report_lines
+from twin.outputs.influx.sink import InfluxSink
+from twin.outputs.timed import TimedReport
+
+if TYPE_CHECKING:
+    from twin.models import Model
+
+BATCH_BYTES = 1_000_000
+EARLIEST_DATE_S = 1e8
+"""A recording that starts before 1973 counts its own seconds and has no date."""
+
+
+@contextmanager
+def replay_writer(
+    url: str, bucket: str, *, asset: str, model: "Model", start_s: float, seconds: float
+) -> Iterator[Callable[[Report], None]]:
+    """Yields the function that takes the reports. A recording without a date is placed to end now."""
+    origin_s = start_s if start_s > EARLIEST_DATE_S else time.time() - seconds
+    alarms = _Alarms(asset)
+    pending = bytearray()
+    sink = InfluxSink(url, bucket, os.environ.get("TWIN_INFLUXDB_ORG"), os.environ.get("TWIN_INFLUXDB_TOKEN"))
+
+    def flush(keep_below_bytes: int) -> None:
+        while len(pending) >= keep_below_bytes:
+            end = pending.find(b"\n", BATCH_BYTES) + 1 or len(pending)
+            sink.send(bytes(pending[:end]))
+            del pending[:end]
+
+    def add(report: Report) -> None:
+        timed = TimedReport(report, origin_s, model.rate_hz)
+        pending.extend(report_lines(asset, timed))
+        pending.extend(b"".join(alarms.follow(timed)))
+        flush(BATCH_BYTES)
+
+    with closing(sink):
+        yield add
+        flush(1)
+
+
+class _Alarms:
+    """The changes of alarms that a replay's findings amount to."""
+
+    def __init__(self, asset: str) -> None:
+        self._asset = asset
+        self._open: dict[str, Alarm] = {}
+
+    def follow(self, timed: TimedReport) -> Iterator[bytes]:
+        report = timed.report
+        critical_ends: list[int] = report.ends[report.rarity_hours >= CRITICAL_HOURS].tolist()
+        events: list[tuple[int, Finding | None]] = [(finding.index, finding) for finding in report.findings]
+        events += [(end, None) for end in critical_ends]
+        for index, finding in sorted(events, key=lambda event: event[0]):
+            time_s = timed.time_of(index)
+            if finding and finding.change == "raised":
+                name = f"replay-{finding.kind}-{index}"
+                alarm = Alarm(
+                    name, self._asset, finding.kind, "firing", "warning", time_s, time_s, finding.message
+                )
+                self._open[finding.kind] = alarm
+                yield alarm_lines(alarm, "firing")
+            elif finding:
+                yield alarm_lines(replace(self._open.pop(finding.kind), resolved_time=time_s), "resolved")
+            elif (damage := self._open.get("damage")) and damage.severity == "warning":
+                self._open["damage"] = replace(damage, severity="critical", escalated_time=time_s)
+                yield alarm_lines(self._open["damage"], "escalated")
