@@ -78,7 +78,9 @@ class _RandomLoad:
         self._steps = 0
 
     def draw(self, steps: int) -> Floats:
-        noise, self._memory = signal.sosfilt(self._filter, self._noise.standard_normal(steps), zi=self._memory)
+        noise, self._memory = signal.sosfilt(
+            self._filter, self._noise.standard_normal(steps), zi=self._memory
+        )
         phase = (self._steps + np.arange(steps)) * (self._step_s / self._rod.envelope_step_s)
         self._steps += steps
         while len(self._knots) < phase[-1] + 2:
@@ -137,7 +139,9 @@ class RodRun:
         force_n, motion = (np.concatenate(part) for part in zip(*pieces, strict=True))
         truth = {"force": force_n}
         for quantity, letter in enumerate("xv"):
-            truth |= {f"{letter}{node}": motion[:, column, quantity] for column, node in enumerate(self._watched)}
+            truth |= {
+                f"{letter}{node}": motion[:, column, quantity] for column, node in enumerate(self._watched)
+            }
         deviation = np.array([rod.load_noise_n, *(math.sqrt(self._noise) * np.array(rod.sensor_rms))])
         noise = self._sensors.standard_normal((len(force_n), len(deviation))) * deviation
         measured = {name: truth[name] + noise[:, column] for column, name in enumerate(rod.units)}

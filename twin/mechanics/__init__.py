@@ -1,0 +1,1 @@
+"""Plain physics: structures, their modes and their sampled response."""

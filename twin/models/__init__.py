@@ -1,0 +1,5 @@
+"""Twins, and the model file that holds one with its baseline."""
+
+from twin.models.model import Model, load
+
+__all__ = ["Model", "load"]

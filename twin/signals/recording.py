@@ -1,7 +1,8 @@
 """A whole recording on a uniform time grid."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -39,6 +40,15 @@ class Recording:
             raise InputError(f"{self.source}: no channel named {wanted!r}; it has {', '.join(self.channels)}")
         return matches[0]
 
+    def select(self, names: Sequence[str], units: Mapping[str, str]) -> "Recording":
+        """Just these channels, under these names. One that states a unit other than `units` is refused."""
+        own = {name: self.name_of(name) for name in names}
+        stated = {name: self.units[own[name]] for name in names if self.units.get(own[name])}
+        for name, unit in stated.items():
+            if units.get(name) and _plain(unit) != _plain(units[name]):
+                raise InputError(f"{self.source}: {name} is in {unit}, but it must be in {units[name]}")
+        return replace(self, channels={name: self.channels[own[name]] for name in names}, units=stated)
+
     def matrix(self, names: Sequence[str]) -> Floats:
         """The named channels as (samples, names)."""
         table = np.empty((len(self), len(names)))
@@ -58,3 +68,8 @@ class Recording:
         for start in range(0, len(self), samples):
             piece = {name: values[start : start + samples] for name, values in self.channels.items()}
             yield Frame(first_index + start, piece)
+
+
+def _plain(unit: str) -> str:
+    """One spelling for m/s², m/s^2 and M / S**2."""
+    return "".join(mark for mark in unicodedata.normalize("NFKC", unit).casefold() if mark not in " ^*")

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+from tests.dynamic.networks import random_network, reference_run
+from twin.models.dynamic.lanes import WIDTH
+from twin.models.dynamic.tangent import Tangent
+
+SHAPES = [
+    {"hidden": (8, 12, 12, 10, 10)},
+    {"pairs": 1, "inputs": 0, "sensors": 1, "features": 0, "forces": 0},
+    {"pairs": 21, "inputs": 3, "sensors": 18, "features": 17, "forces": 5, "hidden": (20, 3)},
+    {"pairs": 5, "sensors": 0},
+]
+
+
+def random_signals(network, seed, samples=120, lanes=()):
+    random = np.random.default_rng(seed)
+    measured = random.normal(size=(samples, network.packed.sensors, *lanes))
+    measured[40:45] = np.nan
+    inputs = random.normal(size=(samples, network.packed.inputs, *lanes))
+    return random.normal(size=(network.states, *lanes)), inputs, measured
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_one_stream_follows_the_equations(shape):
+    network = random_network(1, **shape)
+    signals = random_signals(network, 2)
+    np.testing.assert_allclose(network.run(*signals).predicted, reference_run(network, *signals), atol=2e-4)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_streams_in_lanes_equal_single_streams(shape):
+    network = random_network(3, **shape)
+    signals = random_signals(network, 4, lanes=(WIDTH,))
+    together = network.run(*signals).predicted
+    for lane in range(WIDTH):
+        alone = network.run(*(values[..., lane] for values in signals)).predicted
+        np.testing.assert_allclose(together[..., lane], alone, atol=2e-4)
+
+
+def test_a_linear_free_run_equals_scipy():
+    network = random_network(5, features=0, forces=0)
+    state, inputs, measured = random_signals(network, 6)
+    n = network.states
+    system = (network.transition, network.drive[:, :2], network.readout[:, :n], network.readout[:, n:], 1)
+    expected = signal.dlsim(system, np.column_stack([np.ones(len(inputs)), inputs]), x0=state)[1]
+    np.testing.assert_allclose(network.run(state, inputs, measured * np.nan).predicted, expected, atol=1e-4)
+
+
+def test_a_huge_load_gives_a_finite_response():
+    network = random_network(7, exponents=(5,))
+    state, inputs, measured = random_signals(network, 8)
+    assert np.isfinite(network.run(state, 1e6 * inputs, measured).predicted).all()
+
+
+def test_wrong_shapes_never_reach_the_kernel():
+    network = random_network(7)
+    state, inputs, measured = random_signals(network, 8)
+    with pytest.raises(ValueError, match="shapes"):
+        network.run(state, inputs, measured[:50])
+
+
+def test_the_tangent_equals_finite_differences():
+    network = random_network(9, pairs=4)
+    state, inputs, measured = random_signals(network, 10, samples=60)
+    random = np.random.default_rng(11)
+    directions, whitening = 0.1 * random.normal(size=(len(network.weights), 19)), random.normal(size=(4, 4))
+    tangent, seen = Tangent(network, directions, whitening), ~np.isnan(measured[:, 0])
+    trace = network.run(state, inputs, measured, traced=True).trace
+    _, found = tangent.run(tangent.at_rest(initial_state=True), trace, seen)
+    for column, nudge in enumerate(1e-6 * np.eye(19 + network.states)):
+        up, down = (
+            reference_run(
+                network.with_weights(network.weights + directions @ d[:19]), state + d[19:], inputs, measured
+            )
+            for d in (nudge, -nudge)
+        )
+        expected = (up - down) / 2e-6 @ whitening.T * seen[:, None]
+        np.testing.assert_allclose(found[..., column], expected, atol=1e-3 * abs(expected).max())

@@ -1,0 +1,127 @@
+"""Calibrates the detector on a twin's predictions of healthy data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.detect.excitation import Excitation
+from twin.detect.observation import Blocks, Observer, Table
+from twin.detect.questions import list_questions
+from twin.detect.rule import Rule
+from twin.detect.scores import Scores
+from twin.detect.sequential import SequentialTest
+from twin.detect.spectral import Spectral
+from twin.errors import InputError
+from twin.signals import Floats, Mask, Sensitivity
+
+FEWEST_BLOCKS = 12
+SHORTEST_BLOCK, LONGEST_BLOCK, LONGEST_SPAN_BLOCKS = 16, 256, 16
+STEPS_WANTED, BLOCKS_PER_RECORDING = 32, 8
+REFERENCE_BLOCKS = 2048
+
+
+def _power_of_two(wanted: float, lowest: int, highest: int) -> int:
+    return int(np.clip(1 << max(0, int(wanted).bit_length() - 1), lowest, highest))
+
+
+def block_length(healthy_samples: int, recording_samples: float) -> int:
+    """Shorter blocks for a short baseline or short recordings, so that there are still enough of them."""
+    wanted = min(healthy_samples / STEPS_WANTED, recording_samples / BLOCKS_PER_RECORDING)
+    return _power_of_two(wanted, SHORTEST_BLOCK, LONGEST_BLOCK)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the detector needs to know about a twin."""
+
+    rate_hz: float
+    block_samples: int
+    memory_samples: int
+    overload_factor: float
+    outputs: tuple[str, ...]
+    names: tuple[str, ...]
+    sensitivities: tuple[Sensitivity, ...]
+
+
+def _require_blocks(count: int, setting: Setting) -> None:
+    if count < FEWEST_BLOCKS:
+        raise InputError(
+            f"too little data: {count} unbroken, excited blocks of {setting.block_samples} samples are left to "
+            f"calibrate on, and at least {FEWEST_BLOCKS} are needed; give longer recordings with fewer gaps"
+        )
+
+
+def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: int) -> Observer:
+    span_blocks = _power_of_two(expected_blocks / STEPS_WANTED, 1, LONGEST_SPAN_BLOCKS)
+    every = max(1, expected_blocks // REFERENCE_BLOCKS)
+    levels, kept = [], []
+    for blocks in healthy:
+        levels.append(blocks.levels[blocks.usable])
+        whole = np.flatnonzero(blocks.valid_share == 1)
+        whole = whole[np.arange(len(whole)) // span_blocks % every == 0]
+        kept.append((blocks.levels[whole], blocks.residual[whole], blocks.scores[whole]))
+    _require_blocks(sum(map(len, levels)), setting)
+    excitation = Excitation.fit(np.concatenate(levels), setting.overload_factor)
+    kept_levels, residual, scores = (np.concatenate(part) for part in zip(*kept, strict=True))
+    excited = ~excitation.still(kept_levels)
+    residual, scores = residual[excited], scores[excited].reshape(-1, scores.shape[2])
+    _require_blocks(len(residual), setting)
+    span_blocks = min(span_blocks, _power_of_two(len(residual) / FEWEST_BLOCKS, 1, LONGEST_SPAN_BLOCKS))
+    spans = residual[: len(residual) // span_blocks * span_blocks].reshape(
+        -1, span_blocks * setting.block_samples, residual.shape[2]
+    )
+    return Observer(
+        setting.block_samples,
+        span_blocks,
+        -(-setting.memory_samples // setting.block_samples),
+        excitation,
+        Scores.fit(np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities),
+        Spectral.fit(spans, setting.block_samples),
+    )
+
+
+@dataclass(frozen=True)
+class Calibration:
+    observer: Observer
+    rule: Rule
+    highest_score: float
+    strongest: Floats
+    """For each judged block, the score feature that wanders most over the baseline."""
+
+
+def calibrate(
+    healthy: Iterable[Blocks],
+    again: Iterable[Blocks],
+    setting: Setting,
+    expected_blocks: int,
+    false_alarm_hours: float,
+) -> Calibration:
+    """The first pass over the baseline fixes the features, and the second measures them."""
+    observer = _fit_observer(healthy, setting, expected_blocks)
+    pending, pieces, masks = observer.start(), dict[str, list[Table]](), list[Mask]()
+    for blocks in again:
+        pending, judged, tables = observer.observe(pending, blocks)
+        for source, table in tables.items():
+            pieces.setdefault(source, []).append(table._replace(blocks=table.blocks + sum(map(len, masks))))
+        masks.append(judged)
+    joined = {
+        source: Table(*map(np.concatenate, zip(*tables, strict=True))) for source, tables in pieces.items()
+    }
+    scores, judged = joined["scores"], np.concatenate(masks)
+    _require_blocks(len(scores.blocks), setting)
+    block_s, tests = setting.block_samples / setting.rate_hz, []
+    frequencies_hz = observer.spectral.frequencies_hz(setting.rate_hz)
+    for question in list_questions(
+        setting.sensitivities, setting.names, setting.outputs, frequencies_hz, observer.span_blocks
+    ):
+        if question.source in joined and len((table := joined[question.source]).blocks) >= FEWEST_BLOCKS:
+            features = table.features[:, question.columns]
+            tests.append(
+                SequentialTest.fit(question, features, table.regressors, block_s / 3600 / false_alarm_hours)
+            )
+    rule = Rule(tuple(tests), false_alarm_hours, block_s)
+    highest_score = np.nanmax(rule.judge(rule.start(), judged, joined, np.arange(len(judged)))[1].score)
+    unexplained = scores.features - scores.regressors @ np.linalg.lstsq(scores.regressors, scores.features)[0]
+    wandering = np.abs(np.cumsum(unexplained, axis=0)).max(axis=0)
+    return Calibration(observer, rule, float(highest_score), unexplained[:, np.argmax(wandering)])

@@ -1,0 +1,65 @@
+"""How hard a block is excited, against the range that the baseline saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.signals import Floats, Mask
+
+LOAD, RESPONSE, ACTIVITY = range(3)
+"""Columns of a table of levels, each the log of a block's rms."""
+QUIET_FACTOR = 3.0
+QUIETEST_RESPONSE = 0.05
+"""Of the baseline's strong blocks. Stops within a baseline must not teach it that silence is healthy."""
+REGRESSOR_DEVIATIONS = np.array([100.0, 1.0, 1.0, 1.0, 2.0])
+"""The prior on each regressor's effect, in standard deviations of a block's evidence."""
+
+
+def log_rms(blocks: Floats) -> Floats:
+    """From (blocks, samples, channels): the size of the fluctuation, over all channels."""
+    series = np.nan_to_num(np.ascontiguousarray(blocks.swapaxes(1, 2), float))
+    return np.asarray(np.log(series.var(axis=2).mean(axis=1) + 1e-30) / 2)
+
+
+@dataclass(frozen=True)
+class Excitation:
+    lowest: Floats
+    middle: Floats
+    highest: Floats
+    quietest_response: float
+    overload_factor: float
+
+    @classmethod
+    def fit(cls, levels: Floats, overload_factor: float) -> "Excitation":
+        floor = np.quantile(levels[:, RESPONSE], 0.95) + np.log(QUIETEST_RESPONSE)
+        lowest, middle, highest = np.quantile(
+            levels[levels[:, RESPONSE] > floor], [0.002, 0.5, 0.998], axis=0
+        )
+        return cls(
+            lowest,
+            middle,
+            highest,
+            float(max(floor, lowest[RESPONSE] - np.log(QUIET_FACTOR))),
+            overload_factor,
+        )
+
+    def unloaded(self, levels: Floats) -> Mask:
+        return np.asarray(levels[:, LOAD] < self.lowest[LOAD] - np.log(QUIET_FACTOR))
+
+    def still(self, levels: Floats) -> Mask:
+        return np.asarray(levels[:, RESPONSE] < self.quietest_response)
+
+    def overloaded(self, levels: Floats) -> Mask:
+        return np.asarray(levels[:, LOAD] > self.highest[LOAD] + np.log(self.overload_factor))
+
+    def regressors(self, levels: Floats) -> Floats:
+        """(blocks, 5): a cubic in the activity within the baseline's range, and how far the load is beyond it.
+
+        The baseline says nothing about the last, so its prior stands and widens the thresholds out there.
+        """
+        activity = (
+            np.clip(levels[:, ACTIVITY], self.lowest[ACTIVITY], self.highest[ACTIVITY])
+            - self.middle[ACTIVITY]
+        )
+        beyond = np.abs(levels[:, LOAD] - np.clip(levels[:, LOAD], self.lowest[LOAD], self.highest[LOAD]))
+        return np.column_stack([np.vander(activity, 4, increasing=True), beyond])

@@ -1,0 +1,111 @@
+"""Predictions cut into blocks, screened, and turned into each test's features."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.detect.excitation import Excitation, log_rms
+from twin.detect.intervals import MISS_RATE
+from twin.detect.questions import METHODS
+from twin.detect.scores import Scores, sample_scores
+from twin.detect.spectral import DOMAINS, Spectral
+from twin.signals import Floats, Integers, Mask, Prediction
+
+LEAST_VALID_SHARE = 0.75
+
+
+class Blocks(NamedTuple):
+    """A Prediction by whole blocks, the first axis of each array."""
+
+    valid_share: Floats
+    levels: Floats
+    residual: Floats
+    scores: Floats
+    misses: Floats
+
+    @classmethod
+    def of(cls, prediction: Prediction, block_samples: int) -> "Blocks":
+        def cut(values: Floats | Mask) -> Floats:
+            return np.reshape(values, (len(values) // block_samples, block_samples, *values.shape[1:]))  # type: ignore[return-value]
+
+        missed = (prediction.measured < prediction.low) | (prediction.measured > prediction.high)
+        valid_share = cut(prediction.valid).mean(axis=1)
+        counts = np.einsum("bkc->bc", cut(missed & prediction.valid[:, None]), dtype=np.int32)
+        # Anscombe's root gives a count unit variance.
+        misses = 2 * np.sqrt((counts / np.maximum(valid_share, 0.01)[:, None] + 3 / 8) / (1 - MISS_RATE))
+        levels = [log_rms(cut(part)) for part in (prediction.load, prediction.response, prediction.activity)]
+        scores = sample_scores(prediction.residual, prediction.sensitivities)
+        return cls(valid_share, np.column_stack(levels), cut(prediction.residual), cut(scores), misses)
+
+    @property
+    def usable(self) -> Mask:
+        return np.asarray(self.valid_share >= LEAST_VALID_SHARE)
+
+
+class Table(NamedTuple):
+    """Features, their regressors, and the block that completed each row."""
+
+    features: Floats
+    regressors: Floats
+    blocks: Integers
+
+    def between(self, start: int, stop: int) -> "Table":
+        rows = slice(*np.searchsorted(self.blocks, [start, stop]))
+        return Table(self.features[rows], self.regressors[rows], self.blocks[rows])
+
+
+@dataclass(frozen=True)
+class Pending:
+    """What observing carries from one call to the next."""
+
+    residual: Floats
+    """Whole blocks that do not yet fill a span."""
+    regressors: Floats
+    wait_blocks: int = 0
+
+
+@dataclass(frozen=True)
+class Observer:
+    block_samples: int
+    span_blocks: int
+    memory_blocks: int
+    """How long the twin's state stays wrong after a load that it did not see or cannot follow."""
+    excitation: Excitation
+    scores: Scores
+    spectral: Spectral
+
+    def start(self) -> Pending:
+        return Pending(
+            np.zeros((0, self.block_samples, len(self.spectral.mean_power)), np.float32), np.zeros((0, 5))
+        )
+
+    def observe(self, pending: Pending, blocks: Blocks) -> tuple[Pending, Mask, dict[str, Table]]:
+        """Which blocks can be judged, and their features by source."""
+        excitation, places = self.excitation, np.arange(len(blocks.levels))
+        upset = blocks.usable & (excitation.unloaded(blocks.levels) | excitation.overloaded(blocks.levels))
+        calm_from = np.maximum.accumulate(
+            np.where(upset, places + 1 + self.memory_blocks, pending.wait_blocks)
+        )
+        judged = blocks.usable & (places >= calm_from) & ~excitation.still(blocks.levels)
+        regressors = excitation.regressors(blocks.levels)
+        tables = {
+            "scores": Table(self.scores.of_blocks(blocks.scores)[judged], regressors[judged], places[judged]),
+            "interval misses": Table(blocks.misses[judged], regressors[judged], places[judged]),
+        }
+        whole = judged & (blocks.valid_share == 1)
+        residual = np.concatenate([pending.residual, blocks.residual[whole]])
+        regressors = np.concatenate([pending.regressors, regressors[whole]])
+        spans = len(residual) // self.span_blocks
+        used = spans * self.span_blocks
+        if spans:
+            ends = places[whole][self.span_blocks - 1 - len(pending.residual) :: self.span_blocks]
+            means = regressors[:used].reshape(spans, self.span_blocks, -1).mean(axis=1)
+            compared = self.spectral.compare(residual[:used].reshape(spans, -1, residual.shape[2]))
+            for domain, both in zip(DOMAINS, compared, strict=True):
+                tables |= {
+                    f"{method} {domain}": Table(each, means, ends)
+                    for method, each in zip(METHODS, both, strict=True)
+                }
+        wait_blocks = max(0, int(calm_from[-1]) - len(places))
+        return Pending(residual[used:].copy(), regressors[used:].copy(), wait_blocks), judged, tables

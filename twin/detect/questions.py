@@ -1,0 +1,56 @@
+"""The tests that a twin gets, and how the false alarms are shared among them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from twin.detect.sequential import Feature, Question
+from twin.detect.spectral import DOMAINS
+from twin.signals import Floats, Sensitivity
+
+METHODS = ("KS", "CvM")
+REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
+
+
+def _score_questions(sensitivities: tuple[Sensitivity, ...]) -> list[Question]:
+    features = [Feature(each.name, each.channels) for each in sensitivities]
+    suspects = {each.group for each in sensitivities if each.localised}
+    questions = []
+    for group in dict.fromkeys(each.group for each in sensitivities):
+        members = tuple(i for i, each in enumerate(sensitivities) if each.group == group)
+        alone = [i for i in members if sensitivities[i].localised]
+        share = REGION_SHARE / len(suspects) / (1 + len(alone)) if alone else MODE_SHARE
+        questions.append(
+            Question(f"score: {group}", "scores", members, tuple(features[i] for i in members), share)
+        )
+        # One feature needs less evidence than a group does, and most faults are nearly one of them.
+        questions += [
+            Question(f"score: {features[i].label}", "scores", (len(features) + i,), (features[i],), share)
+            for i in alone
+        ]
+    return questions
+
+
+def list_questions(
+    sensitivities: tuple[Sensitivity, ...],
+    names: tuple[str, ...],
+    outputs: tuple[str, ...],
+    frequencies_hz: Floats,
+    span_blocks: int,
+) -> list[Question]:
+    def over_all(name: str, features: list[Feature], share: float, blocks: int = 1) -> Question:
+        return Question(name, name, tuple(range(len(features))), tuple(features), share, blocks)
+
+    questions = _score_questions(sensitivities)
+    questions.append(
+        over_all("interval misses", [Feature(f"misses on {name}", (name,)) for name in names], INTERVAL_SHARE)
+    )
+    whole = [Feature(f"residual of {name}", (name,)) for name in outputs]
+    cells = [Feature(f"{name} at {hz:.4g} Hz", (name,)) for name in outputs for hz in frequencies_hz]
+    for domain, features, weight in zip(DOMAINS, (whole, whole, cells), (0.1, 0.1, 0.3), strict=True):
+        questions += [
+            over_all(f"{method} {domain}", features, SPECTRAL_SHARE * weight, span_blocks)
+            for method in METHODS
+        ]
+    total = np.sum([question.share for question in questions])
+    return [replace(question, share=float(question.share / total)) for question in questions]

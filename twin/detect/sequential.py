@@ -1,0 +1,106 @@
+"""One calibrated test, followed through time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.detect.budget import threshold_nats
+from twin.detect.calibration import Null, Standardiser
+from twin.detect.scan import Sums, advance_sums, schedule
+from twin.signals import Floats, Integers
+
+LONGEST_WINDOW_BLOCKS = 4096
+
+
+@dataclass(frozen=True)
+class Feature:
+    label: str
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a test looks at."""
+
+    name: str
+    source: str
+    """Which table of features."""
+    columns: tuple[int, ...]
+    features: tuple[Feature, ...]
+    share: float
+    """Of the asset's false alarms."""
+    blocks_per_step: int = 1
+
+
+class Standing(NamedTuple):
+    """For each step, over all windows (column 0) and over the recent ones (column 1)."""
+
+    score: Floats
+    margin_nats: Floats
+    """Evidence less its threshold: the log of how much rarer it is than a false alarm."""
+    winners: Integers
+    """The sum that gave it, and its age."""
+
+
+@dataclass(frozen=True)
+class SequentialTest:
+    question: Question
+    standardiser: Standardiser
+    null: Null
+    thresholds_nats: Floats
+    limits: Floats
+    """The statistic that reaches the threshold, at each age from 1."""
+
+    @classmethod
+    def fit(
+        cls, question: Question, features: Floats, regressors: Floats, alarms_per_block: float
+    ) -> "SequentialTest":
+        standardiser = Standardiser.fit(features, regressors)
+        # A window much longer than the baseline would only measure the baseline's own error.
+        longest = min(
+            LONGEST_WINDOW_BLOCKS // question.blocks_per_step, 1 << max(5, len(features).bit_length() - 1)
+        )
+        null = Null.fit(standardiser.apply(features, regressors), standardiser.uncertainty, longest)
+        thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
+        limits = null.limits(thresholds, np.arange(1, longest + 1))
+        return cls(question, standardiser, null, thresholds.astype(np.float32), limits.astype(np.float32))
+
+    @cached_property
+    def _restarts(self) -> Integers:
+        return schedule(len(self.limits))
+
+    def start(self) -> Sums:
+        return Sums.empty(len(self.limits), sum(self.standardiser.means.shape))
+
+    def advance(
+        self, sums: Sums, features: Floats, regressors: Floats, recent_blocks: int
+    ) -> tuple[Sums, Standing]:
+        after = Sums(sums.steps + len(features), sums.ages.copy(), sums.totals.copy())
+        ratios, winners = advance_sums(
+            sums.steps,
+            after.ages,
+            after.totals,
+            self._restarts,
+            self.standardiser.apply(features, regressors).astype(np.float32),
+            self.standardiser.uncertainty,
+            self.limits,
+            recent_blocks // self.question.blocks_per_step,
+        )
+        ages = np.maximum(winners[..., 1], 1)
+        nats, thresholds = (
+            self.null.nats(ratios * self.limits[ages - 1], ages),
+            self.thresholds_nats[ages - 1],
+        )
+        return after, Standing(nats / thresholds, nats - thresholds, winners)
+
+    def leaders(self, sums: Sums, which: int) -> list[tuple[Feature, float]]:
+        """The few features that carry a sum's evidence, strongest first, with their totals."""
+        totals = sums.totals[which, : len(self.question.features)]
+        order = np.argsort(-np.abs(totals))[:4]
+        return [
+            (self.question.features[i], float(totals[i]))
+            for i in order
+            if abs(totals[i]) > 0.6 * abs(totals).max()
+        ]

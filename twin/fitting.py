@@ -1,0 +1,94 @@
+"""Learns and calibrates a model from healthy recordings."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from twin.detect.baseline import Setting, block_length, calibrate
+from twin.detect.observation import Blocks
+from twin.detect.sensors import SensorCheck
+from twin.errors import InputError
+from twin.healthy import Healthy
+from twin.mechanics.structure_file import read_structure
+from twin.models import Model
+from twin.models.dynamic.learning import learn_dynamic, memory_samples
+from twin.models.dynamic.training_data import Scaling
+from twin.models.dynamic.twin import DynamicTwin
+from twin.models.review import Review
+from twin.monitor import BATCH_SAMPLES
+from twin.signals import Floats, Prediction, Recording
+
+DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
+"""Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
+
+
+def _predictions(twin: DynamicTwin, tables: list[Floats], block_samples: int) -> Iterator[Prediction]:
+    for table in tables:
+        state, whole = twin.start(), len(table) - len(table) % block_samples
+        for first in range(0, whole, BATCH_SAMPLES):
+            state, prediction = twin.advance(state, table[first : min(whole, first + BATCH_SAMPLES)])
+            yield prediction
+
+
+def fit(
+    recordings: Sequence[Recording],
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    structure: str | Path | None = None,
+    rate_hz: float | None = None,
+    false_alarm_hours: float = 720.0,
+    progress: Callable[[str], None] | None = None,
+) -> Model:
+    """With a `structure` file the twin starts from its matrices; without, it is identified from the data."""
+    if not 0 < false_alarm_hours < math.inf:
+        raise InputError(
+            f"the time between false alarms must be a positive number of hours, not {false_alarm_hours:g}"
+        )
+    tell = progress or (lambda _: None)
+    known = read_structure(Path(structure)) if structure else None
+    healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz)
+    scaling = Scaling(healthy.mean, healthy.deviation, len(healthy.inputs))
+    # The fit runs its own threads over segments; the libraries' would only fight them.
+    with threadpool_limits(1):
+        wholes = [scaling.standardise(table) for table in healthy.tables]
+        twin = learn_dynamic(wholes, scaling, healthy.outputs, healthy.rate_hz, known, tell)
+        tell("Calibrating the detector")
+        samples = sum(len(table) for table in healthy.tables)
+        block_samples = block_length(samples, float(np.median([len(table) for table in healthy.tables])))
+        setting = Setting(
+            healthy.rate_hz,
+            block_samples,
+            memory_samples(twin.stepper.tracker),
+            DRIVEN_OVERLOAD if healthy.inputs else AMBIENT_OVERLOAD,
+            healthy.outputs,
+            healthy.outputs + twin.derived,
+            twin.sensitivities,
+        )
+        review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
+
+        def blocks(reviewed: bool) -> Iterator[Blocks]:
+            for prediction in _predictions(twin, healthy.tables, block_samples):
+                yield (cut := Blocks.of(prediction, block_samples))
+                if reviewed:
+                    review.add(prediction, cut)
+
+        calibration = calibrate(
+            blocks(False), blocks(True), setting, samples // block_samples, false_alarm_hours
+        )
+    form = "from matrices" if known else "from inputs and outputs" if healthy.inputs else "from outputs alone"
+    summary = review.summary(form, twin.stepper.tracker.network, healthy.rate_hz, samples, calibration)
+    sensors = SensorCheck.fit(healthy.tables, healthy.mean, healthy.deviation)
+    return Model(
+        healthy.inputs,
+        healthy.outputs,
+        healthy.units,
+        healthy.rate_hz,
+        twin,
+        sensors,
+        calibration.observer,
+        calibration.rule,
+        summary,
+    )

@@ -1,0 +1,101 @@
+"""The recordings that a fit learns from, checked and brought into one shape."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.mechanics.structure import Structure
+from twin.signals import Floats, Recording
+
+MOST_CHANNELS = 128
+
+
+def _roles(
+    first: Recording, inputs: Sequence[str], outputs: Sequence[str], structure: Structure | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if structure:
+        for given, named, option in (
+            (inputs, structure.loads, "inputs"),
+            (outputs, structure.sensors, "outputs"),
+        ):
+            if given and {name.casefold() for name in given} != {name.casefold() for name in named}:
+                raise InputError(
+                    f"the structure file names the {option} ({', '.join(named)}); leave out --{option}"
+                )
+        return tuple(structure.loads), tuple(structure.sensors)
+    inputs = tuple(map(first.name_of, inputs))
+    outputs = tuple(map(first.name_of, outputs)) or tuple(
+        name for name in first.channels if name not in inputs
+    )
+    if not outputs:
+        raise InputError(f"{first.source}: no channel is left as an output")
+    if repeated := [name for name in inputs + outputs if (inputs + outputs).count(name) > 1]:
+        raise InputError(f"{repeated[0]} is named twice among the inputs and outputs")
+    return inputs, outputs
+
+
+def _common_rate(recordings: Sequence[Recording], rate_hz: float | None) -> float:
+    whose = "the given rate"
+    if rate_hz is None:
+        timed = max(recordings, key=lambda recording: len(recording) * (recording.rate_hz is not None))
+        rate_hz, whose = timed.rate_hz, f"that of {timed.source}"
+    if rate_hz is None:
+        raise InputError(f"{recordings[0].source} has no time column; give its sample rate with --rate")
+    if not 0 < rate_hz < math.inf:
+        raise InputError(f"the sample rate must be a positive number of Hz, not {rate_hz:g}")
+    for recording in recordings:
+        recording.require_rate(rate_hz, whose)
+    return float(rate_hz)
+
+
+@dataclass(frozen=True)
+class Healthy:
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    units: dict[str, str]
+    rate_hz: float
+    tables: list[Floats]
+    """Each recording as (samples, inputs then outputs)."""
+    mean: Floats
+    deviation: Floats
+
+    @classmethod
+    def gather(
+        cls,
+        recordings: Sequence[Recording],
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        structure: Structure | None,
+        rate_hz: float | None,
+    ) -> "Healthy":
+        if not recordings or not all(map(len, recordings)):
+            raise InputError("too little data: a fit needs recordings with samples in them")
+        rate_hz = _common_rate(recordings, rate_hz)
+        inputs, outputs = _roles(recordings[0], inputs, outputs, structure)
+        names, units, tables = inputs + outputs, structure.units if structure else {}, []
+        if len(names) > MOST_CHANNELS:
+            raise InputError(
+                f"{len(names)} channels are more than the limit of {MOST_CHANNELS}; choose some with --outputs"
+            )
+        for recording in recordings:
+            selected = recording.select(names, units)
+            units = dict(selected.units) | units
+            tables.append(selected.matrix(names))
+            tables[-1][np.isinf(tables[-1])] = np.nan
+        mean, deviation = np.empty((2, len(names)))
+        for column, name in enumerate(names):
+            values = np.concatenate([table[:, column] for table in tables])
+            values = values[~np.isnan(values)]
+            if not len(values):
+                raise InputError(
+                    f"{name} has no values, only NaN; leave it out by naming the others with --outputs"
+                )
+            if len(values) > 1 and values.min() == values.max():
+                raise InputError(
+                    f"{name} is constant; leave it out by naming the channels to use with --inputs and --outputs"
+                )
+            mean[column], deviation[column] = values.mean(), values.std() or 1.0
+        return cls(inputs, outputs, units, rate_hz, tables, mean, deviation)

@@ -1,0 +1,160 @@
+"""A Numba type for sixteen float32 values that move through the processor together.
+
+Numba's own vectoriser cannot keep sums in registers across loops whose lengths come from the model. LLVM
+splits this type to suit whatever vector unit the machine has.
+
+Work arrays are (rows,) for one stream and (rows, WIDTH) for many; `get` and `put` serve both, so that
+a kernel is written once.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="lanes")
+
+
+_LANES = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a piece of a kernel. It may not allocate, which spares it all reference counting."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, njit(forceinline=True, error_model="numpy", **options)(function))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """WIDTH values from a flat offset of a contiguous float32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments), align=4, typ=_FLOATS)
+
+    return _LANES(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(
+            _operand(context, builder, signature, arguments, 2),
+            _pointer(context, builder, signature, arguments),
+            align=4,
+        )
+
+    return types.none(array, types.intp, value), emit
+
+
+def _operand(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
+    """An argument as float32, spread over the lanes if any value of the operation has lanes."""
+    value, kind = arguments[position], signature.args[position]
+    if kind == _LANES:
+        return value
+    value = context.cast(builder, value, kind, types.float32)
+    if signature.return_type == types.float32:
+        return value
+    first = builder.insert_element(ir.Constant(_FLOATS, None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, None))
+
+
+def _elementwise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    """A float32 operation on two values, either of which may have lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return operation(builder, *(_operand(context, builder, signature, arguments, i) for i in (0, 1)))
+
+    def typer(_: Any, left: Any, right: Any) -> Any:
+        return (_LANES if _LANES in (left, right) else types.float32)(left, right), emit
+
+    return intrinsic(typer)
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    apply = _elementwise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
+    overload(symbol, inline="always")(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+lesser = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+greater = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+unless_nan = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("ord", a, a), a, b))
+
+
+def _shift_exponent(builder: Any, value: Any, rounded: Any) -> Any:
+    shift = builder.shl(builder.bitcast(rounded, _INTEGERS), ir.Constant(_INTEGERS, [23] * WIDTH))
+    return builder.bitcast(builder.add(builder.bitcast(value, _INTEGERS), shift), _FLOATS)
+
+
+_times_power_of_two = _elementwise(_shift_exponent)
+_ROUNDER = 1.5 * 2**23
+"""Adding this to a float32 leaves the nearest integer in its lowest bits."""
+
+
+@inlined
+def swish(x: Any) -> Any:
+    """x / (1 + exp(-x)) on lanes, to a relative 4e-6."""
+    exponent = lesser(greater(x * -1.4426950408889634, -60.0), 60.0)
+    rounded = exponent + _ROUNDER
+    t = (exponent - (rounded - _ROUNDER)) * 0.6931471805599453
+    square = t * t
+    series = (t + 1.0) + square * ((t * (1 / 6) + 0.5) + square * (t * (1 / 120) + 1 / 24))
+    return x / (_times_power_of_two(series, rounded) + 1.0)
+
+
+@intrinsic
+def get(_: Any, array: Any, row: Any) -> Any:
+    """One row of a work array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(
+            _row(context, builder, signature, arguments),
+            align=4,
+            typ=context.get_value_type(signature.return_type),
+        )
+
+    return (types.float32 if array.ndim == 1 else _LANES)(array, types.intp), emit
+
+
+@intrinsic
+def put(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Set one row of a work array, and return what it now holds."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        stored = _operand(context, builder, signature, arguments, 2)
+        builder.store(stored, _row(context, builder, signature, arguments), align=4)
+        return stored
+
+    return (types.float32 if array.ndim == 1 else _LANES)(array, types.intp, value), emit
+
+
+def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    row_type = context.get_value_type(signature.return_type)
+    return builder.gep(builder.bitcast(data, row_type.as_pointer()), [arguments[1]], source_etype=row_type)

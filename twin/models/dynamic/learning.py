@@ -1,0 +1,91 @@
+"""From healthy samples to a DynamicTwin, in whichever of its three forms the data allows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.mechanics.structure import Structure
+from twin.models.dynamic.deviatoric import TRAINING_SAMPLES, fit_ideal
+from twin.models.dynamic.identified import fit_identified
+from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settling_samples
+from twin.models.dynamic.physical import fit_physical
+from twin.models.dynamic.refinement import held_out_errors
+from twin.models.dynamic.sensitivities import choose_sensitivities
+from twin.models.dynamic.spread import Spread
+from twin.models.dynamic.tracking import Tracker
+from twin.models.dynamic.training_data import Scaling, Segment, cut_segments, sample_count, thinned
+from twin.models.dynamic.twin import FREE_RUN_START_SAMPLES, DynamicTwin, Errors, Stepper
+from twin.signals import Mask
+
+FEWEST_SAMPLES, SHORTEST_SEGMENT = 300, 60
+LONGEST_WARM_UP, LONGEST_MEMORY = 1024, 16_384
+MOST_FITTED_SAMPLES, INTERVAL_SAMPLES = 2_500_000, 1_000_000
+
+
+def memory_samples(tracker: Tracker) -> int:
+    """How long the predictions remember a wholly wrong state."""
+    error = PRIOR_DEVIATION * np.eye(tracker.network.states)
+    return settling_samples(tracker.network, tracker.whitening, error, LONGEST_MEMORY)
+
+
+def _spread(pieces: list[tuple[Errors, Mask]], *, proportional: bool) -> Spread:
+    kept = [
+        [part[keep & ~np.isnan(errors.error[:, 0])] for part in (errors.mean, errors.error, errors.power)]
+        for errors, keep in pieces
+    ]
+    return Spread.fit(*map(np.concatenate, zip(*kept, strict=True)), proportional=proportional)
+
+
+def _with_intervals(stepper: Stepper, segments: list[Segment]) -> tuple[Spread, Spread]:
+    steps = (stepper.step(stepper.start(), segment) for segment in thinned(segments, INTERVAL_SAMPLES))
+    one_step = _spread(
+        [(errors, tracked.valid) for _, tracked, errors in steps], proportional=not stepper.scaling.inputs
+    )
+    runs = (stepper.free_run(segment)[0] for segment in thinned(segments, INTERVAL_SAMPLES // 3))
+    after_start = [
+        (errors, np.arange(len(errors.power)) >= min(FREE_RUN_START_SAMPLES, len(errors.power) // 2))
+        for errors in runs
+    ]
+    return one_step, _spread(after_start, proportional=False)
+
+
+def learn_dynamic(
+    wholes: list[Segment],
+    scaling: Scaling,
+    outputs: Sequence[str],
+    rate_hz: float,
+    structure: Structure | None,
+    progress: Callable[[str], None],
+) -> DynamicTwin:
+    segments = cut_segments(wholes, SHORTEST_SEGMENT)
+    if sample_count(segments) < FEWEST_SAMPLES or len(segments) < 3:
+        raise InputError(
+            f"too little data: {sample_count(segments)} samples lie in unbroken stretches with a value on every "
+            f"channel, and at least {FEWEST_SAMPLES} are needed"
+        )
+    fitted, few = thinned(segments, MOST_FITTED_SAMPLES), thinned(segments, TRAINING_SAMPLES)
+    discretisation = None
+    if structure:
+        network, discretisation = fit_physical(structure, rate_hz, scaling, fitted, progress)
+        simulator = network
+    else:
+        network, simulator = fit_identified(fitted, progress)
+    whitening = held_out_errors(network, thinned(segments, 8 * TRAINING_SAMPLES)).whitening
+    links = discretisation.links if discretisation else {}
+    network, directions, sensitivities = choose_sensitivities(
+        network, whitening, links, outputs, rate_hz, few
+    )
+    ideal, force_scale_n = None, np.zeros(0)
+    if discretisation:
+        progress("Training the deviatoric force")
+        if ideal := fit_ideal(discretisation, network, few):
+            force_scale_n = np.abs(ideal.network.readout[len(ideal.virtual) :]).max(axis=1)
+
+    progress("Calibrating the intervals")
+    longest = min(LONGEST_WARM_UP, int(np.median([len(segment.inputs) for segment in segments])) // 3)
+    unknown = settling_samples(network, whitening, PRIOR_DEVIATION * np.eye(network.states), longest)
+    skipped = settling_samples(network, whitening, network.gain @ np.linalg.inv(whitening), longest)
+    tracker = Tracker(network, whitening, directions, max(unknown, 4), skipped, ideal)
+    stepper = Stepper(scaling, tracker, simulator, force_scale_n.astype(np.float32))
+    return DynamicTwin(stepper, *_with_intervals(stepper, segments), sensitivities)

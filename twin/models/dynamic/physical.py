@@ -1,0 +1,152 @@
+"""The twin of a structure whose linear matrices are known, corrected and completed from healthy data."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.mechanics.structure import Structure
+from twin.models.dynamic import closure, directions
+from twin.models.dynamic.closure import Law
+from twin.models.dynamic.discretisation import Discretisation, spectrum
+from twin.models.dynamic.gain import with_kalman_gain
+from twin.models.dynamic.network import Network
+from twin.models.dynamic.refinement import held_out_errors, refine
+from twin.models.dynamic.training_data import Scaling, Segment, hold_out, thinned
+from twin.signals import Floats
+
+# How far a finite-element model is believed: one standard deviation, relative to each quantity.
+FREQUENCY_DOUBT, DAMPING_DOUBT, SHAPE_DOUBT = 0.03, 1.0, 0.03
+UNEXPLAINED_SHARES = (1.0, 0.3, 0.1, 0.03, 0.01)
+"""Of each mode's motion, for the first gains. A high gain forgives wrong frequencies, so the fit starts there."""
+COARSE_SAMPLES, FINE_SAMPLES = 50_000, 160_000
+SAME_NATS_PER_SAMPLE = 1e-4
+
+
+class _Draft(NamedTuple):
+    discretisation: Discretisation
+    nominal: Network
+    network: Network
+    nats_per_sample: float
+
+
+def _with_unexplained(network: Network, modes: int, share: float, sensor_noise: Floats) -> Network:
+    decay = np.zeros(len(network.rotation))
+    decay[:modes] = 1 - np.abs(np.linalg.det(network.rotation[:modes]))
+    return with_kalman_gain(
+        network, np.diag(np.repeat(share**2 * decay / 2 + 1e-14, 2)), np.diag(sensor_noise)
+    )
+
+
+def _law_changes(
+    network: Network, discretisation: Discretisation, shared: Sequence[Law], own: Sequence[Law]
+) -> list[Floats]:
+    regions = discretisation.links.values()
+    return [closure.law_change(network, links, law, 0.05) for links in regions for law in shared] + [
+        closure.law_change(network, [link], law, 0.02) for links in regions for link in links for law in own
+    ]
+
+
+def _coarse_changes(nominal: Network, modes: int) -> list[Floats]:
+    """Frequencies, damping, and each sensor's offset and sensitivity."""
+    return [
+        *directions.poles(nominal, range(modes), FREQUENCY_DOUBT, DAMPING_DOUBT),
+        *(directions.direction(nominal, "readout", (i, nominal.states)) for i in range(len(nominal.readout))),
+        *(directions.direction(nominal, "readout", i, 0.1 * row) for i, row in enumerate(nominal.readout)),
+    ]
+
+
+def _fine_changes(nominal: Network, modes: int) -> list[Floats]:
+    """Those, and each mode's shape at the sensors and the loads, the feedthrough and the gain."""
+    modal, loads = slice(2 * modes), nominal.packed.inputs
+    shapes = directions.pair_norms(nominal.readout[:, modal].T).T
+    readout = np.zeros_like(nominal.readout)
+    readout[:, modal] = SHAPE_DOUBT * (shapes + 0.3 * shapes.max(axis=0))
+    readout[:, modal.stop : modal.stop + 2 * loads] = readout[:, nominal.input_columns] = 0.01
+    gain = np.zeros_like(nominal.gain)
+    gain[modal] = 2 * directions.pair_norms(np.linalg.norm(nominal.gain[modal], axis=1, keepdims=True))
+    changes = _coarse_changes(nominal, modes) + directions.each_entry(nominal, "readout", readout)
+    changes += directions.each_entry(
+        nominal, "drive", nominal.with_gain(gain).drive - nominal.with_gain(0 * gain).drive
+    )
+    for load in range(1, 1 + loads):
+        for pair in np.arange(2 * modes).reshape(-1, 2):
+            changes.append(
+                directions.direction(nominal, "drive", (pair, load), SHAPE_DOUBT * nominal.drive[pair, load])
+            )
+    return changes
+
+
+def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segment]) -> _Draft:
+    """A quick fit of the few weights that matter most, lowering the gain for as long as that helps."""
+    modes, links = (
+        discretisation.kept,
+        range(discretisation.forces.shape[1] - len(discretisation.structure.loads)),
+    )
+    first_laws = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
+    network = nominal = closure.with_laws(discretisation.network(), links, first_laws)
+    changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, first_laws, ())
+    sensor_noise = np.maximum(np.quantile(spectrum(train, 1, 32)[1:-1], 0.1, axis=0), 1e-6)
+    drafts: list[_Draft] = []
+    for share in UNEXPLAINED_SHARES:
+        network = _with_unexplained(network, modes, share, sensor_noise)
+        nominal = nominal.with_gain(network.gain)
+        network = closure.with_limits(
+            refine(network, changes, train, 8, prior=nominal, enough_nats=20), train
+        )
+        drafts.append(
+            _Draft(discretisation, nominal, network, held_out_errors(network, held).nats_per_sample)
+        )
+        if drafts[-1].nats_per_sample > min(draft.nats_per_sample for draft in drafts):
+            break
+    return min(drafts, key=lambda draft: draft.nats_per_sample)
+
+
+def fit_physical(
+    structure: Structure,
+    rate_hz: float,
+    scaling: Scaling,
+    segments: list[Segment],
+    progress: Callable[[str], None],
+) -> tuple[Network, Discretisation]:
+    train, held = hold_out(segments)
+    coarse, fine, held = (
+        thinned(train, COARSE_SAMPLES),
+        thinned(train, FINE_SAMPLES),
+        thinned(held, FINE_SAMPLES),
+    )
+    unscaled = Discretisation.of(structure, rate_hz, coarse)
+    most = unscaled.modes_in_band(unscaled.modes)
+    best = None
+    for kept in sorted({int(np.ceil(most * share)) for share in (1, 0.7, 0.5, 0.35, 0.25)}, reverse=True):
+        progress(f"Correcting the matrices with {kept} modes")
+        draft = _draft(unscaled.scaled_to(kept, scaling, coarse), coarse, held)
+        if best and draft.nats_per_sample > best.nats_per_sample + SAME_NATS_PER_SAMPLE:
+            break
+        best = draft
+    assert best is not None
+    discretisation, nominal, network, _ = best
+    links = range(network.packed.forces)
+
+    def fitted(start: Network, shared: Sequence[Law], data: list[Segment], iterations: int) -> Network:
+        start, prior = (closure.with_laws(each, links, shared) for each in (start, nominal))
+        own = [law for law in shared if law in closure.CUBIC + closure.QUINTIC[1:]]
+        changes = _fine_changes(prior, discretisation.kept) + _law_changes(prior, discretisation, shared, own)
+        return refine(start, changes, data, iterations, prior=prior, enough_nats=10)
+
+    progress("Fitting the shapes and the gain")
+    laws = [closure.STIFFNESS, closure.DAMPING, *closure.CUBIC]
+    network = fitted(network, laws, fine, 6)
+    nats_per_sample = held_out_errors(network, held).nats_per_sample
+    for more in (closure.QUINTIC, closure.MIXED, closure.ROUGH) if links else ():
+        progress("Choosing the closure's terms")
+        trial = fitted(network, [*laws, *more], fine, 2)
+        trial_nats = held_out_errors(trial, held).nats_per_sample
+        if trial_nats < nats_per_sample - SAME_NATS_PER_SAMPLE / 2:
+            network, nats_per_sample, laws = trial, trial_nats, [*laws, *more]
+    progress("Fitting to all the data")
+    network = closure.with_limits(network, segments)
+    network = fitted(network, laws, thinned(segments, 4 * FINE_SAMPLES), 2)
+    if len(segments) > len(thinned(segments, 4 * FINE_SAMPLES)):
+        network = fitted(network, laws, segments, 1)
+    return network, discretisation

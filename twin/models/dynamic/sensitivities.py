@@ -1,0 +1,71 @@
+"""The changes of the structure that a dynamic twin's score tests look for."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from twin.mechanics.blocks import modal_parameters
+from twin.models.dynamic import closure, directions
+from twin.models.dynamic.network import Network
+from twin.models.dynamic.refinement import starts_of
+from twin.models.dynamic.tangent import Tangent
+from twin.models.dynamic.training_data import Segment
+from twin.signals import Floats, Sensitivity
+
+REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
+MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
+
+
+def _energies(network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]) -> Floats:
+    """(sensors, changes): how strongly each change shows on each sensor."""
+    tangent, total = Tangent(network, np.column_stack(changes), whitening), 0.0
+    for segment, start in zip(segments, starts_of(network, segments), strict=True):
+        trace = network.run(start, *segment, traced=True).trace
+        total = total + np.square(tangent.run(tangent.at_rest(), trace, segment.seen)[1], dtype=float).sum(
+            axis=0
+        )
+    return np.asarray(total)
+
+
+def choose_sensitivities(
+    network: Network,
+    whitening: Floats,
+    links: Mapping[str, list[int]],
+    outputs: Sequence[str],
+    rate_hz: float,
+    segments: list[Segment],
+) -> tuple[Network, Floats, tuple[Sensitivity, ...]]:
+    """Each region's laws, and the frequency and damping of the modes that show best.
+
+    Returns the network with a term for each of those laws, and the changes as (weights, sensitivities).
+    """
+    network = closure.with_laws(
+        network, [link for region in links.values() for link in region], REGION_LAWS.values()
+    )
+    changes = [
+        closure.law_change(network, region, law) for region in links.values() for law in REGION_LAWS.values()
+    ]
+    labels = [(f"{region} {law}", f"region {region}", True) for region in links for law in REGION_LAWS]
+    modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
+    strengths = _energies(
+        network, whitening, [directions.damping(network, mode) for mode in modes], segments
+    ).sum(axis=0)
+    for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
+        changes += directions.poles(network, [mode], 1.0, 1.0)
+        frequency_hz = modal_parameters(network.rotation[mode], rate_hz)[0]
+        labels += [
+            (f"{quantity} at {frequency_hz:.3g} Hz", "modes", False) for quantity in ("frequency", "damping")
+        ]
+    energies = _energies(network, whitening, changes, segments).T
+    sensitivities = tuple(
+        Sensitivity(
+            name,
+            group,
+            tuple(outputs[i] for i in np.argsort(-energy) if energy[i] >= 0.3 * energy.max()),
+            localised,
+        )
+        for (name, group, localised), energy in zip(labels, energies, strict=True)
+    )
+    # Each change is sized to move a whitened prediction by about 1, which keeps float32 in range.
+    sizes = np.sqrt(energies.sum(axis=1) / sum(len(segment.inputs) for segment in segments)) + 1e-12
+    return network, np.column_stack(changes) / sizes, sensitivities

@@ -1,0 +1,197 @@
+"""Follows a stream with a Network: through its start, its holes and its gaps, in standardised units."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state, state_slopes, update_counts
+from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.tangent import Tangent
+from twin.models.dynamic.training_data import LONGEST_HOLE, Segment
+from twin.signals import Floats, Integers, Mask
+
+FORGETTING_SAMPLES = 64
+"""After a gap this long the old state says nothing about the new one."""
+
+
+@dataclass(frozen=True)
+class Ideal:
+    """The ideal structure under the deviatoric force; see `deviatoric`."""
+
+    network: Network
+    shared_states: int
+    """Its first states are the main network's modes."""
+    virtual: tuple[str, ...]
+    forces: tuple[str, ...]
+    sensing: Floats
+    """(forces, sensors): N of deviatoric force per unit of innovation, for the force as the sensors give it."""
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """The samples since a start, and what they say about the state before them."""
+
+    expected: Floats
+    start: Floats
+    covariance: Floats
+    inputs: Floats
+    measured: Floats
+
+
+@dataclass(frozen=True)
+class TrackingState:
+    main: Floats
+    ideal: Floats
+    derivatives: Floats
+    warm_up: WarmUp | None
+    counts: Integers
+    """Samples in a row without outputs, with outputs, and with nothing."""
+
+
+class Tracked(NamedTuple):
+    predicted: Floats
+    derived: Floats
+    """The ideal structure's outputs, in SI units."""
+    sensitivities: Floats
+    start_variance: Floats
+    """What the doubt about the starting state adds to each prediction's variance."""
+    valid: Mask
+    coasting: Mask
+
+
+def _in_a_row(mask: Mask, before: int) -> Integers:
+    places = np.arange(len(mask))
+    return places - np.maximum.accumulate(np.where(mask, -1 - before, places))
+
+
+@dataclass(frozen=True)
+class Tracker:
+    network: Network
+    whitening: Floats
+    directions: Floats
+    """(weights, sensitivities)"""
+    warm_up_samples: int
+    recovery_samples: int
+    """How long one missing measurement disturbs the predictions."""
+    ideal: Ideal | None
+
+    @cached_property
+    def _tangent(self) -> Tangent:
+        return Tangent(self.network, self.directions, self.whitening)
+
+    def start(self) -> TrackingState:
+        rest = np.zeros(self.network.states, np.float32)
+        return TrackingState(
+            rest,
+            self.ideal_state(rest),
+            self._tangent.at_rest(),
+            self._warm_up(rest),
+            np.array([0, self.recovery_samples, 0]),
+        )
+
+    def _warm_up(self, expected: Floats) -> WarmUp:
+        model = self.network.packed
+        nothing = (np.zeros((0, width), np.float32) for width in (model.inputs, model.sensors))
+        return WarmUp(expected, expected, PRIOR_DEVIATION**2 * np.eye(model.states), *nothing)
+
+    def ideal_state(self, main: Floats) -> Floats:
+        if self.ideal is None:
+            return np.zeros(0, np.float32)
+        return np.pad(
+            main[: self.ideal.shared_states], (0, self.ideal.network.states - self.ideal.shared_states)
+        )
+
+    def run(self, main: Floats, ideal: Floats, segment: Segment) -> tuple[Run, Run]:
+        """The main network and the ideal structure behind it."""
+        first = self.network.run(main, *segment, traced=True)
+        inputs = first.trace[:, self.network.states + 1 : self.network.error_columns.stop]
+        if self.ideal is None:
+            return first, Run(np.zeros(0, np.float32), inputs[:, :0], inputs[:0])
+        return first, self.ideal.network.run(ideal, inputs, inputs[:, :0])
+
+    def advance(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+        seen, blind = segment.seen, np.isnan(segment.inputs).any(axis=1)
+        masks = (~seen, seen, blind | (~seen & (segment.inputs.shape[1] == 0)))
+        hole, since_hole, gap = (
+            _in_a_row(mask, before) for mask, before in zip(masks, state.counts, strict=True)
+        )
+        broken = blind | (hole > LONGEST_HOLE)
+        phase = broken.astype(int) + (gap > FORGETTING_SAMPLES)
+        edges = [0, *(np.flatnonzero(np.diff(phase)) + 1), len(phase)]
+        pieces = []
+        for first, stop in zip(edges, edges[1:], strict=False):
+            while first < stop:
+                advance = self._coast if broken[first] else self._settle if state.warm_up else self._follow
+                state, piece = advance(state, segment.piece(first, stop))
+                if gap[first] > FORGETTING_SAMPLES:
+                    state = self.start()
+                pieces.append(piece)
+                first += len(piece.valid)
+        tracked = pieces[0] if len(pieces) == 1 else Tracked(*map(np.concatenate, zip(*pieces, strict=True)))
+        tracked.predicted[blind | (gap > FORGETTING_SAMPLES)] = tracked.derived[blind] = np.nan
+        state = replace(state, counts=np.array([hole[-1], since_hole[-1], gap[-1]]))
+        return state, tracked._replace(valid=tracked.valid & (since_hole > self.recovery_samples))
+
+    def _unjudged(
+        self, predicted: Floats, derived: Floats, start_variance: Floats, *, coasting: bool
+    ) -> Tracked:
+        sensitivities = np.zeros((*predicted.shape, self.directions.shape[1]), np.float32)
+        never = np.zeros(len(predicted), bool)
+        return Tracked(
+            predicted, derived, sensitivities, start_variance.astype(np.float32), never, never | coasting
+        )
+
+    def _coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+        main, ideal = self.run(
+            state.main, state.ideal, Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
+        )
+        state = TrackingState(
+            main.state, ideal.state, self._tangent.at_rest(), self._warm_up(main.state), state.counts
+        )
+        return state, self._unjudged(
+            main.predicted, ideal.predicted, np.zeros_like(main.predicted), coasting=True
+        )
+
+    def _settle(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+        """Predict up to the next estimate of the starting state, which uses only samples already predicted."""
+        warm_up = state.warm_up
+        assert warm_up is not None
+        done = len(warm_up.inputs)
+        due = next(count for count in update_counts(self.warm_up_samples) if count > done)
+        earlier = (warm_up.inputs, warm_up.measured)
+        so_far = Segment(
+            *(np.concatenate(parts) for parts in zip(earlier, segment.piece(0, due - done), strict=True))
+        )
+        main, ideal = self.run(warm_up.start, self.ideal_state(warm_up.start), so_far)
+        slopes = state_slopes(self.network, np.eye(len(self.whitening)), main.trace, so_far)[done:]
+        variance = np.sum(slopes @ warm_up.covariance * slopes, axis=2)
+        tracked = self._unjudged(main.predicted[done:], ideal.predicted[done:], variance, coasting=False)
+        warm_up = replace(warm_up, inputs=so_far.inputs, measured=so_far.measured)
+        if len(so_far.inputs) == due:
+            start, covariance = estimate_state(
+                self.network, self.whitening, warm_up.expected, warm_up.start, so_far
+            )
+            main, ideal = self.run(start, self.ideal_state(start), so_far)
+            warm_up = (
+                replace(warm_up, start=start, covariance=covariance) if due < self.warm_up_samples else None
+            )
+        return replace(state, main=main.state, ideal=ideal.state, warm_up=warm_up), tracked
+
+    def _follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+        main, ideal = self.run(state.main, state.ideal, segment)
+        derivatives, sensitivities = self._tangent.run(state.derivatives, main.trace, segment.seen)
+        valid = np.ones(len(main.predicted), bool)
+        # A load far beyond the baseline's can make the linearised loop diverge, though the loop itself cannot.
+        if not np.abs(derivatives).max(initial=0) < 1e15:
+            derivatives, valid = self._tangent.at_rest(), ~valid
+        tracked = Tracked(
+            main.predicted,
+            ideal.predicted,
+            sensitivities,
+            np.zeros_like(main.predicted),
+            valid,
+            valid & False,
+        )
+        return TrackingState(main.state, ideal.state, derivatives, None, state.counts), tracked

@@ -1,0 +1,82 @@
+"""Healthy data cut into standardised, unbroken segments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.signals import Floats, Mask, Singles
+
+LONGEST_SEGMENT = 8192
+LONGEST_HOLE = 4
+"""Missing output samples in a row that a twin coasts through without estimating its state anew."""
+HELD_OUT_EVERY = 5
+
+
+class Segment(NamedTuple):
+    inputs: Singles
+    measured: Singles
+    """A sample's outputs are all present or all NaN."""
+
+    @property
+    def seen(self) -> Mask:
+        return np.asarray(~np.isnan(self.measured[:, 0]))
+
+    def piece(self, start: int, stop: int | None = None) -> "Segment":
+        return Segment(self.inputs[start:stop], self.measured[start:stop])
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """standardised = (value - offset) / scale, for the inputs and then the outputs."""
+
+    offset: Floats
+    scale: Floats
+    inputs: int
+
+    def standardise(self, table: Floats) -> Segment:
+        values = ((table - self.offset) / self.scale).astype(np.float32)
+        measured = values[:, self.inputs :].copy()
+        missing = np.isnan(measured)
+        if missing.any():
+            measured[missing.any(axis=1)] = np.nan
+        return Segment(values[:, : self.inputs].copy(), measured)
+
+
+def runs(mask: Mask) -> list[tuple[int, int]]:
+    """Start and stop of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return [(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+
+
+def cut_segments(wholes: Sequence[Segment], shortest: int) -> list[Segment]:
+    """Unbroken pieces of like length; at least ten where the data allows, so that some can be held out."""
+    unbroken = []
+    for whole in wholes:
+        usable = ~np.isnan(whole.inputs).any(axis=1)
+        for start, stop in runs(~whole.seen):
+            usable[start:stop] &= stop - start <= LONGEST_HOLE
+        unbroken += [whole.piece(start, stop) for start, stop in runs(usable) if stop - start >= shortest]
+    length = np.clip(sample_count(unbroken) // 10, shortest, LONGEST_SEGMENT)
+    segments = []
+    for run in unbroken:
+        edges = np.linspace(0, len(run.inputs), max(1, len(run.inputs) // length) + 1).astype(int)
+        segments += [run.piece(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    return segments
+
+
+def sample_count(segments: Sequence[Segment]) -> int:
+    return sum(len(segment.inputs) for segment in segments)
+
+
+def thinned(segments: Sequence[Segment], samples: int) -> list[Segment]:
+    """Evenly spread segments with about so many samples in all."""
+    count = int(np.clip(round(len(segments) * samples / sample_count(segments)), 1, len(segments)))
+    return [segments[int((i + 0.5) * len(segments) / count)] for i in range(count)]
+
+
+def hold_out(segments: Sequence[Segment]) -> tuple[list[Segment], list[Segment]]:
+    """Segments to fit on, and segments to judge the fit by."""
+    held = range(min(HELD_OUT_EVERY // 2, len(segments) - 1), len(segments), HELD_OUT_EVERY)
+    return [s for i, s in enumerate(segments) if i not in held], [segments[i] for i in held]

@@ -1,0 +1,75 @@
+"""A model: a twin, its baseline and its thresholds, in one file."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from twin import storage
+from twin.detect.observation import Observer
+from twin.detect.rule import Rule
+from twin.detect.sensors import SensorCheck
+from twin.errors import InputError
+from twin.models.dynamic.twin import DynamicTwin
+from twin.models.summary import FitSummary
+from twin.signals import Recording
+
+FORMAT, FORMAT_VERSION = "twin model", 1
+LARGEST_FILE_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Model:
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    units: dict[str, str]
+    rate_hz: float
+    twin: DynamicTwin
+    sensors: SensorCheck
+    observer: Observer
+    rule: Rule
+    summary: FitSummary
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def false_alarm_hours(self) -> float:
+        return self.rule.false_alarm_hours
+
+    @property
+    def block_samples(self) -> int:
+        return self.observer.block_samples
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return storage.checksum(self)
+
+    def select(self, recording: Recording) -> Recording:
+        """The model's channels from a recording, which must agree with it in rate and units."""
+        recording.require_rate(self.rate_hz, "the model's")
+        return recording.select(self.channels, self.units)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model; an older file at `path` stays whole until the new one is."""
+        path = Path(path)
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            with draft.open("wb") as file:
+                file.write(storage.encode(self, FORMAT, FORMAT_VERSION))
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def load(path: str | Path) -> Model:
+    try:
+        if Path(path).stat().st_size > LARGEST_FILE_BYTES:
+            raise InputError(f"not a {FORMAT}: larger than {LARGEST_FILE_BYTES >> 20} MiB")
+        return storage.decode(Model, Path(path).read_bytes(), FORMAT, FORMAT_VERSION)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the model: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,84 @@
+"""Looks back over a calibrated baseline, for the fit's summary."""
+
+import numpy as np
+
+from twin.detect.baseline import Calibration
+from twin.detect.excitation import LOAD
+from twin.detect.observation import Blocks
+from twin.models.dynamic.network import Network
+from twin.models.summary import ChannelFit, FitSummary
+from twin.signals import Floats, Prediction
+
+UNEXPLAINED = 0.98
+"""A one-step error above this share of the signal means that the twin predicts nothing."""
+MOST_DRIFT_STEPS = 20_000
+
+
+class Review:
+    def __init__(self, outputs: tuple[str, ...], deviations: Floats) -> None:
+        self._outputs, self._deviations = outputs, deviations
+        self._rows: list[tuple[Floats, Floats, Floats]] = []
+
+    def add(self, prediction: Prediction, blocks: Blocks) -> None:
+        shape, whole = (len(blocks.levels), -1, len(self._outputs)), blocks.usable
+        measured, mean, low, high = (
+            (
+                part[:, : len(self._outputs)].reshape(shape)[whole]
+                for part in (prediction.measured, prediction.mean, prediction.low, prediction.high)
+            )
+            if whole.any()
+            else (np.zeros((0, 1, shape[2])),) * 4
+        )
+        valid = prediction.valid.reshape(len(whole), -1, 1)[whole][:, : measured.shape[1]]
+        squares = np.mean((measured - mean) ** 2, axis=1, where=valid)
+        self._rows.append(
+            (
+                blocks.levels[whole, LOAD],
+                squares,
+                np.mean((low <= measured) & (measured <= high), axis=1, where=valid),
+            )
+        )
+
+    def summary(
+        self, form: str, network: Network, rate_hz: float, samples: int, calibration: Calibration
+    ) -> FitSummary:
+        loads, squares, coverage = map(np.concatenate, zip(*self._rows, strict=True))
+        low, high = (coverage[half].mean(axis=0) for half in np.array_split(np.argsort(loads), 2))
+        errors = np.sqrt(squares.mean(axis=0)) / self._deviations
+        channels = tuple(
+            ChannelFit(name, *map(float, row))
+            for name, *row in zip(self._outputs, errors, low, high, strict=True)
+        )
+        rule, cautions = calibration.rule, []
+        if errors.min() > UNEXPLAINED:
+            cautions.append("the twin predicts almost nothing: these signals look like white noise.")
+        if (changed := _first_drift(calibration.strongest)) is not None:
+            cautions.append(
+                f"the structure seems to change about {changed * rule.block_s:.3g} s into the judged data. "
+                "Changes of that size now count as healthy: check that all of the baseline is."
+            )
+        judged_s = len(calibration.strongest) * rule.block_s
+        counts = (network.states, network.packed.forces)
+        return FitSummary(
+            form,
+            *counts,
+            rate_hz,
+            samples / rate_hz,
+            judged_s,
+            channels,
+            rule.false_alarm_hours,
+            calibration.highest_score,
+            tuple(cautions),
+        )
+
+
+def _first_drift(evidence: Floats) -> int | None:
+    """The block at which ADWIN first sees the mean move."""
+    from river.drift import ADWIN
+
+    detector, stride = ADWIN(delta=1e-4, clock=8), -(-len(evidence) // MOST_DRIFT_STEPS)
+    for step, value in enumerate(evidence[::stride].tolist()):
+        detector.update(value)
+        if detector.drift_detected:
+            return stride * (step - int(detector.width) // 2)
+    return None

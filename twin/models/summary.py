@@ -1,0 +1,57 @@
+"""What a fit found, in figures and in words."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ChannelFit:
+    name: str
+    error_share: float
+    """The one-step error's rms over the channel's, sensor noise included."""
+    coverage_low_load: float
+    coverage_high_load: float
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    form: str
+    states: int
+    learned_forces: int
+    rate_hz: float
+    seconds: float
+    judged_seconds: float
+    channels: tuple[ChannelFit, ...]
+    false_alarm_hours: float
+    highest_score: float
+    """The health score's largest value on the baseline itself."""
+    cautions: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        width = max(len("channel"), *(len(channel.name) for channel in self.channels))
+        # No event in a time T bounds the mean time between events at T / 3, with 95 % confidence.
+        shown_hours = self.judged_seconds / 3600 / 3
+        support = (
+            f"This data alone shows no more than one in {_duration(shown_hours)}; the rest is extrapolated."
+            if shown_hours < self.false_alarm_hours
+            else "This data is long enough to check that rate."
+        )
+        return [
+            f"Twin {self.form}: {self.states} states, {self.learned_forces} learned forces.",
+            f"Baseline: {self.seconds:.6g} s at {self.rate_hz:g} Hz, {self.judged_seconds:.6g} s of it judged. "
+            f"Band 0-{self.rate_hz / 2:g} Hz, no decimation.",
+            f"{'channel':<{width}}  one-step error  95 % coverage at low / high load",
+            *(
+                f"{channel.name:<{width}}  {100 * channel.error_share:12.3g} %  "
+                f"{100 * channel.coverage_low_load:.1f} / {100 * channel.coverage_high_load:.1f} %"
+                for channel in self.channels
+            ),
+            f"False alarms: thresholds are set for one in {_duration(self.false_alarm_hours)}. {support}",
+            f"Highest health score on the baseline: {self.highest_score:.2f} (1 raises an alarm).",
+            *(f"Caution: {caution}" for caution in self.cautions),
+        ]
+
+
+def _duration(hours: float) -> str:
+    if hours >= 1:
+        return f"{hours:,.6g} h" if hours >= 100 else f"{hours:.3g} h"
+    return f"{60 * hours:.2g} min" if hours >= 1 / 60 else f"{3600 * hours:.2g} s"

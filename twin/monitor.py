@@ -1,0 +1,226 @@
+"""Frames in, findings out: the one path for live data and for replay."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from twin import storage
+from twin.detect.observation import Blocks, Pending, Table
+from twin.detect.persistence import Persistence
+from twin.detect.rule import RuleState
+from twin.detect.sensors import Runs
+from twin.errors import InputError
+from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
+from twin.models import Model
+from twin.models.dynamic.twin import TwinState
+from twin.signals import Floats, Frame, Integers
+
+FORMAT, FORMAT_VERSION = "twin checkpoint", 1
+BATCH_SAMPLES = 8192
+"""Stepped at a time: enough to spread Python's overhead, few enough to stay in the cache."""
+LONGEST_FILLED_GAP_SAMPLES = 32_768
+"""A gap's first samples pass through as missing values. By then the state has stopped changing."""
+FAULT_BLOCKS, OVERLOAD_BLOCKS = 8, 16
+
+
+@dataclass(frozen=True)
+class MonitorState:
+    fingerprint: str
+    next_index: int | None
+    remainder: Floats
+    """The samples after the last whole block."""
+    runs: Runs
+    twin: TwinState
+    pending: Pending
+    rule: RuleState
+    fault: Persistence
+    overload: Persistence
+
+
+class Monitor:
+    """Follows one asset. Any chunking of a stream, and any restart from a checkpoint, give the same findings."""
+
+    def __init__(self, model: Model, checkpoint: bytes | None = None) -> None:
+        self.model = model
+        if checkpoint is None:
+            width = len(model.channels)
+            parts = (Runs.start(width), model.twin.start(), model.observer.start(), model.rule.start())
+            counters = (Persistence(FAULT_BLOCKS), Persistence(OVERLOAD_BLOCKS))
+            self.state = MonitorState(model.fingerprint, None, np.zeros((0, width)), *parts, *counters)
+        else:
+            self.state = storage.decode(MonitorState, checkpoint, FORMAT, FORMAT_VERSION)
+            if self.state.fingerprint != model.fingerprint:
+                raise InputError("the checkpoint belongs to another model")
+
+    @property
+    def next_index(self) -> int | None:
+        return self.state.next_index
+
+    @property
+    def open_kinds(self) -> frozenset[Kind]:
+        is_open: dict[Kind, bool] = {
+            "damage": self.state.rule.clearing_blocks > 0,
+            "sensor-fault": self.state.fault.is_open,
+            "outside-calibration": self.state.overload.is_open,
+        }
+        return frozenset(kind for kind in is_open if is_open[kind])
+
+    def checkpoint(self) -> bytes:
+        return storage.encode(self.state, FORMAT, FORMAT_VERSION)
+
+    def feed(self, frame: Frame) -> Report:
+        """Samples already seen are dropped, and a jump in the index is a gap."""
+        table, state, block = self._table(frame), self.state, self.model.block_samples
+        reports, gaps = list[Report](), list[Gap]()
+        if not len(table):
+            return self._joined(reports, gaps)
+        position = frame.index // block * block if state.next_index is None else state.next_index
+        if state.next_index is not None and frame.index > position:
+            gaps.append(Gap(position, frame.index - position))
+        if (missing := frame.index - position) > 0:
+            filled = min(missing, LONGEST_FILLED_GAP_SAMPLES + missing % block)
+            state = self._take(state, np.full((filled, table.shape[1]), np.nan), position, reports)
+            position = frame.index
+        state = self._take(state, table[position - frame.index :], position, reports)
+        self.state = state
+        return self._joined(reports, gaps)
+
+    def _table(self, frame: Frame) -> Floats:
+        """The model's channels as columns; names match whatever their letter case."""
+        folded = {name.strip().casefold(): values for name, values in frame.channels.items()}
+        found = [frame.channels.get(name, folded.get(name.casefold())) for name in self.model.channels]
+        shapes = {np.shape(values) for values in found if values is not None}
+        if not shapes:
+            raise InputError(f"the frame has none of the model's channels ({', '.join(self.model.channels)})")
+        if len(shapes) > 1 or len(shape := shapes.pop()) != 1:
+            raise InputError("the frame's channels must be equally long lists of numbers")
+        table = np.empty((shape[0], len(found)))
+        for column, values in enumerate(found):
+            table[:, column] = np.nan if values is None else values
+        return table
+
+    def _take(self, state: MonitorState, table: Floats, index: int, reports: list[Report]) -> MonitorState:
+        """Judge each block that `table`, which starts at `index`, completes."""
+        end, index = index + len(table), index - len(state.remainder)
+        table = np.concatenate([state.remainder, table])
+        whole = len(table) - len(table) % self.model.block_samples
+        for first in range(0, whole, BATCH_SAMPLES):
+            state, report = self._judge(
+                state, table[first : min(whole, first + BATCH_SAMPLES)], index + first
+            )
+            reports.append(report)
+        return replace(state, next_index=end, remainder=table[whole:].copy())
+
+    def _judge(self, state: MonitorState, table: Floats, index: int) -> tuple[MonitorState, Report]:
+        model, block = self.model, self.model.block_samples
+        ends = index + block * np.arange(1, len(table) // block + 1)
+        runs, screened = model.sensors.screen(state.runs, table)
+        twin, prediction = model.twin.advance(state.twin, screened)
+        blocks = Blocks.of(prediction, block)
+        pending, judged, tables = model.observer.observe(state.pending, blocks)
+        rule, judgement = model.rule.judge(state.rule, judged, tables, ends)
+        fault, faults = self._sensor_faults(state.fault, screened, ends)
+        overload, overloads = self._overloads(state.overload, blocks, ends)
+        values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
+        trace = Trace(
+            model.outputs + model.twin.derived, *(part.reshape(len(ends), block, -1) for part in values)
+        )
+        findings = sorted([*judgement.findings, *faults, *overloads], key=lambda finding: finding.index)
+        spectra = self._spectra(tables.get("KS STFT"), ends)
+        report = Report(
+            ends, judged, judgement.score, judgement.rarity_hours, trace, spectra, tuple(findings), ()
+        )
+        return replace(
+            state, runs=runs, twin=twin, pending=pending, rule=rule, fault=fault, overload=overload
+        ), report
+
+    def _sensor_faults(
+        self, fault: Persistence, screened: Floats, ends: Integers
+    ) -> tuple[Persistence, list[Finding]]:
+        faulty, votes = self.model.sensors.faults(screened, len(ends))
+        fault, turns = fault.advance(votes)
+        findings = []
+        for block, opened in turns:
+            channels = tuple(
+                name for name, is_out in zip(self.model.channels, faulty[block], strict=True) if is_out
+            )
+            message = (
+                f"{', '.join(channels)}: no values, or always the same one"
+                if opened
+                else "all sensors are back"
+            )
+            findings.append(
+                Finding(
+                    "sensor-fault", "raised" if opened else "cleared", int(ends[block]), channels, message
+                )
+            )
+        return fault, findings
+
+    def _overloads(
+        self, overload: Persistence, blocks: Blocks, ends: Integers
+    ) -> tuple[Persistence, list[Finding]]:
+        excitation = self.model.observer.excitation
+        overload, turns = overload.advance(
+            np.where(excitation.overloaded(blocks.levels), 1, -1) * blocks.usable
+        )
+        channels = self.model.inputs or self.model.outputs
+        told = {True: "the load is far above anything in the baseline", False: "the load is back in range"}
+        return overload, [
+            Finding(
+                "outside-calibration",
+                "raised" if opened else "cleared",
+                int(ends[block]),
+                channels,
+                told[opened],
+            )
+            for block, opened in turns
+        ]
+
+    def _spectra(self, cells: Table | None, ends: Integers) -> tuple[Spectrum, ...]:
+        if cells is None:
+            return ()
+        frequencies_hz = self.model.observer.spectral.frequencies_hz(self.model.rate_hz)
+        p_values = 2 * special.ndtr(-np.abs(cells.features)).reshape(
+            len(cells.blocks), -1, len(frequencies_hz)
+        )
+        return tuple(
+            Spectrum(int(end), frequencies_hz, p) for end, p in zip(ends[cells.blocks], p_values, strict=True)
+        )
+
+    def _joined(self, reports: list[Report], gaps: list[Gap]) -> Report:
+        if len(reports) == 1:
+            return replace(reports[0], gaps=tuple(gaps))
+        names = self.model.outputs + self.model.twin.derived
+        nothing = np.zeros((0, self.model.block_samples, len(names)))
+        rows = [
+            (
+                np.zeros(0, int),
+                np.zeros(0, bool),
+                np.zeros(0),
+                np.zeros(0),
+                nothing,
+                nothing,
+                nothing,
+                nothing,
+            )
+        ]
+        rows += [
+            (
+                r.ends,
+                r.judged,
+                r.score,
+                r.rarity_hours,
+                r.trace.measured,
+                r.trace.mean,
+                r.trace.low,
+                r.trace.high,
+            )
+            for r in reports
+        ]
+        ends, judged, score, rarity_hours, *values = map(np.concatenate, zip(*rows, strict=True))
+        spectra = tuple(spectrum for report in reports for spectrum in report.spectra)
+        findings = tuple(finding for report in reports for finding in report.findings)
+        return Report(
+            ends, judged, score, rarity_hours, Trace(names, *values), spectra, findings, tuple(gaps)
+        )

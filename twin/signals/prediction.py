@@ -1,0 +1,42 @@
+"""What any kind of twin says about a stretch of samples."""
+
+from dataclasses import dataclass
+
+from twin.signals.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """A way in which the structure could change, such as a joint's stiffness."""
+
+    name: str
+    group: str
+    """Sensitivities of one group are tested together."""
+    channels: tuple[str, ...]
+    """The outputs that show it best."""
+    localised: bool = False
+    """True for a region that the user suspects: it gets a test of its own too."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The first four are (samples, names) in the channels' own units: the outputs, then derived channels."""
+
+    measured: Floats
+    mean: Floats
+    low: Floats
+    high: Floats
+    virtual: Floats
+    """(samples, virtual sensors): the response where nothing measures it."""
+    valid: Mask
+    """False where the residual says nothing about the structure: at a start, in and after a hole."""
+    residual: Floats
+    """(samples, outputs): white and of unit variance while the structure is healthy; 0 where not valid."""
+    sensitivities: Floats
+    """(samples, outputs, sensitivities): how the residual would move under each change."""
+    load: Floats
+    """(samples, channels), standardised: the inputs, or the outputs where no input is measured."""
+    response: Floats
+    """(samples, outputs): the standardised mean."""
+    activity: Floats
+    """(samples, channels): what the model's own error varies with. The inputs, or else the raw innovations."""
