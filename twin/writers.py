@@ -40,7 +40,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_table(path: str | PathLike[str], columns: Mapping[str, ArrayLike]) -> None:
-    """Write equally long columns at full precision: Parquet or TSV by the suffix, else CSV. NaN is empty."""
+    """Write columns of numbers at full precision: Parquet or TSV by the suffix, else CSV. NaN is empty."""
     write_pieces(path, [columns])
 
 
@@ -58,9 +58,15 @@ def write_pieces(path: str | PathLike[str], pieces: Iterable[Mapping[str, ArrayL
 
 
 def _as_arrow(columns: Mapping[str, ArrayLike]) -> pa.Table:
-    return pa.table(
-        {name: pa.array(np.asarray(values), from_pandas=True) for name, values in columns.items()}
-    )
+    arrays = []
+    for column in columns.values():
+        # From buffers, since `pa.array` imports pandas, which is slow.
+        values = np.ascontiguousarray(column)
+        values = values.astype(np.int8) if values.dtype == bool else values
+        present = np.packbits(~np.isnan(values), bitorder="little")
+        buffers = [pa.py_buffer(present), pa.py_buffer(values)]
+        arrays.append(pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers))
+    return pa.Table.from_arrays(arrays, list(columns))
 
 
 def _writer(file: BinaryIO, suffix: str, schema: pa.Schema) -> pa.RecordBatchFileWriter:

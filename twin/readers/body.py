@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from twin.readers.arrow import as_floats
 from twin.readers.cells import MISSING, number
 from twin.readers.layout import Layout, split
 from twin.signals import Floats
@@ -44,7 +45,7 @@ def _places(layout: Layout, kind: str) -> list[int]:
 def _single_spaced(data: bytes) -> bytes:
     codes = np.frombuffer(b"\n" + data.replace(b"\t", b" "), np.uint8)
     surplus = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
-    return codes[1:][~surplus].tobytes().replace(b" \n", b"\n")
+    return bytes(codes[1:][~surplus]).replace(b" \n", b"\n")
 
 
 def _parse_regular(data: bytes, layout: Layout) -> Block:
@@ -66,7 +67,7 @@ def _parse_regular(data: bytes, layout: Layout) -> Block:
     )
     return Block(
         int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))),
-        {place: table[str(place)].to_numpy() for place in numbers},
+        {place: as_floats(table[str(place)]) for place in numbers},
         {place: table[str(place)].chunks for place in dates},
     )
 
@@ -77,7 +78,7 @@ def _parse_irregular(lines: list[str], layout: Layout) -> Block:
     dates: dict[int, list[str | None]] = {place: [] for place in _places(layout, "date")}
     flaws = []
     for line_number, line in enumerate(lines):
-        if not line.strip(" ") or (line.startswith(("#", "```")) and number(line, ".") is None):
+        if not line.strip(" ") or (line.startswith(("#", "```")) and number(line.strip()) is None):
             continue
         cells = split(line, layout.separator)
         if _is_misshapen(cells, width, layout):

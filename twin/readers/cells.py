@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["number", "date", "missing", "text"]
@@ -20,26 +21,27 @@ MOMENT = (
     r" ?(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
 )
 """A date, a time of day, or both. Python and Arrow both understand this pattern."""
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+"""A number whose mark may as well group thousands."""
 
 _MISSING = {marker.casefold() for marker in MISSING}
 _MOMENT = re.compile(MOMENT)
-_AS_PYTHON = {
-    ".": str.maketrans("\N{MINUS SIGN}\N{EN DASH}Dd_", "--ee?"),
-    ",": str.maketrans("\N{MINUS SIGN}\N{EN DASH}Dd_,.", "--ee?.?"),
-}
+_AS_PYTHON = str.maketrans("\N{MINUS SIGN}\N{EN DASH}Dd_,", "--ee?.")
 
 
-def number(cell: str, decimal: str) -> float | None:
-    """NaN for a missing value, None for anything that is no number."""
+def number(cell: str, decimal: str = "") -> float | None:
+    """NaN for a missing value; None for no number, and for '1.234' in a file with decimal commas."""
+    if decimal and decimal not in cell and GROUPED.fullmatch(cell):
+        return None
     try:
-        return float(cell.translate(_AS_PYTHON[decimal]))
+        return float(unicodedata.normalize("NFKC", cell).translate(_AS_PYTHON))
     except ValueError:
-        return math.nan if cell.strip().casefold() in _MISSING else None
+        return math.nan if cell.casefold() in _MISSING else None
 
 
 def kind_of(cell: str) -> Kind:
     if cell.casefold() in _MISSING:
         return "missing"
-    if number(cell, "," if "," in cell.rstrip(",") else ".") is not None:
+    if not cell.endswith(",") and number(cell) is not None:
         return "number"
     return "date" if len(cell) > 3 and _MOMENT.match(cell) else "text"

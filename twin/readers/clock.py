@@ -35,7 +35,7 @@ class _Lines:
 
 
 def find_grid(stamps: Floats, expected_step: float | None = None) -> Grid:
-    """The grid of two or more stamps that never fall. `expected_step` decides where there are two readings."""
+    """The grid of two or more stamps that never fall. `expected_step` decides between two readings."""
     ticks = np.diff(stamps)
     breaks = _suspect_breaks(ticks)
     breaks = _without_rounding_beats(stamps, ticks, breaks, expected_step)
@@ -59,11 +59,12 @@ def find_grid(stamps: Floats, expected_step: float | None = None) -> Grid:
 
 def roundest_rate(rate_hz: float, doubt: float) -> float:
     """The rate that someone would have set, among those that the stamps allow."""
-    candidates = []
+    step_penalty = 1.5 if rate_hz > 1 else -1.5  # fast samples are set as a rate, slow ones as an interval
+    candidates = [(0.25, 2.0 ** round(math.log2(rate_hz))), (99, rate_hz)]
     for digits in range(12):
-        candidates += [float(f"{rate_hz:.{digits}e}"), 1 / float(f"{1 / rate_hz:.{digits}e}")]
-    candidates.insert(2, 2.0 ** round(math.log2(rate_hz)))
-    return next((rate for rate in candidates if abs(rate / rate_hz - 1) <= doubt), rate_hz)
+        candidates.append((digits, float(f"{rate_hz:.{digits}e}")))
+        candidates.append((digits + step_penalty, 1 / float(f"{1 / rate_hz:.{digits}e}")))
+    return next(rate for _, rate in sorted(candidates) if abs(rate / rate_hz - 1) <= doubt)
 
 
 def _suspect_breaks(ticks: Floats) -> Integers:
@@ -110,10 +111,10 @@ def _fit_lines(stamps: Floats, breaks: Integers) -> _Lines:
     lengths = np.diff(starts, append=len(stamps))
     middles = starts + (lengths - 1) / 2
     across = np.arange(len(stamps), dtype=float)
-    across -= np.repeat(middles, lengths)
+    across -= np.repeat(middles, lengths) if len(breaks) else middles
     residual = stamps - stamps[0]
     means = np.add.reduceat(residual, starts) / lengths
-    residual -= np.repeat(means, lengths)
+    residual -= np.repeat(means, lengths) if len(breaks) else means
     spread = np.einsum("i,i", across, across)
     step = float(np.einsum("i,i", across, residual) / spread)
     if not step > 0:

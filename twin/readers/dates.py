@@ -9,16 +9,13 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from twin.errors import InputError
+from twin.readers.arrow import as_floats
 from twin.readers.cells import MOMENT
 from twin.readers.table import warn
 from twin.readers.timeline import DAY_S
 from twin.signals import Floats
 
 TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-
-
-def as_floats(values: pa.ChunkedArray) -> Floats:
-    return np.array(values.cast(pa.float64(), safe=False), float)
 
 
 def temporal_seconds(values: pa.ChunkedArray) -> Floats:
@@ -77,4 +74,4 @@ def _midnights(days: list[str]) -> Floats:
 
 def _unix_s(text: str, day_first: bool) -> float:
     moment = parser.parse(text, dayfirst=day_first)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())

@@ -22,6 +22,7 @@ from twin.readers.heading import Heading, find_heading
 from twin.readers.layout import SEPARATORS, Layout, find_layout, split
 from twin.readers.table import Column, Table, check_width, warn, warn_left_out
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 HEAD_CHARACTERS = 1 << 18
 BLOCK_CHARACTERS = 1 << 20
 LONGEST_LINE_CHARACTERS = 1 << 26
@@ -33,7 +34,8 @@ CATMAN_NO_VALUE = -1_000_000
 def read_table(path: Path) -> Table:
     with path.open("rb") as raw:
         start = raw.read(1 << 16).rstrip(bytes(range(128, 256)))  # not half a character
-    match = from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(start, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match).rstrip("\0"):
         raise InputError("it is not delimited text, Parquet or MAT; export it as one of these")
     with path.open(encoding=match.encoding, errors="replace") as file:

@@ -42,7 +42,7 @@ def _is_footer(line: str, layout: Layout) -> bool:
 
 
 def _is_cut(line: str, before: list[str], layout: Layout) -> bool:
-    """Many programs end the last row without a line end, so it counts as cut only if it is unlike the others."""
+    """Many programs write no last line end, so the row counts as cut only if it is unlike the others."""
     cells = split(line, layout.separator)
     if len(cells) != len(layout.kinds):
         return len(cells) < layout.needed

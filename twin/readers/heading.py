@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from twin.readers.cells import kind_of
 from twin.readers.layout import Layout, split
@@ -10,9 +11,10 @@ from twin.readers.table import warn
 
 _RATE = re.compile(
     r"\W*(?:fs|sampl(?:e|ing)[ _]?(?:rate|freq\w*))(?: ?[\[(]Hz[\])])?[\s:=,;\"-]+"
-    r"(?P<number>[1-9]\d*(?:\.\d+)?)\s*(?:(?P<kilo>k)?Hz)?[\s,;\"]*",
+    r"(?P<number>[1-9]\d*(?:\.\d+)?)\s*+(?:(?P<kilo>k)?Hz)?[\s,;\"]*",
     re.IGNORECASE,
 )
+_REMARK = re.compile(r"^```|^sep=|: ")
 _QUOTED_FORMULA = re.compile(r"^'(?=\s*[=+\-@])")
 
 
@@ -32,6 +34,8 @@ def find_heading(lines: list[str], layout: Layout) -> Heading:
         if match
     )
     rows = [split(line, layout.separator) for line in above if not _RATE.fullmatch(line)]
+    if width == 1:  # any line would fit, so only those right above the data may be its name and unit
+        rows = list(takewhile(lambda cells: any(cells) and not _REMARK.search(cells[0]), rows[::-1]))[::-1]
     rows = [cells for cells in rows if any(cells)]
     fitting = [place for place, cells in enumerate(rows) if _fits(cells, layout.needed, width)]
     names: list[str] = []

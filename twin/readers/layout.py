@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from twin.errors import InputError
-from twin.readers.cells import Kind, kind_of
+from twin.readers.cells import GROUPED, Kind, kind_of
 from twin.readers.names import says_time
 from twin.readers.table import check_width, warn
 
 SEPARATORS = "\t;|, "
 SAMPLE_CHARACTERS = 8_000
-_BLANKS = re.compile(r"\s+(?![\s\[(])")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+LONGEST_ROW_CHARACTERS = 500_000
+_BLANKS = re.compile(r"(?<!\s)\s++(?![\[(])")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def find_layout(lines: list[str]) -> Layout:
+    if max(map(len, lines)) > LONGEST_ROW_CHARACTERS:
+        raise InputError(f"it has a row of more than {LONGEST_ROW_CHARACTERS:,} characters")
     sample = _last_rows(lines)
     separator = _separator(sample, lines)
     rows = [cells for line in sample if _has_values(cells := split(line, separator))]
@@ -112,7 +114,7 @@ def _decimal(rows: list[list[str]], separator: str) -> str:
     with_comma = [cell for cell in numbers if "," in cell]
     if len(with_comma) <= sum("." in cell for cell in numbers):
         return "."
-    if separator != ";" and all(map(_GROUPED.fullmatch, with_comma)):
+    if separator != ";" and all(map(GROUPED.fullmatch, with_comma)):
         warn(f"the comma in numbers like {with_comma[0]} was read as a decimal mark")
     return ","
 

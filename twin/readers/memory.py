@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from twin.errors import InputError
+from twin.readers.arrow import as_floats
 from twin.readers.cells import kind_of
-from twin.readers.dates import as_floats, temporal_seconds, text_seconds
+from twin.readers.dates import temporal_seconds, text_seconds
 from twin.readers.table import Column, Table, matrix_columns, warn_left_out
 
 

@@ -31,7 +31,8 @@ WEAK_TIME_WORDS = {"t", "ts", "tt", "tvec", "times", "elapsed", "epoch", "unix",
 COUNTER_NAMES = {"", "#", "index", "idx", "sample", "samples", "row", "unnamed: 0", "__index_level_0__"}
 
 _SYMBOL = (
-    r"(?:[pnuμµmcdhkKMG]?(?:m|g|s|N|Nm|Pa|V|A|W|J|Hz|bar|rad|ε|strain|Ohm|Ω|l|L)|°[CF]?|deg ?[CF]?|[KCFG%‰1-]|"
+    r"(?:[pnuμµmcdhkKMG]?(?:m|g|s|N|Nm|Pa|V|A|W|J|Hz|bar|rad|ε|strain|Ohm|Ω|[lL])|"
+    r"°[CF]?|deg ?[CF]?|[KCFG%‰1-]|"
     r"(?i:in|ft|lbf?|kip|psi|ksi|rpm|dB|gal|min|h|sec|seconds?|volts?|newtons?|counts?|microstrain|ue))"
     r"(?:\^?-?[1-4]|[²³])?"
 )
