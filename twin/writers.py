@@ -16,6 +16,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from twin.errors import InputError
+from twin.signals import Frame
 
 FORMULA_START = re.compile(r"^(?=\s*[=+\-@])")
 UNWRITTEN_SUFFIXES = {".mat", ".xlsx", ".xls", ".npy", ".npz", ".h5", ".hdf5", ".json", ".gz", ".zip"}
@@ -55,6 +56,12 @@ def write_pieces(path: str | PathLike[str], pieces: Iterable[Mapping[str, ArrayL
     with replacing(path) as file, _writer(file, suffix, first.schema) as writer:
         for table in itertools.chain([first], tables):
             writer.write_table(table)
+
+
+def write_frames(path: str | PathLike[str], frames: Iterable[Frame], rate_hz: float) -> None:
+    """Write a stream as a recording, with a time column in s from sample 0."""
+    pieces = ({"time": (frame.index + np.arange(len(frame))) / rate_hz, **frame.channels} for frame in frames)
+    write_pieces(path, pieces)
 
 
 def _as_arrow(columns: Mapping[str, ArrayLike]) -> pa.Table:

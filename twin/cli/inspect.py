@@ -23,6 +23,8 @@ def command(
     from rich.console import Console
     from rich.table import Column, Table
 
+    from twin.alarms.wording import printable
+
     if recording.rate_hz is None:
         print(f"{summary['samples']:,} samples, at a rate that the file does not state (give --rate)")
     else:
@@ -33,6 +35,5 @@ def command(
     for name, channel in summary["channels"].items():
         values = (channel["first"], channel["mean"], channel["rms"])
         shown = ("-" if value is None else f"{value:.6g}" for value in values)
-        label, unit = (repr(text)[1:-1] for text in (name, channel["unit"] or ""))  # no control characters
-        table.add_row(label, unit, *shown, f"{channel['missing']:,}")
+        table.add_row(printable(name), printable(channel["unit"] or ""), *shown, f"{channel['missing']:,}")
     Console(markup=False, emoji=False, highlight=False).print(table)

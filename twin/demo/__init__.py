@@ -1,0 +1,1 @@
+"""The whole chain in one process: simulator, broker, twin, alarm and dashboard."""
