@@ -23,6 +23,9 @@ from twin.signals import Floats, Prediction, Recording
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
+FINEST_ERROR = 0.02
+"""Of the response. A free run that is closer than this errs by the twin's own shortcomings, which any new
+kind of load rearranges, and not by noise."""
 
 
 def _predictions(twin: DynamicTwin, tables: list[Floats], block_samples: int) -> Iterator[Prediction]:
@@ -63,6 +66,7 @@ def fit(
             block_samples,
             memory_samples(twin.stepper.tracker),
             DRIVEN_OVERLOAD if healthy.inputs else AMBIENT_OVERLOAD,
+            FINEST_ERROR / twin.free_run_error if healthy.inputs else 0.0,
             healthy.outputs,
             healthy.outputs + twin.derived,
             twin.sensitivities,
@@ -80,7 +84,8 @@ def fit(
         )
     form = "from matrices" if known else "from inputs and outputs" if healthy.inputs else "from outputs alone"
     summary = review.summary(form, twin.stepper.tracker.network, healthy.rate_hz, samples, calibration)
-    sensors = SensorCheck.fit(healthy.tables, healthy.mean, healthy.deviation)
+    error_shares = np.array([channel.error_share for channel in summary.channels])
+    sensors = SensorCheck.fit(healthy.tables, healthy.mean, healthy.deviation, error_shares)
     return Model(
         healthy.inputs,
         healthy.outputs,

@@ -1,6 +1,7 @@
 """Frames in, findings out: the one path for live data and for replay."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,7 +15,7 @@ from twin.errors import InputError
 from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
 from twin.models.dynamic.twin import TwinState
-from twin.signals import Floats, Frame, Integers
+from twin.signals import Floats, Frame, Integers, Mask
 
 FORMAT, FORMAT_VERSION = "twin checkpoint", 1
 BATCH_SAMPLES = 8192
@@ -69,8 +70,13 @@ class Monitor:
     def checkpoint(self) -> bytes:
         return storage.encode(self.state, FORMAT, FORMAT_VERSION)
 
-    def feed(self, frame: Frame) -> Report:
-        """Samples already seen are dropped, and a jump in the index is a gap."""
+    def feed(self, frame: Frame | Any) -> Report:
+        """Samples already seen are dropped, and a jump in the index is a gap.
+
+        A data frame, a mapping or an array (samples, model.channels) continues where the stream stands.
+        """
+        if not isinstance(frame, Frame):
+            frame = Frame.of(frame, self.model.channels, self.next_index or 0)
         table, state, block = self._table(frame), self.state, self.model.block_samples
         reports, gaps = list[Report](), list[Gap]()
         if not len(table):
@@ -115,12 +121,12 @@ class Monitor:
     def _judge(self, state: MonitorState, table: Floats, index: int) -> tuple[MonitorState, Report]:
         model, block = self.model, self.model.block_samples
         ends = index + block * np.arange(1, len(table) // block + 1)
-        runs, screened = model.sensors.screen(state.runs, table)
+        runs, screened, dead = model.sensors.screen(state.runs, table)
         twin, prediction = model.twin.advance(state.twin, screened)
         blocks = Blocks.of(prediction, block)
         pending, judged, tables = model.observer.observe(state.pending, blocks)
         rule, judgement = model.rule.judge(state.rule, judged, tables, ends)
-        fault, faults = self._sensor_faults(state.fault, screened, ends)
+        fault, faults = self._sensor_faults(state.fault, screened, dead, ends)
         overload, overloads = self._overloads(state.overload, blocks, ends)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
         trace = Trace(
@@ -136,9 +142,9 @@ class Monitor:
         ), report
 
     def _sensor_faults(
-        self, fault: Persistence, screened: Floats, ends: Integers
+        self, fault: Persistence, screened: Floats, dead: Mask, ends: Integers
     ) -> tuple[Persistence, list[Finding]]:
-        faulty, votes = self.model.sensors.faults(screened, len(ends))
+        faulty, votes = self.model.sensors.faults(screened, dead, len(ends))
         fault, turns = fault.advance(votes)
         findings = []
         for block, opened in turns:

@@ -50,6 +50,18 @@ class Outcome:
         worst = next((kind for kind in ("damage", "sensor-fault") if kind in kinds), None)
         return worst or ("no-verdict" if math.isnan(self.score) else "healthy")
 
+    def lines(self) -> list[str]:
+        """As `twin replay` prints it."""
+        score = "" if math.isnan(self.score) else f", highest score {self.score:.2f}"
+        lines = [f"{self.name}: {self.verdict} ({self.samples / self.rate_hz:g} s{score})"]
+        for alarm in self.alarms:
+            raised, cleared = alarm.raised, alarm.cleared
+            end = f", cleared at {cleared.index / self.rate_hz:g} s" if cleared else ""
+            lines.append(
+                f"  {raised.kind} at {raised.index / self.rate_hz:g} s{end}, on {', '.join(raised.channels)}: {raised.message}"
+            )
+        return lines
+
     def line(self) -> dict[str, Any]:
         """As `twin replay --json` prints it."""
         return {
@@ -71,18 +83,16 @@ class Outcome:
         }
 
 
-def replay(
-    model: Model, recordings: Iterable[Recording], on_report: Callable[[Report], None] | None = None
-) -> Outcome:
-    """Monitor the recordings, joined end to end."""
+def replay(model: Model, recordings: Iterable[Recording], *listeners: Callable[[Report], None]) -> Outcome:
+    """Monitor the recordings, joined end to end. Each listener gets every Report."""
     monitor, outcome, names, index = Monitor(model), Outcome("", model.rate_hz), [], 0
     for recording in recordings:
         recording = model.select(recording)
         _warn_of_loss(recording)
         for frame in recording.frames(BATCH_SAMPLES, index):
             outcome.add(report := monitor.feed(frame))
-            if on_report:
-                on_report(report)
+            for listener in listeners:
+                listener(report)
         index += len(recording)
         names.append(recording.source)
     outcome.name, outcome.samples = " + ".join(names), index

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.detect.excitation import Excitation
-from twin.detect.observation import Blocks, Observer, Table
+from twin.detect.observation import Blocks, Observer
 from twin.detect.questions import list_questions
 from twin.detect.rule import Rule
 from twin.detect.scores import Scores
 from twin.detect.sequential import SequentialTest
 from twin.detect.spectral import Spectral
+from twin.detect.table import Table
 from twin.errors import InputError
 from twin.signals import Floats, Mask, Sensitivity
 
@@ -39,6 +40,7 @@ class Setting:
     block_samples: int
     memory_samples: int
     overload_factor: float
+    residual_floor: float
     outputs: tuple[str, ...]
     names: tuple[str, ...]
     sensitivities: tuple[Sensitivity, ...]
@@ -75,6 +77,7 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
         setting.block_samples,
         span_blocks,
         -(-setting.memory_samples // setting.block_samples),
+        setting.residual_floor,
         excitation,
         Scores.fit(np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities),
         Spectral.fit(spans, setting.block_samples),
@@ -113,13 +116,15 @@ def calibrate(
     block_s, tests = setting.block_samples / setting.rate_hz, []
     frequencies_hz = observer.spectral.frequencies_hz(setting.rate_hz)
     for question in list_questions(
-        setting.sensitivities, setting.names, setting.outputs, frequencies_hz, observer.span_blocks
+        setting.sensitivities,
+        setting.names,
+        setting.outputs,
+        frequencies_hz,
+        observer.span_blocks,
+        len(scores.blocks) * block_s,
     ):
         if question.source in joined and len((table := joined[question.source]).blocks) >= FEWEST_BLOCKS:
-            features = table.features[:, question.columns]
-            tests.append(
-                SequentialTest.fit(question, features, table.regressors, block_s / 3600 / false_alarm_hours)
-            )
+            tests.append(SequentialTest.fit(question, table, block_s / 3600 / false_alarm_hours))
     rule = Rule(tuple(tests), false_alarm_hours, block_s)
     highest_score = np.nanmax(rule.judge(rule.start(), judged, joined, np.arange(len(judged)))[1].score)
     unexplained = scores.features - scores.regressors @ np.linalg.lstsq(scores.regressors, scores.features)[0]

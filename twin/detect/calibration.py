@@ -30,10 +30,12 @@ class Standardiser:
     variance_slopes: Floats
     uncertainty: Floats
     """The covariance of `means`, per unit variance of a feature."""
+    energy: float
+    """What the squares of a healthy step add up to."""
     largest_norm: float
 
     @classmethod
-    def fit(cls, features: Floats, regressors: Floats) -> "Standardiser":
+    def fit(cls, features: Floats, regressors: Floats, weights: Floats) -> "Standardiser":
         count, width = features.shape
         uncertainty = _posterior(regressors, REGRESSOR_DEVIATIONS)
         means = uncertainty @ regressors.T @ features
@@ -44,15 +46,17 @@ class Standardiser:
         centred = regressors[:, 1:3]
         doubt = np.full(2, 0.3 / (energy.std() + 1e-9))
         slopes = _posterior(centred, doubt) @ centred.T @ (energy - energy.mean())
-        return cls(
-            means, np.sqrt(variances), slopes, uncertainty, float(np.sqrt(special.chdtri(width, STEP_TAIL)))
-        )
+        width_weighed = float(weights @ weights)
+        largest_norm = float(np.sqrt(special.chdtri(width_weighed, STEP_TAIL)))
+        return cls(means, np.sqrt(variances) / weights, slopes, uncertainty, width_weighed, largest_norm)
 
-    def apply(self, features: Floats, regressors: Floats) -> Floats:
+    def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
         """(steps, features then regressors), as the scan sums them."""
         spread = np.sqrt(np.maximum(1 + (regressors[:, 1:3] * self.variance_slopes).sum(axis=1), 0.7))
         values = (
-            (features - np.einsum("sr,rf->sf", regressors, self.means)) / self.deviations / spread[:, None]
+            (features - np.einsum("sr,rf->sf", regressors, self.means))
+            / self.deviations
+            * (weights / spread)[:, None]
         )
         norms = np.sqrt((values**2).sum(axis=1, keepdims=True))
         return np.hstack([values * (self.largest_norm / np.maximum(norms, self.largest_norm)), regressors])
@@ -70,7 +74,8 @@ class Null:
     support: Floats
 
     @classmethod
-    def fit(cls, values: Floats, uncertainty: Floats, longest: int) -> "Null":
+    def fit(cls, values: Floats, standardiser: Standardiser, longest: int) -> "Null":
+        uncertainty = standardiser.uncertainty
         count, width = len(values), values.shape[1] - len(uncertainty)
         running = np.vstack([np.zeros(values.shape[1]), np.cumsum(values, axis=0)])
 
@@ -81,7 +86,7 @@ class Null:
             return np.asarray((sums[:, :width] ** 2).sum(axis=1) / np.maximum(window - fitted, window / 4))
 
         single = statistics(1)
-        mean = base = max(single.mean(), 0.5 * width)
+        mean = base = max(single.mean(), 0.9 * standardiser.energy)
         freedom = float(np.clip(2 * mean**2 / (single.var() * (1 + np.sqrt(2 / count)) + 1e-9), 1, width))
         support = count * freedom + 2 * PRIOR_STEPS
         rows = [(mean, freedom, support)]

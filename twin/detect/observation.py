@@ -10,7 +10,8 @@ from twin.detect.intervals import MISS_RATE
 from twin.detect.questions import METHODS
 from twin.detect.scores import Scores, sample_scores
 from twin.detect.spectral import DOMAINS, Spectral
-from twin.signals import Floats, Integers, Mask, Prediction
+from twin.detect.table import Table
+from twin.signals import Floats, Mask, Prediction
 
 LEAST_VALID_SHARE = 0.75
 
@@ -43,18 +44,6 @@ class Blocks(NamedTuple):
         return np.asarray(self.valid_share >= LEAST_VALID_SHARE)
 
 
-class Table(NamedTuple):
-    """Features, their regressors, and the block that completed each row."""
-
-    features: Floats
-    regressors: Floats
-    blocks: Integers
-
-    def between(self, start: int, stop: int) -> "Table":
-        rows = slice(*np.searchsorted(self.blocks, [start, stop]))
-        return Table(self.features[rows], self.regressors[rows], self.blocks[rows])
-
-
 @dataclass(frozen=True)
 class Pending:
     """What observing carries from one call to the next."""
@@ -71,6 +60,8 @@ class Observer:
     span_blocks: int
     memory_blocks: int
     """How long the twin's state stays wrong after a load that it did not see or cannot follow."""
+    residual_floor: float
+    """A residual far below this size is finer than the twin can vouch for, whatever its pattern."""
     excitation: Excitation
     scores: Scores
     spectral: Spectral
@@ -79,6 +70,10 @@ class Observer:
         return Pending(
             np.zeros((0, self.block_samples, len(self.spectral.mean_power)), np.float32), np.zeros((0, 5))
         )
+
+    def _weights(self, residual: Floats) -> Floats:
+        power = np.einsum("bko,bko->b", residual, residual) / residual[0].size + 1e-30
+        return np.asarray(np.sqrt(power / (power + self.residual_floor**2)), float)
 
     def observe(self, pending: Pending, blocks: Blocks) -> tuple[Pending, Mask, dict[str, Table]]:
         """Which blocks can be judged, and their features by source."""
@@ -89,9 +84,10 @@ class Observer:
         )
         judged = blocks.usable & (places >= calm_from) & ~excitation.still(blocks.levels)
         regressors = excitation.regressors(blocks.levels)
+        rows = (regressors[judged], self._weights(blocks.residual)[judged], places[judged])
         tables = {
-            "scores": Table(self.scores.of_blocks(blocks.scores)[judged], regressors[judged], places[judged]),
-            "interval misses": Table(blocks.misses[judged], regressors[judged], places[judged]),
+            "scores": Table(self.scores.of_blocks(blocks.scores)[judged], *rows),
+            "interval misses": Table(blocks.misses[judged], *rows),
         }
         whole = judged & (blocks.valid_share == 1)
         residual = np.concatenate([pending.residual, blocks.residual[whole]])
@@ -101,10 +97,11 @@ class Observer:
         if spans:
             ends = places[whole][self.span_blocks - 1 - len(pending.residual) :: self.span_blocks]
             means = regressors[:used].reshape(spans, self.span_blocks, -1).mean(axis=1)
-            compared = self.spectral.compare(residual[:used].reshape(spans, -1, residual.shape[2]))
+            joined = residual[:used].reshape(spans, -1, residual.shape[2])
+            compared, rows = self.spectral.compare(joined), (means, self._weights(joined), ends)
             for domain, both in zip(DOMAINS, compared, strict=True):
                 tables |= {
-                    f"{method} {domain}": Table(each, means, ends)
+                    f"{method} {domain}": Table(each, *rows)
                     for method, each in zip(METHODS, both, strict=True)
                 }
         wait_blocks = max(0, int(calm_from[-1]) - len(places))

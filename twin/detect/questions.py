@@ -9,11 +9,23 @@ from twin.detect.spectral import DOMAINS
 from twin.signals import Floats, Sensitivity
 
 METHODS = ("KS", "CvM")
+TRUSTED_CYCLES = 1000
 REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
 
 
-def _score_questions(sensitivities: tuple[Sensitivity, ...]) -> list[Question]:
-    features = [Feature(each.name, each.channels) for each in sensitivities]
+def _trust(frequencies_hz: list[float | None], baseline_s: float) -> list[float]:
+    """A lightly damped mode swells and fades over hundreds of cycles. Where the baseline holds too few to have
+    seen that, a frequency counts for less than those that it knows better."""
+    cycles = np.array([np.inf if hz is None else max(hz * baseline_s, 1) for hz in frequencies_hz])
+    trust = 1 / np.hypot(1, TRUSTED_CYCLES / cycles)
+    return list(map(float, trust / trust.max()))
+
+
+def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) -> list[Question]:
+    trust = _trust([each.frequency_hz for each in sensitivities], baseline_s)
+    features = [
+        Feature(each.name, each.channels, weight) for each, weight in zip(sensitivities, trust, strict=True)
+    ]
     suspects = {each.group for each in sensitivities if each.localised}
     questions = []
     for group in dict.fromkeys(each.group for each in sensitivities):
@@ -21,11 +33,25 @@ def _score_questions(sensitivities: tuple[Sensitivity, ...]) -> list[Question]:
         alone = [i for i in members if sensitivities[i].localised]
         share = REGION_SHARE / len(suspects) / (1 + len(alone)) if alone else MODE_SHARE
         questions.append(
-            Question(f"score: {group}", "scores", members, tuple(features[i] for i in members), share)
+            Question(
+                f"score: {group}",
+                "scores",
+                members,
+                tuple(features[i] for i in members),
+                share,
+                localised=bool(alone),
+            )
         )
         # One feature needs less evidence than a group does, and most faults are nearly one of them.
         questions += [
-            Question(f"score: {features[i].label}", "scores", (len(features) + i,), (features[i],), share)
+            Question(
+                f"score: {features[i].label}",
+                "scores",
+                (len(features) + i,),
+                (features[i],),
+                share,
+                localised=True,
+            )
             for i in alone
         ]
     return questions
@@ -37,16 +63,18 @@ def list_questions(
     outputs: tuple[str, ...],
     frequencies_hz: Floats,
     span_blocks: int,
+    baseline_s: float,
 ) -> list[Question]:
     def over_all(name: str, features: list[Feature], share: float, blocks: int = 1) -> Question:
         return Question(name, name, tuple(range(len(features))), tuple(features), share, blocks)
 
-    questions = _score_questions(sensitivities)
+    questions = _score_questions(sensitivities, baseline_s)
     questions.append(
         over_all("interval misses", [Feature(f"misses on {name}", (name,)) for name in names], INTERVAL_SHARE)
     )
     whole = [Feature(f"residual of {name}", (name,)) for name in outputs]
-    cells = [Feature(f"{name} at {hz:.4g} Hz", (name,)) for name in outputs for hz in frequencies_hz]
+    bins = list(zip(frequencies_hz, _trust(list(frequencies_hz), baseline_s), strict=True))
+    cells = [Feature(f"{name} at {hz:.4g} Hz", (name,), weight) for name in outputs for hz, weight in bins]
     for domain, features, weight in zip(DOMAINS, (whole, whole, cells), (0.1, 0.1, 0.3), strict=True):
         questions += [
             over_all(f"{method} {domain}", features, SPECTRAL_SHARE * weight, span_blocks)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.detect.observation import Table
 from twin.detect.scan import Sums
 from twin.detect.sequential import SequentialTest, Standing
+from twin.detect.table import Table
 from twin.findings import Evidence, Finding
 from twin.signals import Floats, Integers, Mask
 
@@ -91,10 +91,7 @@ class Rule:
             table = tables.get(test.question.source)
             if table is None or not len((table := table.between(start, stop)).blocks):
                 continue
-            features = table.features[:, test.question.columns]
-            sums[number], stepped[number] = test.advance(
-                sums[number], features, table.regressors, state.clearing_blocks
-            )
+            sums[number], stepped[number] = test.advance(sums[number], table, state.clearing_blocks)
             rows = np.column_stack([stepped[number].score[:, 0], stepped[number].margin_nats])
             held[number] = np.vstack([latest[number], rows])[
                 np.searchsorted(table.blocks, np.arange(start, stop), "right")
@@ -102,7 +99,7 @@ class Rule:
         return replace(state, sums=tuple(sums), latest=held[:, -1].copy()), held.max(axis=0), stepped
 
     def _explain(self, state: RuleState, stepped: dict[int, Standing], index: int) -> Finding:
-        evidence = []
+        ranked = []
         for number, standing in stepped.items():
             test, score, (which, age) = (
                 self.tests[number],
@@ -116,8 +113,10 @@ class Rule:
                     f"{feature.label} {'up' if total > 0 else 'down'}" for feature, total in leaders
                 )
                 seconds = float(age * test.question.blocks_per_step * self.block_s)
-                evidence.append(Evidence(test.question.name, score, seconds, channels, detail))
-        evidence.sort(key=lambda each: -each.score)
+                rank = (score < 1, not test.question.localised, -score)
+                ranked.append((rank, Evidence(test.question.name, score, seconds, channels, detail)))
+        # Of the tests that fire, one that says where comes first.
+        evidence = [each for _, each in sorted(ranked, key=lambda pair: pair[0])]
         first = evidence[0]
         message = f"{first.detail} ({first.test}, over {first.seconds:.3g} s)"
         return Finding("damage", "raised", index, first.channels, message, tuple(evidence))

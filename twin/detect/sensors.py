@@ -10,8 +10,6 @@ from twin.signals import Floats, Integers, Mask
 SHORTEST_STUCK_RUN = 16
 STUCK_FACTOR = 4
 """A run of one value is a fault when it is this many times the longest in the baseline."""
-MOVING_SHARE = 0.3
-"""Of a channel's rms in the baseline."""
 IMPOSSIBLE_SIZE = 1e6
 """Standard deviations from the baseline's mean: such a value is a logger's marker, not a measurement."""
 
@@ -39,33 +37,45 @@ class Runs:
 
 @dataclass(frozen=True)
 class SensorCheck:
+    """Each array has an entry for the inputs, then for the outputs."""
+
+    inputs: int
     stuck_samples: Integers
     mean: Floats
     deviation: Floats
+    moving: Floats
+    """The rms above which a channel shows motion, not just its own noise."""
 
     @classmethod
-    def fit(cls, tables: list[Floats], mean: Floats, deviation: Floats) -> "SensorCheck":
-        start = Runs.start(len(mean))
+    def fit(
+        cls, tables: list[Floats], mean: Floats, deviation: Floats, error_shares: Floats
+    ) -> "SensorCheck":
+        """`error_shares` are the outputs' one-step errors over their rms, which bound their noise."""
+        start, inputs = Runs.start(len(mean)), len(mean) - len(error_shares)
         longest = np.max([repeats(table, start.last, start.counts).max(axis=0) for table in tables], axis=0)
-        return cls(np.maximum(STUCK_FACTOR * longest, SHORTEST_STUCK_RUN), mean, deviation)
+        moving = deviation * np.clip(1.4 * np.pad(error_shares, (inputs, 0)), 0.2, 0.7)
+        return cls(inputs, np.maximum(STUCK_FACTOR * longest, SHORTEST_STUCK_RUN), mean, deviation, moving)
 
-    def screen(self, runs: Runs, table: Floats) -> tuple[Runs, Floats]:
-        """The table with NaN for each value that is stuck or impossible."""
-        counts = repeats(table, runs.last, runs.counts)
-        alive = (np.abs(table - self.mean) < IMPOSSIBLE_SIZE * self.deviation) & (counts < self.stuck_samples)
-        return Runs(table[-1].copy(), counts[-1].copy()), table if alive.all() else np.where(
-            alive, table, np.nan
-        )
+    def plausible(self, table: Floats) -> Floats:
+        """The table with NaN for each value that cannot be a measurement."""
+        return np.where(np.abs(table - self.mean) < IMPOSSIBLE_SIZE * self.deviation, table, np.nan)
 
-    def faults(self, screened: Floats, blocks: int) -> tuple[Mask, Integers]:
+    def screen(self, runs: Runs, table: Floats) -> tuple[Runs, Floats, Mask]:
+        """The values that the twin may use, and which are dead. A constant input may be true, so it stays."""
+        counts, screened = repeats(table, runs.last, runs.counts), self.plausible(table)
+        dead = np.isnan(screened) | (counts >= self.stuck_samples)
+        if dead.any():
+            screened[:, self.inputs :][dead[:, self.inputs :]] = np.nan
+        return Runs(table[-1].copy(), counts[-1].copy()), screened, dead
+
+    def faults(self, screened: Floats, dead: Mask, blocks: int) -> tuple[Mask, Integers]:
         """The dead channels of each block, and its vote: 1 for a fault, -1 for none, 0 where it cannot tell.
 
         A dead channel is a fault only while another one shows the structure moving.
         """
-        missing = np.isnan(screened).reshape(blocks, -1, screened.shape[1])
-        if not missing.any():
-            return missing[:, 0], np.full(blocks, -1)
-        dead = missing.mean(axis=1) > 0.5
-        sizes = ((screened - self.mean) / self.deviation).reshape(missing.shape).std(axis=1)
-        moving = (sizes > MOVING_SHARE).any(axis=1)
-        return dead, np.where(dead.any(axis=1), moving, -1)
+        dead = dead.reshape(blocks, -1, dead.shape[1])
+        if not dead.any():
+            return dead[:, 0], np.full(blocks, -1)
+        faulty = dead.mean(axis=1) > 0.5
+        moving = ((screened.reshape(dead.shape).std(axis=1) > self.moving) & ~faulty).any(axis=1)
+        return faulty, np.where(faulty.any(axis=1), moving, -1)

@@ -1,6 +1,6 @@
 """One calibrated test, followed through time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,15 +9,19 @@ import numpy as np
 from twin.detect.budget import threshold_nats
 from twin.detect.calibration import Null, Standardiser
 from twin.detect.scan import Sums, advance_sums, schedule
+from twin.detect.table import Table
 from twin.signals import Floats, Integers
 
 LONGEST_WINDOW_BLOCKS = 4096
+UNSEEN_STEPS = 50
+"""A baseline of this many steps is taken to have shown half of the variance that healthy evidence has."""
 
 
 @dataclass(frozen=True)
 class Feature:
     label: str
     channels: tuple[str, ...]
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Question:
     share: float
     """Of the asset's false alarms."""
     blocks_per_step: int = 1
+    localised: bool = False
+    """Whether it points at a region."""
 
 
 class Standing(NamedTuple):
@@ -54,17 +60,22 @@ class SequentialTest:
     """The statistic that reaches the threshold, at each age from 1."""
 
     @classmethod
-    def fit(
-        cls, question: Question, features: Floats, regressors: Floats, alarms_per_block: float
-    ) -> "SequentialTest":
-        standardiser = Standardiser.fit(features, regressors)
+    def fit(cls, question: Question, table: Table, alarms_per_block: float) -> "SequentialTest":
+        features, regressors = table.features[:, question.columns], table.regressors
+        standardiser = Standardiser.fit(
+            features, regressors, np.array([each.weight for each in question.features])
+        )
         # A window much longer than the baseline would only measure the baseline's own error.
         longest = min(
             LONGEST_WINDOW_BLOCKS // question.blocks_per_step, 1 << max(5, len(features).bit_length() - 1)
         )
-        null = Null.fit(standardiser.apply(features, regressors), standardiser.uncertainty, longest)
+        null = Null.fit(
+            standardiser.apply(features, regressors, np.ones(len(features))), standardiser, longest
+        )
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
+        caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
+        standardiser = replace(standardiser, deviations=caution * standardiser.deviations)
         return cls(question, standardiser, null, thresholds.astype(np.float32), limits.astype(np.float32))
 
     @cached_property
@@ -74,16 +85,16 @@ class SequentialTest:
     def start(self) -> Sums:
         return Sums.empty(len(self.limits), sum(self.standardiser.means.shape))
 
-    def advance(
-        self, sums: Sums, features: Floats, regressors: Floats, recent_blocks: int
-    ) -> tuple[Sums, Standing]:
-        after = Sums(sums.steps + len(features), sums.ages.copy(), sums.totals.copy())
+    def advance(self, sums: Sums, table: Table, recent_blocks: int) -> tuple[Sums, Standing]:
+        after = Sums(sums.steps + len(table.blocks), sums.ages.copy(), sums.totals.copy())
         ratios, winners = advance_sums(
             sums.steps,
             after.ages,
             after.totals,
             self._restarts,
-            self.standardiser.apply(features, regressors).astype(np.float32),
+            self.standardiser.apply(
+                table.features[:, self.question.columns], table.regressors, table.weights
+            ).astype(np.float32),
             self.standardiser.uncertainty,
             self.limits,
             recent_blocks // self.question.blocks_per_step,

@@ -27,8 +27,6 @@ def pulled_inside(blocks: Floats, radius: float) -> Floats:
     return np.asarray(blocks * (radius / np.maximum(largest, radius))[:, None, None])
 
 
-def modal_parameters(block: Floats, rate_hz: float) -> tuple[float, float]:
-    """Natural frequency in Hz and damping ratio of a block's slower-decaying pole."""
-    pole = complex(max(np.linalg.eigvals(block), key=abs))
-    exponent_per_s = np.log(pole or 1e-30 + 0j) * rate_hz
-    return float(abs(exponent_per_s) / (2 * np.pi)), float(-exponent_per_s.real / abs(exponent_per_s))
+def ringing_frequency_hz(block: Floats, rate_hz: float) -> float:
+    """The damped frequency of a block's slower-decaying pole."""
+    return float(abs(np.angle(max(np.linalg.eigvals(block), key=abs))) * rate_hz / (2 * np.pi))

@@ -12,6 +12,8 @@ from twin.signals import Floats, Prediction
 UNEXPLAINED = 0.98
 """A one-step error above this share of the signal means that the twin predicts nothing."""
 MOST_DRIFT_STEPS = 20_000
+NOTABLE_DRIFT = 1.0
+"""In standard deviations of a block's score."""
 
 
 class Review:
@@ -80,5 +82,7 @@ def _first_drift(evidence: Floats) -> int | None:
     for step, value in enumerate(evidence[::stride].tolist()):
         detector.update(value)
         if detector.drift_detected:
-            return stride * (step - int(detector.width) // 2)
+            block = stride * (step - int(detector.width) // 2)
+            if abs(evidence[:block].mean() - evidence[block:].mean()) > NOTABLE_DRIFT:
+                return block
     return None

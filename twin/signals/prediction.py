@@ -14,6 +14,8 @@ class Sensitivity:
     """Sensitivities of one group are tested together."""
     channels: tuple[str, ...]
     """The outputs that show it best."""
+    frequency_hz: float | None = None
+    """Where it shows, if at one frequency."""
     localised: bool = False
     """True for a region that the user suspects: it gets a test of its own too."""
 

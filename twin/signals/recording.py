@@ -32,10 +32,18 @@ class Recording:
         return len(next(iter(self.channels.values()), ()))
 
     def name_of(self, wanted: str) -> str:
-        """This recording's spelling of a channel's name, ignoring letter case and outer spaces."""
+        """This recording's spelling of a channel's name, ignoring letter case, outer spaces and a unit."""
         if wanted in self.channels:
             return wanted
-        matches = [name for name in self.channels if name.strip().casefold() == wanted.strip().casefold()]
+        spellings = {
+            name: (name, f"{name} [{self.units.get(name)}]", f"{name} ({self.units.get(name)})")
+            for name in self.channels
+        }
+        matches = [
+            name
+            for name in spellings
+            if wanted.strip().casefold() in (each.strip().casefold() for each in spellings[name])
+        ]
         if len(matches) != 1:
             raise InputError(f"{self.source}: no channel named {wanted!r}; it has {', '.join(self.channels)}")
         return matches[0]

@@ -6,6 +6,9 @@ from scipy import linalg
 from twin.models.dynamic.network import Network
 from twin.signals import Floats
 
+UNEXPLAINED_SHARES = (1.0, 0.3, 0.1, 0.03, 0.01)
+"""To try in turn. A high gain forgives wrong frequencies, so a fit starts there."""
+
 
 def with_kalman_gain(
     network: Network, process: Floats, sensor: Floats, cross: Floats | None = None
@@ -17,3 +20,12 @@ def with_kalman_gain(
     spread = linalg.solve_discrete_are(transition.T, readout.T, process, sensor, s=cross)
     innovation = readout @ spread @ readout.T + sensor
     return network.with_gain(np.linalg.solve(innovation, (transition @ spread @ readout.T + cross).T).T)
+
+
+def with_unexplained(network: Network, modes: int, share: float, sensor_noise: Floats) -> Network:
+    """The gain if `share` of each mode's motion came from loads that nobody measures."""
+    decay = np.zeros(len(network.rotation))
+    decay[:modes] = 1 - np.abs(np.linalg.det(network.rotation[:modes]))
+    return with_kalman_gain(
+        network, np.diag(np.repeat(share**2 * decay / 2 + 1e-14, 2)), np.diag(sensor_noise)
+    )

@@ -1,24 +1,33 @@
-"""The twin of a structure known only by its recordings: with measured inputs, or from outputs alone."""
+"""The twin of a structure known only by its recordings: with measured inputs, or from outputs alone.
 
-from collections.abc import Callable
-from dataclasses import replace
+A predictor that leans on the last measurements hides a nonlinearity from the fit. So the learned forces are
+found on free runs, and the gain then acts on a model of what those leave over.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.models.dynamic import closure, directions
+from twin.models.dynamic.growth import with_link, with_memory, with_noise_model
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import held_out_errors, refine
-from twin.models.dynamic.subspace import Subspace
+from twin.models.dynamic.refinement import held_out_errors, refine, starts_of
+from twin.models.dynamic.subspace import Subspace, choose_lags
 from twin.models.dynamic.training_data import Segment, hold_out, sample_count, thinned
 from twin.signals import Floats
 
 ORDERS = (2, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64)
-MOST_REFINED_WEIGHTS = 700
-MOST_LINKS, MOST_LINK_STARTS = 3, 4
+MOST_REFINED_WEIGHTS = 800
+MOST_LINKS, MOST_LINK_STARTS, MOST_MEMORIES = 2, 4, 3
 COARSE_SAMPLES, FINE_SAMPLES = 50_000, 300_000
-LINK_LAWS = (closure.STIFFNESS, *closure.CUBIC, *closure.MIXED)
+WORTHWHILE_NATS = 1e-3
+"""Per sample and output: a larger model must cut the held-out error by a tenth of a per cent."""
+WORTHWHILE_NONLINEAR_NATS = 1e-2
+"""More nonlinearity must cut it by one per cent, since it makes a model less sure beyond the data."""
+OVERLOAD = 1.6
 
 
 class _Candidate(NamedTuple):
@@ -26,47 +35,30 @@ class _Candidate(NamedTuple):
     nats_per_sample: float
 
 
-def _changes(network: Network, *, gain: bool = True) -> list[Floats]:
+def _best(candidates: Iterable[_Candidate]) -> _Candidate:
+    return min(candidates, key=lambda candidate: candidate.nats_per_sample)
+
+
+def _changes(network: Network) -> list[Floats]:
+    """Every weight, but a network without a gain stays without."""
     drive = np.ones_like(network.drive)
-    drive[:, network.error_columns.start - network.states :] = gain
+    drive[:, network.error_columns.start - network.states :] = network.gain.any()
     drive[:, 0] = network.packed.forces > 0
-    links = zip(network.terms[:, 0], network.terms[:, 2], network.terms[:, 4], strict=True)
     return [
         *directions.poles(network, range(len(network.rotation)), 0.1, 1.0),
         *directions.each_entry(network, "drive", drive),
         *directions.each_entry(network, "readout", np.ones_like(network.readout)),
         *directions.each_entry(network, "feature_map", np.ones_like(network.feature_map)),
-        *(closure.law_change(network, [link], (a, b)) for link, a, b in links),
+        *(closure.law_change(network, [link], (a, b)) for link, a, b in network.terms[:, ::2]),
     ]
 
 
-def _refined(network: Network, segments: list[Segment], iterations: int, *, gain: bool = True) -> Network:
-    if network.weights.size > MOST_REFINED_WEIGHTS:
+def _refined(network: Network, segments: list[Segment], iterations: int) -> Network:
+    if network.weights.size > MOST_REFINED_WEIGHTS or not network.packed.inputs:
         return network
-    return closure.with_limits(refine(network, _changes(network, gain=gain), segments, iterations), segments)
-
-
-def _with_link(network: Network, output: int, segments: list[Segment]) -> Network:
-    """One more link, which starts as a cubic spring on an output and so far pushes nothing."""
-    link, states, column = network.packed.forces, network.states, network.force_columns.stop
-    position = network.readout[output, :states]
-    features = np.pad(
-        [position, position @ network.transition - position], ((0, 0), (0, 1 + network.packed.inputs))
-    )
-    network = replace(
-        network,
-        drive=np.insert(network.drive, column - states, 0, axis=1),
-        readout=np.insert(network.readout, column, 0, axis=1),
-        feature_map=np.vstack([network.feature_map, features]),
-        limits=np.append(network.limits, [1e3, 1e3]),
-    )
-    network = closure.with_laws(network, [link], LINK_LAWS)
-    sizes = closure.trace_sizes(network, segments)[0][network.feature_columns]
-    sizes[:-2] = 1
-    network = network.with_weights(network.weights + closure.law_change(network, [link], (3, 0)))
-    return closure.with_limits(
-        replace(network, feature_map=network.feature_map / (sizes[:, None] + 1e-30)), segments
-    )
+    enough_nats = max(3, 0.1 * WORTHWHILE_NATS * sample_count(segments) * network.packed.sensors)
+    refined = refine(network, _changes(network), segments, iterations, prior=network, enough_nats=enough_nats)
+    return closure.with_limits(refined, segments)
 
 
 class _Search:
@@ -75,72 +67,108 @@ class _Search:
     def __init__(self, segments: list[Segment]) -> None:
         train, held = hold_out(segments)
         self.train, self.held = thinned(train, COARSE_SAMPLES), thinned(held, 2 * COARSE_SAMPLES)
+        self.lags = choose_lags(self.train)
+        self._subspace = Subspace(self.train, self.lags)
 
     def judged(self, network: Network) -> _Candidate:
         return _Candidate(network, held_out_errors(network, self.held).nats_per_sample)
 
-    def polished(self, network: Network, iterations: int) -> _Candidate:
-        both = (self.judged(network), self.judged(_refined(network, self.train, iterations)))
-        return min(both, key=lambda candidate: candidate.nats_per_sample)
+    def polished(
+        self, network: Network, iterations: int, segments: list[Segment] | None = None
+    ) -> _Candidate:
+        return _best(map(self.judged, (network, _refined(network, segments or self.train, iterations))))
 
-    def beats(self, new: _Candidate, old: _Candidate) -> bool:
-        """By more than chance, and by more than a fiftieth of a per cent in the error."""
-        extra = max(new.network.weights.size - old.network.weights.size, 1)
-        return old.nats_per_sample - new.nats_per_sample > max(2e-4, np.sqrt(extra) / sample_count(self.held))
+    def beats(self, new: _Candidate, old: _Candidate, nats: float = WORTHWHILE_NATS) -> bool:
+        chance = np.sqrt(max(new.network.weights.size - old.network.weights.size, 1)) / sample_count(
+            self.held
+        )
+        return bool(
+            old.nats_per_sample - new.nats_per_sample > max(nats * new.network.packed.sensors, chance)
+        )
 
-    def linear(self, progress: Callable[[str], None]) -> _Candidate:
-        subspace, best, misses = Subspace(self.train), None, 0
-        for states in (order for order in ORDERS if order <= max(2, subspace.most_states)):
-            progress(f"Trying {states} states")
-            try:
-                candidate = self.polished(subspace.network(states), 4)
-            except (np.linalg.LinAlgError, ValueError):
-                continue  # This order has no stable predictor.
-            print(states, candidate.nats_per_sample)
+    def grown(self, best: _Candidate, network: Network) -> _Candidate:
+        trial = self.polished(network, 12)
+        pays = self.beats(trial, best, WORTHWHILE_NONLINEAR_NATS)
+        return trial if pays and self._stays_tame(trial.network) else best
+
+    def _stays_tame(self, network: Network) -> bool:
+        """Whether a load beyond the baseline's still gives a response in proportion."""
+        inputs, measured = map(np.concatenate, zip(*self.train, strict=True))
+        runs = (network.run(np.zeros(network.states), factor * inputs, measured) for factor in (1, OVERLOAD))
+        usual, overloaded = (np.abs(run.predicted).max() for run in runs)
+        return bool(overloaded < 2 * OVERLOAD * usual)
+
+    def _linear_networks(self) -> Iterator[Network]:
+        for states in ORDERS:
+            # An order may have no stable predictor.
+            with suppress(np.linalg.LinAlgError, ValueError):
+                if states <= max(2, self._subspace.most_states):
+                    yield self._subspace.network(states)
+
+    def linear(self, *, free_run: bool) -> _Candidate:
+        best, misses = None, 0
+        for network in self._linear_networks():
+            candidate = self.polished(network.with_gain(network.gain * (not free_run)), 4)
             if best is None or self.beats(candidate, best):
                 best, misses = candidate, 0
             elif (misses := misses + 1) == 3:
                 break
-        if best is None or not np.isfinite(best.nats_per_sample):
+        if best is None:
             raise InputError(
                 "no stable model fits these recordings; are they a structure's response over time?"
             )
         return best
 
-    def nonlinear(self, best: _Candidate, progress: Callable[[str], None]) -> _Candidate:
-        outputs = best.network.packed.sensors
-        starts = np.unique(np.linspace(0, outputs - 1, MOST_LINK_STARTS).round().astype(int))
+    def nonlinear(self, best: _Candidate) -> _Candidate:
+        starts = np.unique(
+            np.linspace(0, best.network.packed.sensors - 1, MOST_LINK_STARTS).round().astype(int)
+        )
         for link in range(MOST_LINKS):
-            progress(f"Trying learned force {link + 1}")
-            trials = [self.polished(_with_link(best.network, output, self.train), 4) for output in starts]
-            trial = min(trials, key=lambda candidate: candidate.nats_per_sample)
-            if self.beats(trial, best):
-                trial = self.polished(trial.network, 20)
-            print("link", [t.nats_per_sample for t in trials], trial.nats_per_sample)
-            if not self.beats(trial, best):
+            trial = _best(self.polished(with_link(best.network, output, self.train), 4) for output in starts)
+            if (best := self.grown(best, trial.network)).network.packed.forces == link:
                 break
-            best = trial
-            for laws in (closure.QUINTIC, closure.ROUGH):
-                richer = self.polished(closure.with_laws(best.network, [link], laws), 6)
-                print(laws, richer.nats_per_sample)
-                best = richer if self.beats(richer, best) else best
+            for _ in range(MOST_MEMORIES):
+                before = best
+                for signal in ("input_columns", "force_columns"):
+                    best = self.grown(best, with_memory(best.network, getattr(best.network, signal).stop - 1))
+                if best is before:
+                    break
+            for laws in (closure.MIXED, closure.QUINTIC, closure.ROUGH):
+                best = self.grown(best, closure.with_laws(best.network, [link], laws))
         return best
+
+
+def _linear_from_outputs(segments: list[Segment]) -> Network:
+    search = _Search(segments)
+    states = search.linear(free_run=False).network.states
+    return Subspace(thinned(segments, FINE_SAMPLES), search.lags).network(states)
+
+
+def _corrected(simulator: Network, segments: list[Segment]) -> Network:
+    """The free-running network, with a twin of its errors beside it."""
+    starts = starts_of(simulator, segments)
+    errors = [
+        each.measured - simulator.run(start, *each).predicted
+        for each, start in zip(segments, starts, strict=True)
+    ]
+    sizes = np.nanstd(np.concatenate(errors), axis=0)
+    noise = _linear_from_outputs([Segment(error[:, :0], error / sizes) for error in errors])
+    return with_noise_model(simulator, noise, sizes)
 
 
 def fit_identified(segments: list[Segment], progress: Callable[[str], None]) -> tuple[Network, Network]:
     """The one-step predictor, and the network for free runs."""
-    search = _Search(segments)
-    best = search.linear(progress)
-    driven = best.network.packed.inputs > 0
-    if driven:
-        best = search.nonlinear(best, progress)
-    progress("Fitting to all the data")
-    everything = thinned(segments, FINE_SAMPLES)
-    network = closure.with_limits(_refined(best.network, everything, 6), segments)
-    if not driven:
+    progress("Choosing the order")
+    if not segments[0].inputs.shape[1]:
+        network = _linear_from_outputs(segments)
         return network, network
-    progress("Fitting the free run")
-    simulator = _refined(
-        network.with_gain(0 * network.gain), thinned(segments, 2 * COARSE_SAMPLES), 30, gain=False
-    )
-    return network, closure.with_limits(simulator, everything)
+    search, everything = _Search(segments), thinned(segments, FINE_SAMPLES)
+    predictor = search.linear(free_run=False).network
+    progress("Looking for nonlinear forces")
+    simulator = search.nonlinear(search.linear(free_run=True)).network
+    progress("Fitting to all the data")
+    predictor, simulator = (search.polished(each, 10, everything).network for each in (predictor, simulator))
+    if simulator.packed.forces:
+        simulator = closure.with_limits(simulator, segments)
+        predictor = _best(map(search.judged, (predictor, _corrected(simulator, everything)))).network
+    return predictor, simulator

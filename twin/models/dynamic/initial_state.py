@@ -11,7 +11,7 @@ from twin.signals import Floats, Singles
 
 PRIOR_DEVIATION = 3.0
 """Of each state, which the fit scales to an rms of about 1."""
-DEVIATIONS = np.array([300.0, 30.0, PRIOR_DEVIATION, 1.0, 0.3, 0.1, 0.01])
+DEVIATIONS = np.array([PRIOR_DEVIATION, 1.0, 0.3, 0.1, 0.01])
 """The data chooses how far the state is from the expected one: near for a start from rest or a short gap."""
 SETTLED = 0.02
 """A transient has settled when its energy per sample is this share of the noise's."""
@@ -34,15 +34,16 @@ def estimate_state(
     """One Gauss-Newton step from `guess` towards the starting state that best explains the segment."""
     trace = network.run(guess, *segment, traced=True).trace
     jacobian = state_slopes(network, whitening, trace, segment).reshape(-1, network.states)
-    residual = (trace[:, network.error_columns] @ whitening.T).ravel() + jacobian @ (guess - expected)
-    if not np.isfinite(residual).all():
+    if not (np.isfinite(jacobian).all() and np.isfinite(trace).all()):
         return Estimate(np.zeros(network.states, np.float32), PRIOR_DEVIATION**2 * np.eye(network.states))
     information, axes = np.linalg.eigh(jacobian.T @ jacobian)
     # The floor keeps float32 rounding from being mistaken for information.
     information = np.maximum(information, 1e-12 * information[-1])
+    residual = (trace[:, network.error_columns] @ whitening.T).ravel() + jacobian @ (guess - expected)
     pull = residual @ jacobian @ axes
-    variances = 1 / (information + DEVIATIONS[:, None] ** -2.0)
-    evidence = np.sum(pull**2 * variances + np.log(variances / DEVIATIONS[:, None] ** 2), axis=1)
+    deviations = DEVIATIONS[:, None] * max(1, np.sqrt(np.mean(np.nan_to_num(segment.measured) ** 2)))
+    variances = 1 / (information + deviations**-2)
+    evidence = np.sum(pull**2 * variances + np.log(variances / deviations**2), axis=1)
     variance = variances[np.argmax(evidence)]
     return Estimate(np.asarray(expected + axes @ (variance * pull), np.float32), axes * variance @ axes.T)
 
@@ -63,8 +64,7 @@ def settled_state(network: Network, whitening: Floats, segment: Segment) -> Sing
 
 def settling_samples(network: Network, whitening: Floats, disturbance: Floats, longest: int) -> int:
     """How long the predictions remember errors in the state, given as the columns of `disturbance`."""
-    readout = network.readout[:, : network.states]
-    closed_loop, seen = network.transition - network.gain @ readout, whitening @ readout
+    closed_loop, seen = network.closed_loop, whitening @ network.readout[:, : network.states]
     last = 0
     for sample in range(longest):
         energy = np.sum((seen @ disturbance) ** 2) / len(seen)

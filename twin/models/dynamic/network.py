@@ -89,6 +89,11 @@ class Network:
         return full.reshape(2 * pairs, 2 * pairs)
 
     @property
+    def closed_loop(self) -> Floats:
+        """How an error in the state moves on, the learned forces aside."""
+        return self.transition - self.gain @ self.readout[: self.gain.shape[1], : self.states]
+
+    @property
     def weights(self) -> Floats:
         """All that a fit may change, as one vector."""
         return np.concatenate([getattr(self, name).ravel() for name in WEIGHTS])

@@ -9,7 +9,7 @@ from twin.mechanics.structure import Structure
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.closure import Law
 from twin.models.dynamic.discretisation import Discretisation, spectrum
-from twin.models.dynamic.gain import with_kalman_gain
+from twin.models.dynamic.gain import UNEXPLAINED_SHARES, with_unexplained
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import held_out_errors, refine
 from twin.models.dynamic.training_data import Scaling, Segment, hold_out, thinned
@@ -17,8 +17,6 @@ from twin.signals import Floats
 
 # How far a finite-element model is believed: one standard deviation, relative to each quantity.
 FREQUENCY_DOUBT, DAMPING_DOUBT, SHAPE_DOUBT = 0.03, 1.0, 0.03
-UNEXPLAINED_SHARES = (1.0, 0.3, 0.1, 0.03, 0.01)
-"""Of each mode's motion, for the first gains. A high gain forgives wrong frequencies, so the fit starts there."""
 COARSE_SAMPLES, FINE_SAMPLES = 50_000, 160_000
 SAME_NATS_PER_SAMPLE = 1e-4
 
@@ -28,14 +26,6 @@ class _Draft(NamedTuple):
     nominal: Network
     network: Network
     nats_per_sample: float
-
-
-def _with_unexplained(network: Network, modes: int, share: float, sensor_noise: Floats) -> Network:
-    decay = np.zeros(len(network.rotation))
-    decay[:modes] = 1 - np.abs(np.linalg.det(network.rotation[:modes]))
-    return with_kalman_gain(
-        network, np.diag(np.repeat(share**2 * decay / 2 + 1e-14, 2)), np.diag(sensor_noise)
-    )
 
 
 def _law_changes(
@@ -89,7 +79,7 @@ def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segm
     sensor_noise = np.maximum(np.quantile(spectrum(train, 1, 32)[1:-1], 0.1, axis=0), 1e-6)
     drafts: list[_Draft] = []
     for share in UNEXPLAINED_SHARES:
-        network = _with_unexplained(network, modes, share, sensor_noise)
+        network = with_unexplained(network, modes, share, sensor_noise)
         nominal = nominal.with_gain(network.gain)
         network = closure.with_limits(
             refine(network, changes, train, 8, prior=nominal, enough_nats=20), train

@@ -114,8 +114,9 @@ def _linearise(
         piece = slice(first, first + stride)
         derivatives, slopes = tangent.run(derivatives, trace[piece], seen[piece])
         jacobian = slopes.reshape(-1, size)
-        information += jacobian.T @ jacobian
-        gradient += residual[piece].ravel() @ jacobian
+        with np.errstate(all="ignore"):  # An overflow here ends the fit at its last good step.
+            information += jacobian.T @ jacobian
+            gradient += residual[piece].ravel() @ jacobian
     count = size - network.states
     own, shared = information[count:, count:], information[count:, :count]
     own = own + np.diag(PRIOR_DEVIATION**-2 + 1e-5 * np.diag(own))
@@ -124,6 +125,10 @@ def _linearise(
     return _Normal(
         information[:count, :count] - shared.T @ slopes, gradient[:count] - shared.T @ change, change, slopes
     )
+
+
+def _slowest_pole(network: Network) -> float:
+    return float(np.abs(np.linalg.eigvals(network.closed_loop)).max())
 
 
 def refine(
@@ -151,7 +156,7 @@ def refine(
         penalty = moved @ belief @ moved + np.sum(np.square(starts, dtype=float)) / PRIOR_DEVIATION**2
         return float(errors.samples * errors.nats_per_sample + penalty / 2)
 
-    cost, caution = cost_nats(errors, moved, starts), 1e-6
+    cost, caution, slowest = cost_nats(errors, moved, starts), 1e-6, _slowest_pole(network)
     for _ in range(iterations if np.isfinite(cost) else 0):
         whitening = errors.whitening
         tangent = Tangent(network, directions, whitening)
@@ -178,7 +183,8 @@ def refine(
             ]
             trial_errors = errors_of(trial, segments, trial_starts)
             gained = cost - cost_nats(trial_errors, moved + step, trial_starts)
-            if gained > 0:
+            # A free starting state could hide an unstable predictor for the length of a segment.
+            if gained > 0 and _slowest_pole(trial) <= max(slowest, LARGEST_POLE):
                 network, errors, starts, moved, cost = (
                     trial,
                     trial_errors,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from twin.mechanics.blocks import modal_parameters
+from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import starts_of
@@ -45,16 +45,19 @@ def choose_sensitivities(
     changes = [
         closure.law_change(network, region, law) for region in links.values() for law in REGION_LAWS.values()
     ]
-    labels = [(f"{region} {law}", f"region {region}", True) for region in links for law in REGION_LAWS]
+    labels: list[tuple[str, str, float | None]] = [
+        (f"{region} {law}", f"region {region}", None) for region in links for law in REGION_LAWS
+    ]
     modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
     strengths = _energies(
         network, whitening, [directions.damping(network, mode) for mode in modes], segments
     ).sum(axis=0)
     for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
         changes += directions.poles(network, [mode], 1.0, 1.0)
-        frequency_hz = modal_parameters(network.rotation[mode], rate_hz)[0]
+        frequency_hz = ringing_frequency_hz(network.rotation[mode], rate_hz)
         labels += [
-            (f"{quantity} at {frequency_hz:.3g} Hz", "modes", False) for quantity in ("frequency", "damping")
+            (f"{quantity} at {frequency_hz:.3g} Hz", "modes", frequency_hz)
+            for quantity in ("frequency", "damping")
         ]
     energies = _energies(network, whitening, changes, segments).T
     sensitivities = tuple(
@@ -62,9 +65,10 @@ def choose_sensitivities(
             name,
             group,
             tuple(outputs[i] for i in np.argsort(-energy) if energy[i] >= 0.3 * energy.max()),
-            localised,
+            hz,
+            localised=hz is None,
         )
-        for (name, group, localised), energy in zip(labels, energies, strict=True)
+        for (name, group, hz), energy in zip(labels, energies, strict=True)
     )
     # Each change is sized to move a whitened prediction by about 1, which keeps float32 in range.
     sizes = np.sqrt(energies.sum(axis=1) / sum(len(segment.inputs) for segment in segments)) + 1e-12

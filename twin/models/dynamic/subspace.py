@@ -23,16 +23,21 @@ RIDGE = 1e-10
 LARGEST_POLE = 0.9999
 
 
+def choose_lags(segments: Sequence[Segment]) -> int:
+    """How many samples of the past the data can support."""
+    width = sum(part.shape[1] for part in segments[0])
+    values = min(MOST_PAST_VALUES, sample_count(segments) // SAMPLES_PER_PAST_VALUE)
+    typical = int(np.median([len(segment.inputs) for segment in segments]))
+    return max(2, min(values // width, MOST_LAGS, typical // 4))
+
+
 class Subspace:
-    def __init__(self, segments: Sequence[Segment]) -> None:
+    def __init__(self, segments: Sequence[Segment], lags: int) -> None:
         inputs, outputs = segments[0].inputs.shape[1], segments[0].measured.shape[1]
         width = inputs + outputs
-        values = min(MOST_PAST_VALUES, sample_count(segments) // SAMPLES_PER_PAST_VALUE)
-        shortest = min(len(segment.inputs) for segment in segments)
-        lags = int(np.clip(values // width, 2, max(2, min(MOST_LAGS, shortest // 4))))
         # Each window is `lags` samples of past and as many of future, the present first.
         moments, count = np.zeros((2 * lags * width,) * 2), 0
-        for segment in segments:
+        for segment in (segment for segment in segments if len(segment.inputs) >= 2 * lags):
             windows = sliding_window_view(np.hstack(segment, dtype=float).ravel(), len(moments))[::width]
             windows = windows[~np.isnan(windows).any(axis=1)]
             moments += windows.T @ windows

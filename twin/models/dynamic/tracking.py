@@ -14,6 +14,7 @@ from twin.signals import Floats, Integers, Mask
 
 FORGETTING_SAMPLES = 64
 """After a gap this long the old state says nothing about the new one."""
+RUNAWAY_MARGIN, RUNAWAY_SENSITIVITY = 8.0, 1e6
 
 
 @dataclass(frozen=True)
@@ -183,15 +184,16 @@ class Tracker:
         main, ideal = self.run(state.main, state.ideal, segment)
         derivatives, sensitivities = self._tangent.run(state.derivatives, main.trace, segment.seen)
         valid = np.ones(len(main.predicted), bool)
-        # A load far beyond the baseline's can make the linearised loop diverge, though the loop itself cannot.
-        if not np.abs(derivatives).max(initial=0) < 1e15:
-            derivatives, valid = self._tangent.at_rest(), ~valid
         tracked = Tracked(
-            main.predicted,
-            ideal.predicted,
-            sensitivities,
-            np.zeros_like(main.predicted),
-            valid,
-            valid & False,
+            main.predicted, ideal.predicted, sensitivities, np.zeros_like(main.predicted), valid, ~valid
         )
+        # A load far beyond the baseline's can throw a learned force into a motion of its own.
+        astray = np.abs(main.predicted) > RUNAWAY_MARGIN + 3 * np.abs(segment.measured)
+        astray |= np.abs(sensitivities[:, :, 0]) > RUNAWAY_SENSITIVITY
+        if astray.any():
+            last = np.flatnonzero(astray.any(axis=1))[0]
+            valid[last] = False
+            return replace(self.start(), counts=state.counts), Tracked._make(
+                part[: last + 1] for part in tracked
+            )
         return TrackingState(main.state, ideal.state, derivatives, None, state.counts), tracked

@@ -98,6 +98,13 @@ class DynamicTwin:
     def virtual(self) -> tuple[str, ...]:
         return self.stepper.tracker.ideal.virtual if self.stepper.tracker.ideal else ()
 
+    @property
+    def free_run_error(self) -> float:
+        """Its rms over the outputs' own."""
+        return float(
+            np.sqrt((self.free.floor + self.free.slope)[: len(self.stepper.tracker.whitening)].mean())
+        )
+
     def start(self) -> TwinState:
         return self.stepper.start()
 

@@ -1,0 +1,44 @@
+"""What several commands have in common."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twin.errors import InputError
+
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `twin fit`.")]
+ReportOption = Annotated[Path | None, typer.Option(metavar="HTML", help="Also write the plots as one page.")]
+
+
+@contextmanager
+def showing_progress(*, log: bool = False) -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal. Elsewhere each new stage is a line on standard error, if `log`."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console, told = Console(stderr=True), set()
+
+    def tell(stage: str) -> None:
+        status.update(Text(stage))
+        if log and not console.is_terminal and stage not in told:
+            told.add(stage)
+            console.print(Text(stage), soft_wrap=True)
+
+    with console.status("") as status:
+        yield tell
+
+
+def check_targets(targets: Sequence[Path | None], sources: Sequence[Path | None]) -> None:
+    """Before any long work: refuse to write over a folder, or over a file that the command needs."""
+    taken = [path for path in sources if path]
+    for target in filter(None, targets):
+        if target.is_dir():
+            raise InputError(f"{target} is a folder; name a file to write")
+        if any(target.resolve() == path.resolve() for path in taken):
+            raise InputError(
+                f"{target} is also one of the command's other files; choose another name to write"
+            )
+        taken.append(target)
