@@ -24,7 +24,7 @@ def test_peaks_are_the_extreme_values_and_errors_with_their_own_predictions():
 def test_a_dead_sensor_keeps_the_peaks_of_its_prediction():
     trace = made_up.report().trace
     trace.measured[:, :, 1] = np.nan
-    np.testing.assert_array_equal(block_peaks(trace).mean[:, 1, 1], trace.mean[:, :, 1].max(axis=1))
+    np.testing.assert_array_equal(block_peaks(trace).mean[:, 5, 1], trace.mean[:, :, 1].max(axis=1))
 
 
 @pytest.mark.parametrize("bins", [1, 5, 32, 33, 129, 1000])

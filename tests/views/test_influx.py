@@ -44,7 +44,7 @@ def test_a_report_reads_back_from_a_database_that_did_not_exist(influxd):
     assert (spike["time"], spike["max"], spike["channel"]) == (ORIGIN_NS + 417_000_000, 25, "x")
     assert spike["predicted"] == pytest.approx(report.trace.mean[4, 17, 0])
     signals = influxd.rows(bucket, "SELECT * FROM twin_signal")
-    assert 40 <= len(signals) <= 80
+    assert 40 <= len(signals) <= 120
     assert all(row["low"] < row["predicted"] < row["high"] for row in signals)
     (band,) = influxd.rows(bucket, "SELECT max(evidence), hz FROM twin_spectrum")
     assert (band["max"], band["hz"]) == (6, "102.5")

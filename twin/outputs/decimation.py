@@ -13,9 +13,9 @@ SMALLEST_P_VALUE = 1e-30
 
 @dataclass(frozen=True)
 class Peaks:
-    """Four real samples of each block and name, as (blocks, 4, names), with their own predictions.
+    """Six real samples of each block and name, as (blocks, 6, names), with their own predictions.
 
-    They are the lowest and the highest value, then the farthest below and above the prediction.
+    They are where the measurement, then its error, then the prediction is lowest and highest.
     """
 
     offsets: Integers
@@ -27,9 +27,8 @@ class Peaks:
 
 
 def block_peaks(trace: Trace) -> Peaks:
-    value = np.where(np.isfinite(trace.measured), trace.measured, trace.mean)
     error = trace.measured - trace.mean
-    merit = np.stack([-value, value, -error, error], axis=1)
+    merit = np.stack([-trace.measured, trace.measured, -error, error, -trace.mean, trace.mean], axis=1)
     offsets = np.fmax(merit, -np.inf, out=merit).argmax(axis=2)
     blocks, _, names = offsets.shape
     chosen = np.arange(blocks)[:, None, None], offsets, np.arange(names)

@@ -134,7 +134,7 @@ def _asset() -> Json:
                 "yAxis": {"unit": "hertz"},
             },
         )
-        | {"interval": "2s", "maxDataPoints": 400},
+        | {"interval": "5s", "maxDataPoints": 400},
         signals | {"repeat": "channel", "repeatDirection": "h", "maxPerRow": 2},
         _alarm_log((0, 25, 24, 8), where),
     ]

@@ -1,0 +1,66 @@
+import base64
+import tracemalloc
+
+import numpy as np
+
+from tests.views import made_up
+from tests.views.made_up import BLOCK, ORIGIN_S, RATE_HZ
+from twin.findings import Finding
+from twin.outputs.timed import TimedReport
+from twin.web.history import ROWS, History
+from twin.web.playback import CLOSE_UP_BYTES, Playback
+
+
+def highest_measured(view):
+    """Of the first channel, for each row."""
+    rows = np.frombuffer(base64.b64decode(view["rows"]), "<f4").reshape(len(view["ends_s"]), -1)
+    return rows[:, 1 + view["band_columns"] + 5 * len(view["channels"])]
+
+
+def test_a_spike_leaves_the_short_span_and_stays_in_the_longer_ones():
+    history = History(made_up.model())
+    report = made_up.report(2 * ROWS)
+    report.trace.measured[7, 50, 0] = 40.0
+    history.add(TimedReport(report, ORIGIN_S, RATE_HZ))
+    short, medium, long = (history.view(span) for span in range(3))
+    assert highest_measured(short).max() < 2
+    assert highest_measured(medium).max() == highest_measured(long).max() == 40
+    assert short["ends_s"][-1] - short["starts_s"][0] == short["spans_s"][0] == ROWS * BLOCK / RATE_HZ
+
+
+def test_chunking_changes_no_plot():
+    whole, pieces = History(made_up.model()), History(made_up.model())
+    report = made_up.report(100)
+    whole.add(TimedReport(report, ORIGIN_S, RATE_HZ))
+    for block in range(100):
+        piece = made_up.report(1, first_block=block)
+        for name in ("measured", "mean", "low", "high"):
+            getattr(piece.trace, name)[:] = getattr(report.trace, name)[block]
+        if block < 99:
+            piece.spectra[0].p_values[:] = np.nan
+        pieces.add(TimedReport(piece, ORIGIN_S, RATE_HZ))
+    assert whole.trend() == pieces.trend() == [0.25] * 7
+    for span in range(3):
+        one, other = whole.view(span), pieces.view(span)
+        rows = (np.frombuffer(base64.b64decode(view.pop("rows")), "<f4") for view in (one, other))
+        np.testing.assert_array_equal(*rows)
+        assert one == other
+
+
+def test_a_long_replay_keeps_its_spike_and_its_alarm_in_bounded_memory():
+    playback = Playback(made_up.model(), "long")
+    alarm = Finding("damage", "raised", 7_004 * BLOCK)
+    tracemalloc.start()
+    for first in range(0, 16_000, 500):
+        report = made_up.report(500, first, findings=[alarm] if first == 7_000 else [])
+        report.trace.measured[3, 9, 0] = 40.0 if first == 7_000 else 0
+        playback.add(report)
+    del report
+    held_bytes, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    view = playback.result()["view"]
+    spike = highest_measured(view).argmax()
+    assert held_bytes < 1.5 * CLOSE_UP_BYTES
+    assert (view["starts_s"][0], view["ends_s"][-1], highest_measured(view)[spike]) == (0, 1600, 40)
+    assert view["starts_s"][spike] <= 700.309 < view["ends_s"][spike]
+    assert 700.4 in [round(each["end_s"], 6) for each in view["close_ups"]]

@@ -1,0 +1,64 @@
+"""A replayed recording, kept small enough for a page however long it is."""
+
+from twin.findings import Report
+from twin.models import Model
+from twin.replay import Outcome
+from twin.signals import Singles
+from twin.web.plot_data import Json, PlotData, close_up
+from twin.web.timeline import Timeline
+
+ROWS = 1024
+CLOSE_UP_BYTES = 3_000_000
+ALARM_CLOSE_UPS = 8
+
+
+class Playback:
+    """Peaks over the whole recording, and close-ups at even steps and at its first alarms."""
+
+    def __init__(self, model: Model, name: str, origin_s: float = 0.0) -> None:
+        self._origin_s = origin_s
+        self._data = PlotData(model)
+        self._outcome = Outcome(name, model.rate_hz)
+        self._timeline: Timeline | None = None
+        self._close_ups: dict[int, tuple[float, Singles]] = {}
+        self._pinned: set[int] = set()
+        self._stride = 1
+        self._budget_bytes = CLOSE_UP_BYTES
+
+    def add(self, report: Report) -> None:
+        self._outcome.add(report)
+        if not len(report.ends):
+            return
+        blocks, spans_s, peaks = self._data.rows(report, self._origin_s)
+        self._timeline = self._timeline or Timeline(ROWS, peaks.shape[1], 1, sliding=False)
+        self._timeline.add(blocks, spans_s, peaks)
+        raised = {finding.index for finding in report.findings if finding.change == "raised"}
+        for row, (block, end) in enumerate(zip(blocks.tolist(), report.ends.tolist(), strict=True)):
+            if end in raised and len(self._pinned) < ALARM_CLOSE_UPS:
+                self._pinned.add(block)
+            if self._wanted(block):
+                self._close_ups[block] = float(spans_s[row, 1]), close_up(report.trace, row)
+                self.shrink(self._budget_bytes)
+
+    def shrink(self, budget_bytes: int) -> None:
+        """Thin the close-ups until they fit, now and from now on."""
+        self._budget_bytes = budget_bytes
+        each_bytes = next((samples.nbytes for _, samples in self._close_ups.values()), 1)
+        while len(self._close_ups) - len(self._pinned) > max(2, budget_bytes // each_bytes):
+            self._stride *= 2
+            self._close_ups = {block: each for block, each in self._close_ups.items() if self._wanted(block)}
+
+    def result(self) -> Json:
+        """The replay line, with its alarms on the plots' clock, and the plots."""
+        line = self._outcome.line()
+        for alarm in line["alarms"]:
+            alarm["time"] = self._origin_s + alarm["t"]
+            if alarm["cleared"] is not None:
+                alarm["cleared"] += self._origin_s
+        return line | {
+            "view": self._data.view(self._timeline, list(self._close_ups.values())),
+            "warnings": [],
+        }
+
+    def _wanted(self, block: int) -> bool:
+        return block % self._stride == 0 or block in self._pinned

@@ -1,0 +1,32 @@
+"""The dashboard's views of a fit or a replay, as one HTML file that needs no server or network."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from twin.findings import Report
+from twin.models import Model
+from twin.web.page import render
+from twin.web.playback import CLOSE_UP_BYTES, Playback
+from twin.writers import replacing
+
+
+class HtmlReport:
+    def __init__(self, model: Model, title: str) -> None:
+        self._model, self._title = model, title
+        self._playbacks: list[Playback] = []
+
+    def follow(self, name: str) -> Callable[[Report], None]:
+        """Start another recording, and return the function that takes its reports."""
+        self._playbacks.append(Playback(self._model, name))
+        for playback in self._playbacks:
+            playback.shrink(CLOSE_UP_BYTES // len(self._playbacks))
+        return self._playbacks[-1].add
+
+    def write(self, path: Path) -> None:
+        data = {
+            "title": self._title,
+            "summary": self._model.summary.lines(),
+            "recordings": [playback.result() for playback in self._playbacks],
+        }
+        with replacing(path) as file:
+            file.write(render("report", data).encode())

@@ -1,0 +1,54 @@
+// One alarm with its evidence, live or from a replay.
+
+import { el } from "twin/dom.js";
+import { badge, duration, moment, score, tone } from "twin/format.js";
+
+function evidenceRow(seen) {
+  const value = seen.score ?? Infinity;
+  const bar = el(value >= 1 ? "i.over" : "i");
+  // The threshold is the mark at the middle; beyond it the bar approaches the end without reaching it.
+  bar.style.width = `${100 - 100 / (1 + Math.max(value, 0))}%`;
+  return el(
+    "tr",
+    el("th", { scope: "row" }, seen.test),
+    el("td", el("div.meter", { title: "The mark is this test's threshold" }, bar)),
+    el("td.number", value === Infinity ? "∞" : `${score(value)} ×`),
+    el("td.number.quiet", duration(seen.seconds)),
+    el("td", seen.channels.join(", ")),
+    el("td.quiet.wide", seen.detail),
+  );
+}
+
+function story(alarm) {
+  const parts = [`Raised ${moment(alarm.time)}`];
+  if (alarm.acknowledged_by) parts.push(`acknowledged by ${alarm.acknowledged_by} ${moment(alarm.acknowledged_at)}`);
+  if (alarm.note) parts.push(`“${alarm.note}”`);
+  if (alarm.silenced_until > Date.now() / 1000) parts.push(`silenced until ${moment(alarm.silenced_until)}`);
+  if (alarm.cleared !== null) parts.push(`resolved ${moment(alarm.cleared)}`);
+  if (alarm.resolved_by) parts.push(`new baseline by ${alarm.resolved_by}`);
+  return parts.join(" · ");
+}
+
+export function alarmCard(alarm, { heading, actions = [], expanded = true }) {
+  const head = el(
+    "div.alarm-head",
+    badge(alarm.kind),
+    heading,
+    alarm.severity === "critical" && el("span.tag.critical", "critical"),
+    alarm.state && el("span.tag", alarm.state),
+    el("span.quiet", story(alarm)),
+    el("div.tools", actions),
+  );
+  const evidence = el(
+    "details",
+    { open: expanded },
+    el("summary", "Evidence"),
+    el("div.scroll", el("table", alarm.evidence.map(evidenceRow))),
+  );
+  return el(
+    `article.card.alarm.${alarm.state === "resolved" ? "idle" : tone(alarm.kind)}`,
+    head,
+    el("p", alarm.message || alarm.channels.join(", ")),
+    alarm.evidence.length > 0 && evidence,
+  );
+}

@@ -1,0 +1,83 @@
+// One live asset: its open alarms, its plots and the state of its stream.
+
+import { liveAlarmCard } from "twin/alarms.js";
+import { poll, request } from "twin/api.js";
+import { createBoard } from "twin/board.js";
+import { card, choice, drawOnChange, el, facts } from "twin/dom.js";
+import { ago, badge, count, duration, number, score } from "twin/format.js";
+import { scorePlot } from "twin/score-plot.js";
+
+const DAY_S = 86400;
+
+/** The peaks that the monitor keeps on disk, which outlast a restart. */
+function longTermCard(name, signal) {
+  const scene = { window: [0, 1], alarms: [] };
+  const { node, plot } = scorePlot(scene, signal);
+  let seconds = DAY_S;
+  const refresh = poll(
+    async () => {
+      const page = await request("scores", { name, seconds }, { signal });
+      const end = page.times_s.at(-1) ?? Date.now() / 1000;
+      scene.window = [Math.min(page.times_s[0] ?? end, end - 60), end];
+      plot.setData([page.times_s, page.scores]);
+      return page;
+    },
+    10000,
+    signal,
+  );
+  const spans = choice(["1 d", "30 d"], (i) => ((seconds = [DAY_S, 30 * DAY_S][i]), refresh()));
+  return card("Score history", spans, node);
+}
+
+function streamFacts(asset) {
+  return facts({
+    "Last data": ago(asset.quiet_s),
+    "Sample rate": `${number(asset.rate_hz, 6)} Hz`,
+    "Samples seen": count(asset.samples),
+    "Gaps": `${count(asset.gaps)} (${count(asset.lost_samples)} samples)`,
+    "Messages rejected": `${count(asset.rejected)} of ${count(asset.messages)}`,
+    "False-alarm budget": `one in ${number(asset.false_alarm_hours)} h`,
+    ...(asset.problem && { "Latest problem": asset.problem }),
+  });
+}
+
+export function assetPage(main, parameters, signal) {
+  const name = parameters.get("name") ?? "";
+  let span = 0;
+  let board, boardShape, boardLife;
+  const [state, tools, open, place, past, stream] = ["span.state", "div.tools", "div.stack", "div", "div.stack", "dl"].map((each) => el(each));
+  const drawState = drawOnChange(state, ([status, value]) => [badge(status), el("span.quiet", `score ${value}`)]);
+  const drawOpen = drawOnChange(open, (alarms) => alarms.map((alarm) => liveAlarmCard(alarm, refresh)));
+  const drawPast = drawOnChange(past, (alarms) => alarms.map((alarm) => liveAlarmCard(alarm, refresh, { expanded: false })));
+  const drawStream = drawOnChange(stream, streamFacts);
+  main.append(el("div.title", el("h1", name), state, tools), open, place, past);
+  signal.addEventListener("abort", () => boardLife?.abort());
+
+  function draw({ asset, alarms, view }) {
+    drawState([asset.status, score(asset.score)]);
+    drawOpen(alarms.filter((alarm) => alarm.state !== "resolved"));
+    drawPast(alarms.filter((alarm) => alarm.state === "resolved"));
+    drawStream(asset);
+    if (!board) tools.append(choice(view.spans_s.map(duration), (i) => ((span = i), refresh())));
+    // The channels are known once data has come, and can change with a new baseline.
+    const shape = JSON.stringify(view.channels);
+    if (shape !== boardShape) {
+      boardShape = shape;
+      boardLife?.abort();
+      boardLife = new AbortController();
+      board = createBoard(view, [longTermCard(name, boardLife.signal), card("Stream", null, stream)], boardLife.signal);
+      place.replaceChildren(board.node);
+    }
+    board.show(view, alarms, view.spans_s[span]);
+  }
+
+  const refresh = poll(
+    async () => {
+      const page = await request("asset", { name, span }, { signal });
+      draw(page);
+      return page;
+    },
+    400,
+    signal,
+  );
+}

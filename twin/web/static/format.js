@@ -1,0 +1,59 @@
+// Numbers, times and states as people read them.
+
+import { el } from "twin/dom.js";
+
+const LABELS = {
+  damage: "Damage",
+  "sensor-fault": "Sensor fault",
+  "no-data": "No data",
+  "outside-calibration": "Outside calibration",
+  "no-verdict": "No verdict",
+  healthy: "Healthy",
+};
+
+export const label = (status) => LABELS[status] ?? status;
+
+export function tone(status) {
+  return { damage: "bad", healthy: "good", "no-verdict": "idle" }[status] ?? "warn";
+}
+
+export const badge = (status) => el(`span.badge.${tone(status)}`, label(status));
+
+export const count = (value) => value.toLocaleString("en");
+
+export function score(value) {
+  return Number.isFinite(value) ? value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0) : "–";
+}
+
+export function number(value, digits = 4) {
+  if (!Number.isFinite(value)) return "–";
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
+  return size && (size < 1e-3 || size >= 1e7) ? rounded.toExponential() : String(rounded);
+}
+
+export function duration(seconds) {
+  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const [size, name] = units.find(([size]) => seconds >= size) ?? [1, "s"];
+  return `${number(seconds / size, seconds < 1 ? 2 : 3)} ${name}`;
+}
+
+export function ago(seconds) {
+  if (seconds === null) return "never";
+  return seconds < 2 ? "now" : `${duration(Math.floor(seconds))} ago`;
+}
+
+/** Times before 1973 are seconds into a recording; later ones are Unix times. */
+export const isDated = (seconds) => seconds > 1e8;
+
+export function moment(seconds) {
+  if (!isDated(seconds)) return `${seconds.toFixed(2)} s`;
+  return new Date(seconds * 1000).toLocaleString("sv-SE");
+}
+
+export function clock(seconds, step = 1) {
+  const text = moment(seconds);
+  if (step >= 86400) return text.slice(0, 10);
+  if (step >= 60) return text.slice(11, 16);
+  return text.slice(11) + (step < 1 ? `.${Math.floor((seconds % 1) * 10 + 0.01)}` : "");
+}

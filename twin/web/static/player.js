@@ -1,0 +1,82 @@
+// A replayed recording with play, pause and seek, for the replay page and for reports.
+
+import { alarmCard } from "twin/alarm-card.js";
+import { createBoard } from "twin/board.js";
+import { card, choice, drawOnChange, el, facts, setText } from "twin/dom.js";
+import { badge, clock, duration, isDated, moment, number, score } from "twin/format.js";
+
+const SPEEDS = [1, 10, 100];
+const LISTED_ALARMS = 100;
+
+export function createPlayer(playback, signal) {
+  const { view, alarms } = playback;
+  const [now, reading, position] = ["dl", "div.reading", "span.position"].map((each) => el(each));
+  const about = facts({
+    Length: duration(playback.seconds),
+    "Sample rate": `${number(view.rate_hz, 6)} Hz`,
+    "Highest score": score(playback.score),
+    Alarms: String(alarms.length),
+    "Each point is the peak of": duration(view.row_s),
+  });
+  const beside = [card("At the playhead", null, reading, now), card("Recording", null, el("dl", about))];
+  const board = createBoard(view, beside, signal, seek);
+  const data = board.show(view, alarms);
+  const scores = data.scores();
+  const [start, end] = [view.starts_s[0] ?? 0, view.ends_s.at(-1) ?? 0];
+
+  let time, frame, lastMs;
+  let speed = SPEEDS[0];
+  const button = el("button.primary.play", { onclick: () => (frame ? pause() : play()) }, "Play");
+  const slider = el("input", { type: "range", min: 0, max: end - start, step: "any", ariaLabel: "Position" });
+  slider.oninput = () => seek(start + slider.valueAsNumber);
+  const drawReading = drawOnChange(reading, ([status, value]) => [el("b", value), badge(status)]);
+  const drawNow = drawOnChange(now, facts);
+
+  function seek(wanted) {
+    time = Math.min(Math.max(wanted, start), end);
+    slider.value = time - start;
+    setText(position, `${(time - start).toFixed(1)} / ${(end - start).toFixed(1)} s`);
+    const value = scores[data.times.findLastIndex((each) => each <= time + 1e-5)] ?? null;
+    const open = alarms.filter((alarm) => alarm.time <= time + 1e-5 && !(alarm.cleared !== null && alarm.cleared <= time));
+    const worst = open.find((alarm) => alarm.kind === "damage") ?? open[0];
+    drawReading([worst?.kind ?? (value === null ? "no-verdict" : "healthy"), score(value)]);
+    drawNow({ Time: isDated(time) ? clock(time, 0.1) : moment(time), "Open alarms": String(open.length) });
+    board.seek(time);
+  }
+
+  function advance(nowMs) {
+    seek(time + (speed * (nowMs - (lastMs ?? nowMs))) / 1000);
+    lastMs = nowMs;
+    if (time < end) frame = requestAnimationFrame(advance);
+    else pause();
+  }
+
+  function play() {
+    if (time >= end) seek(start);
+    button.textContent = "Pause";
+    frame = requestAnimationFrame(advance);
+  }
+
+  function pause() {
+    cancelAnimationFrame(frame);
+    frame = lastMs = undefined;
+    button.textContent = "Play";
+  }
+
+  signal.addEventListener("abort", pause);
+  seek(end);
+  const speeds = choice(SPEEDS.map((each) => `${each}×`), (i) => (speed = SPEEDS[i]));
+  const cards = alarms.slice(0, LISTED_ALARMS).map((alarm, i) => {
+    const actions = [el("button", { onclick: () => seek(alarm.time) }, "Go to")];
+    return alarmCard(alarm, { actions, expanded: i === 0 });
+  });
+  return el(
+    "div.stack",
+    el("div.title", el("h2.file", playback.file), badge(playback.verdict)),
+    playback.warnings.map((warning) => el("p.card.notice", warning)),
+    cards[0],
+    el("div.card.transport", button, slider, position, speeds),
+    board.node,
+    cards.slice(1),
+  );
+}
