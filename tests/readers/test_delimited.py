@@ -56,6 +56,9 @@ SPELLINGS = {
     "code fence": f"```csv\n{CLEAN}```\n",
     "group names": "when,load,response\n" + CLEAN,
     "time last": each_line(lambda line: "{1},{2},{0}".format(*line.split(","))),
+    "header repeated": CLEAN.replace("\n0.10", "\ntime,force,x\n0.10").replace(
+        "\n0.30", "\ntime,force,x\n0.30"
+    ),
     "capitals": CLEAN.replace("time", "TIME"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "fortran": CLEAN.replace("e-", "D-"),
@@ -76,6 +79,7 @@ def test_spellings_give_the_same_recording(read_text, spelling):
     [
         "time [s],force [N],x [µm/m]\n",
         "time (s),force(N),x (µm/m)\n",
+        "time / s,force / N,x / µm/m\n",
         "time,force,x\ns,N,µm/m\n",
         "t,force,x\n[s],[N],[µm/m]\n",
     ],
@@ -104,7 +108,7 @@ def test_repeated_names_are_numbered_without_a_clash(read_text):
         ("1,2\n3,4\n", {"ch1": [1, 3], "ch2": [2, 4]}),
         ("7", {"ch1": [7]}),
         ("x\n1.5\n2.25\n3", {"x": [1.5, 2.25, 3]}),
-        ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
+        ("x\n1,5\n2,05\n", {"x": [1.5, 2.05]}),
         ("0,5\n-0,025\n", {"ch1": [0.5, -0.025]}),
         ("Run 5\n\n0.5\n2\n", {"ch1": [0.5, 2]}),
         ("Low G Accel\n0.5\n2\n", {"Low G Accel": [0.5, 2]}),
@@ -119,6 +123,17 @@ def test_small_files_without_time(read_text, text, channels):
     recording = read_text(text)
     assert recording.rate_hz is None
     np.testing.assert_equal(dict(recording.channels), channels)
+
+
+def test_names_with_spaces_above_aligned_columns(read_text):
+    recording = read_text("Time [s]  Acc 1 [g]  Acc 2 [g]\n" + ROWS.replace(",", "   "))
+    assert recording.units == {"Acc 1": "g", "Acc 2": "g"}
+
+
+@pytest.mark.parametrize(("text", "first"), [("x\n1,5\n2,25\n", 1.5), ("x\ty\n1,234\t5\n2,345\t6\n", 1.234)])
+def test_a_comma_that_reads_both_ways_is_said(read_text, text, first):
+    with pytest.warns(DataWarning, match="read as"):
+        assert read_text(text).channels["x"][0] == first
 
 
 def test_rate_in_the_heading(read_text):
@@ -189,10 +204,13 @@ def test_a_cut_anywhere_in_the_last_row_leaves_the_whole_rows(read_text, lost):
         (bytes(range(256)) * 9, "not delimited text"),
         (re.sub(r",-([\d.]+),", r",(\1),", CLEAN), r"line \d+, column 'force': '\(.*not a number"),
         ("a;b\n0,5;1.234\n0,7;2.345\n0,1;0,2\n", "'1.234' is not a number"),
+        ("time,force,x\n" + ROWS.replace(".", ","), "header has 3 names, but its rows have 6 cells"),
+        ("time,sensor,value\n" + "".join(f"{n // 2},{'ab'[n % 2]},0.5\n" for n in range(40)), "take turns"),
+        ("time,x\n0,1\n1e-320,2\n", "barely advances"),
         ("a1," * 300_000, "row of more than"),
         (",".join(f"c{n}" for n in range(10_001)) + "\n" + ",".join(["1"] * 10_001), "limit is 10,000"),
     ],
-    ids=range(9),
+    ids=lambda value: str(value)[:20],
 )
 def test_bad_files_name_the_cause(read_text, content, message):
     with pytest.raises(InputError, match=r"recording\.csv: .*" + message):

@@ -15,7 +15,7 @@ __all__ = ["from_columns", "read"]
 
 FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"MATLAB 5.0 MAT": "mat", b"MATLAB 7.3 MAT": "mat"}
 FORMAT_BY_SUFFIX = {".parquet": "parquet", ".pq": "parquet", ".mat": "mat"}
-UNREAD_SUFFIXES = {".lvm", ".uff", ".unv"}
+UNREAD_SUFFIXES = {".json", ".jsonl", ".lvm", ".mtx", ".uff", ".unv", ".xml"}
 """Text formats that are no plain table, and would be misread as one."""
 
 

@@ -14,6 +14,7 @@ from twin.readers.timeline import Timeline, split_time
 from twin.signals import Floats, Integers, Mask, Recording
 from twin.signals.recording import RATE_TOLERANCE
 
+LARGEST_STAMP = 1e30
 MAX_GAP_VALUES = 50_000_000
 """Gaps may hold this many values over all channels, or as many as the file has."""
 
@@ -104,7 +105,7 @@ def _on_grid(recording: Recording, timeline: Timeline, rate_hz: float | None) ->
 
 def _usable_rows(stamps: Floats, channels: dict[str, Floats]) -> Mask:
     """Not those without a time, nor exact repeats of the row before."""
-    kept = np.isfinite(stamps)
+    kept = np.abs(stamps) < LARGEST_STAMP
     if not kept.any():
         raise InputError("its time column is empty")
     lost = np.flatnonzero(~kept)

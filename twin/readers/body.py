@@ -9,17 +9,10 @@ from pyarrow import csv
 
 from twin.readers.arrow import as_floats
 from twin.readers.cells import MISSING, number
-from twin.readers.layout import Layout, split
+from twin.readers.flaws import Flaw
+from twin.readers.layout import Layout, has_numbers, split
+from twin.readers.names import says_time
 from twin.signals import Floats
-
-
-@dataclass(frozen=True)
-class Flaw:
-    line: int
-    """Within the block, from 0."""
-    column: int | None
-    """None where the row as a whole has the wrong number of cells."""
-    text: str
 
 
 @dataclass
@@ -28,10 +21,11 @@ class Block:
     numbers: dict[int, Floats]
     dates: dict[int, list[pa.Array]]
     flaws: list[Flaw] = field(default_factory=list)
+    """Their lines count from 0 within the block."""
 
 
 def parse_block(text: str, layout: Layout) -> Block:
-    data = text.encode()
+    data = text.replace("\N{MINUS SIGN}", "-").encode()
     try:
         return _parse_regular(_single_spaced(data) if layout.separator == " " else data, layout)
     except pa.ArrowInvalid:
@@ -81,6 +75,8 @@ def _parse_irregular(lines: list[str], layout: Layout) -> Block:
         if not line.strip(" ") or (line.startswith(("#", "```")) and number(line.strip()) is None):
             continue
         cells = split(line, layout.separator)
+        if not has_numbers(cells) and any(map(says_time, cells)):
+            continue  # the header again, where files were joined
         if _is_misshapen(cells, width, layout):
             flaws.append(Flaw(line_number, None, line))
             cells = []

@@ -9,6 +9,7 @@ from twin.errors import InputError
 from twin.readers.table import warn
 from twin.signals import Floats, Integers
 
+SHORTEST_STEP = 1e-15
 MAX_WANDER = 0.01
 """How far stamps may stray from an even spacing, as a share of the time that they cover."""
 
@@ -117,8 +118,8 @@ def _fit_lines(stamps: Floats, breaks: Integers) -> _Lines:
     residual -= np.repeat(means, lengths) if len(breaks) else means
     spread = np.einsum("i,i", across, across)
     step = float(np.einsum("i,i", across, residual) / spread)
-    if not step > 0:
-        raise InputError("its time column is too coarse to give a sample rate")
+    if not step > SHORTEST_STEP:
+        raise InputError("its time column barely advances, so it gives no sample rate")
     across *= step
     residual -= across
     deviation = math.sqrt(np.einsum("i,i", residual, residual) / len(stamps))

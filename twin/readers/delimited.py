@@ -2,10 +2,9 @@
 
 import io
 import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import TextIO
@@ -15,12 +14,13 @@ import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from twin.errors import InputError
-from twin.readers.body import Block, Flaw, parse_block
+from twin.readers.body import Block, parse_block
 from twin.readers.cells import kind_of
 from twin.readers.ending import whole_rows
+from twin.readers.flaws import Flaws
 from twin.readers.heading import Heading, find_heading
 from twin.readers.layout import SEPARATORS, Layout, find_layout, split
-from twin.readers.table import Column, Table, check_width, warn, warn_left_out
+from twin.readers.table import Column, Table, check_width, warn_left_out
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 HEAD_CHARACTERS = 1 << 18
@@ -114,27 +114,23 @@ def _collect(blocks: Iterable[Block], layout: Layout, heading: Heading) -> list[
     dates: dict[int, list[pa.Array]] = {
         place: [] for place, kind in enumerate(layout.kinds) if kind == "date"
     }
-    first_flaws: dict[int | None, Flaw] = {}
-    flaw_counts: Counter[int | None] = Counter()
+    flaws = Flaws(heading.names)
     line = layout.first_line + 1
     for block in blocks:
         for place, values in block.numbers.items():
             numbers[place] += values.data
         for place, chunks in block.dates.items():
             dates[place] += chunks
-        for flaw in block.flaws:
-            flaw_counts[flaw.column] += 1
-            if flaw.column not in first_flaws:
-                first_flaws[flaw.column] = replace(flaw, line=line + flaw.line)
+        flaws.add(block.flaws, line)
         line += block.lines
     columns = {
         place: Column(heading.names[place], np.frombuffer(data), heading.units[place])
         for place, data in numbers.items()
     }
-    for place in [place for place in columns if flaw_counts[place] and np.isnan(columns[place].values).all()]:
-        del columns[place], first_flaws[place]
-    for flaw in first_flaws.values():
-        _report(flaw, flaw_counts[flaw.column], line, heading)
+    for place in numbers:
+        if np.isnan(columns[place].values).all() and flaws.forgive(place):  # a column of sparse remarks
+            del columns[place]
+    flaws.report(line)
     for place, chunks in dates.items():
         from twin.readers.dates import text_seconds
 
@@ -144,17 +140,3 @@ def _collect(blocks: Iterable[Block], layout: Layout, heading: Heading) -> list[
     ]
     warn_left_out(texts, "text, not numbers")
     return [columns[place] for place in sorted(columns)]
-
-
-def _report(flaw: Flaw, count: int, lines: int, heading: Heading) -> None:
-    """A rare flaw is a lost value. A frequent one is a way of writing that would be misread."""
-    if flaw.column is None:
-        cause = f"line {flaw.line:,} does not have {len(heading.names)} cells: {flaw.text[:80]!r}"
-    else:
-        column = repr(heading.names[flaw.column]) if heading.names[flaw.column] else flaw.column + 1
-        cause = f"line {flaw.line:,}, column {column}: {flaw.text[:80]!r} is not a number"
-    if count > 1:
-        cause += f" ({count - 1:,} more like it)"
-    if count > max(1, lines // 1000):
-        raise InputError(f"{cause}. Write plain numbers like -1234.5, and leave missing ones empty")
-    warn(f"{cause}; it counts as missing")

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+from twin.errors import InputError
 from twin.readers.cells import kind_of
 from twin.readers.layout import Layout, split
 from twin.readers.names import is_unit, says_time, split_unit, words
@@ -33,7 +34,7 @@ def find_heading(lines: list[str], layout: Layout) -> Heading:
         for match in map(_RATE.fullmatch, above)
         if match
     )
-    rows = [split(line, layout.separator) for line in above if not _RATE.fullmatch(line)]
+    rows = [_cells(line, layout) for line in above if not _RATE.fullmatch(line)]
     if width == 1:  # any line would fit, so only those right above the data may be its name and unit
         rows = list(takewhile(lambda cells: any(cells) and not _REMARK.search(cells[0]), rows[::-1]))[::-1]
     rows = [cells for cells in rows if any(cells)]
@@ -45,9 +46,19 @@ def find_heading(lines: list[str], layout: Layout) -> Heading:
         names = [_QUOTED_FORMULA.sub("", name) for name in rows[place]]
         if place + 1 < len(rows) and _may_be_units(rows[place + 1]):
             units = [re.sub(r"^[\[(](.*)[\])]$|^-$", r"\1", unit) for unit in rows[place + 1]]
-    elif rows and len(rows[-1]) > 1 and layout.separator != " ":
-        warn(f"its header has {len(rows[-1])} names for {width} columns, so the columns are ch1, ch2...")
+    elif rows and len(rows[-1]) > 1:
+        mismatch = f"its header has {len(rows[-1])} names, but its rows have {width} cells"
+        if layout.separator != " " and split(lines[layout.first_line - 1], layout.separator) == rows[-1]:
+            raise InputError(mismatch + "; with decimal commas, separate by ';'" * (layout.separator == ","))
+        warn(f"{mismatch}, so the columns are ch1, ch2...")
     return Heading((names + [""] * width)[:width], (units + [""] * width)[:width], next(rates, None))
+
+
+def _cells(line: str, layout: Layout) -> list[str]:
+    """Above aligned columns, a name may hold single spaces."""
+    aligned = re.split(r"\s{2,}|\t", line.strip())
+    fits = layout.separator == " " and len(aligned) == len(layout.kinds)
+    return aligned if fits else split(line, layout.separator)
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -44,7 +44,7 @@ def find_layout(lines: list[str]) -> Layout:
         raise InputError(f"it has a row of more than {LONGEST_ROW_CHARACTERS:,} characters")
     sample = _last_rows(lines)
     separator = _separator(sample, lines)
-    rows = [cells for line in sample if _has_values(cells := split(line, separator))]
+    rows = [cells for line in sample if has_numbers(cells := split(line, separator))]
     if not rows:
         raise InputError("it holds no rows of numbers")
     width = Counter(map(len, rows)).most_common(1)[0][0]
@@ -53,6 +53,7 @@ def find_layout(lines: list[str]) -> Layout:
     rows = [cells for cells in rows if len(cells) == width]
     rows = rows[len(rows) // 3 :]
     kinds = [_column_kind(cells) for cells in zip(*rows, strict=True)]
+    _refuse_stacked_channels(rows, kinds)
     first_line = _first_line(lines, separator, kinds)
     used = (place for cells in rows for place, cell in enumerate(cells) if cell and kinds[place] != "text")
     return Layout(separator, _decimal(rows, separator), kinds, max(used, default=0) + 1, first_line)
@@ -93,12 +94,16 @@ def _is_one_column(sample: list[str], lines: list[str]) -> bool:
     if not all(fields):
         return False
     heading = [line for line in lines if line.strip() and kind_of(line.strip()) == "text"]
+    if heading and "," in heading[-1]:
+        return False
+    if any(field and re.match(r"0\d", field[1] or "") for field in fields):
+        return True
     if heading:
-        return "," not in heading[-1]
-    return any(field and re.match(r"0\d", field[1] or "") for field in fields)
+        warn(f"rows like {sample[-1].strip()[:80]} were read as one number; for two columns, give two names")
+    return bool(heading)
 
 
-def _has_values(cells: list[str]) -> bool:
+def has_numbers(cells: list[str]) -> bool:
     return any(kind_of(cell) == "number" for cell in cells)
 
 
@@ -107,6 +112,15 @@ def _column_kind(cells: tuple[str, ...]) -> Kind:
     if counts["date"] > counts["number"] and counts["date"] >= counts["text"]:
         return "date"
     return "number" if 4 * counts["number"] >= counts["text"] else "text"
+
+
+def _refuse_stacked_channels(rows: list[list[str]], kinds: list[Kind]) -> None:
+    """With a row for each channel and time, the values would be read as one fast channel."""
+    for labels, kind in zip(zip(*rows, strict=True), kinds, strict=True):
+        period = len(set(labels))
+        if kind == "text" and 1 < period <= len(labels) // 4 and labels[period:] == labels[:-period]:
+            turns = f"{labels[0][:80]!r}, {labels[1][:80]!r}..."
+            raise InputError(f"its rows take turns between {turns}; give each channel a column")
 
 
 def _decimal(rows: list[list[str]], separator: str) -> str:

@@ -46,12 +46,13 @@ def is_unit(text: str) -> bool:
 
 
 def split_unit(label: str) -> tuple[str, str]:
-    """'force [N]' and 'force (N)' give ('force', 'N'); 'accel[2]' and 'strain (top)' are names."""
+    """'force [N]', 'force (N)' and 'force / N' give ('force', 'N'); 'accel[2]' is a name."""
     if match := _BRACKETED.fullmatch(label):
         unit = (match["square"] or match["round"] or "").strip()
         if is_unit(unit) or seconds_per(unit) or (match["square"] and not unit.isdigit()):
             return match["name"], unit
-    return label, ""
+    name, _, unit = label.rpartition(" / ")
+    return (name, unit) if name and is_unit(unit) else (label, "")
 
 
 def seconds_per(unit: str) -> float | None:
