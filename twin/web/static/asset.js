@@ -7,13 +7,13 @@ import { card, choice, drawOnChange, el, facts } from "twin/dom.js";
 import { ago, badge, count, duration, number, score } from "twin/format.js";
 import { scorePlot } from "twin/score-plot.js";
 
-const DAY_S = 86400;
+const LONG_SPANS_S = [3600, 86400, 30 * 86400];
 
 /** The peaks that the monitor keeps on disk, which outlast a restart. */
 function longTermCard(name, signal) {
   const scene = { window: [0, 1], alarms: [] };
   const { node, plot } = scorePlot(scene, signal);
-  let seconds = DAY_S;
+  let [seconds] = LONG_SPANS_S;
   const refresh = poll(
     async () => {
       const page = await request("scores", { name, seconds }, { signal });
@@ -22,10 +22,10 @@ function longTermCard(name, signal) {
       plot.setData([page.times_s, page.scores]);
       return page;
     },
-    10000,
+    5000,
     signal,
   );
-  const spans = choice(["1 d", "30 d"], (i) => ((seconds = [DAY_S, 30 * DAY_S][i]), refresh()));
+  const spans = choice(LONG_SPANS_S.map(duration), (i) => ((seconds = LONG_SPANS_S[i]), refresh()));
   return card("Score history", spans, node);
 }
 

@@ -1,0 +1,79 @@
+"""What the pages show of a running monitor."""
+
+import time
+from typing import Any
+
+from twin.alarms.alarm import Alarm
+from twin.outputs.timed import TimedReport
+from twin.service.desk import Desk
+from twin.service.status import WORST_FIRST, AssetStatus
+from twin.web.history import History
+from twin.web.plot_data import Json
+
+ASSET_ALARMS = 20
+LISTED_ALARMS = 2000
+
+
+class Live:
+    """Follows the desk's reports, and answers each page's question. An unknown asset is a KeyError."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._histories: dict[str, History] = {}
+        desk.watch(self._add)
+
+    def fleet(self) -> Json:
+        rows = [self._fleet_row(asset) for asset in self._desk.assets()]
+        return self._page(assets=sorted(rows, key=_worst_first))
+
+    def asset(self, name: str, span: int) -> Json:
+        status, model = self._desk.asset(name), self._desk.model(name)
+        history = self._histories.get(name) or History(model)
+        return self._page(
+            asset=vars(status) | {"quiet_s": _quiet_s(status), "false_alarm_hours": model.false_alarm_hours},
+            alarms=[shown(alarm) for alarm in self._desk.alarms(name, limit=ASSET_ALARMS)],
+            view=history.view(span),
+        )
+
+    def scores(self, name: str, seconds: int) -> Json:
+        times_s, scores = self._desk.history(name, seconds=seconds, points=1200)
+        return self._page(times_s=times_s.tolist(), scores=scores.tolist())
+
+    def alarms(self) -> Json:
+        return self._page(alarms=[shown(alarm) for alarm in self._desk.alarms(limit=LISTED_ALARMS)])
+
+    def _page(self, **content: Any) -> Json:
+        return {"problems": self._desk.health().problems, **content}
+
+    def _add(self, name: str, timed: TimedReport) -> None:
+        model = self._desk.model(name)
+        if name not in self._histories or self._histories[name].model is not model:
+            self._histories[name] = History(model)
+        self._histories[name].add(timed)
+
+    def _fleet_row(self, asset: AssetStatus) -> Json:
+        history = self._histories.get(asset.name)
+        return {
+            "name": asset.name,
+            "status": asset.status,
+            "severity": asset.severity,
+            "score": asset.score,
+            "trend": history.trend() if history else [],
+            "quiet_s": _quiet_s(asset),
+            "problem": asset.problem,
+        }
+
+
+def shown(alarm: Alarm) -> Json:
+    """An alarm without the path of its telemetry, which is the server's own business."""
+    return vars(alarm) | {"telemetry": alarm.telemetry is not None, "cleared": alarm.resolved_time}
+
+
+def _quiet_s(asset: AssetStatus) -> float | None:
+    return None if asset.heard_at is None else round(time.time() - asset.heard_at, 1)
+
+
+def _worst_first(row: Json) -> tuple[int, bool, float]:
+    # The recent peak, rounded, so that rows do not trade places with every block.
+    peak = max(filter(None, row["trend"]), default=0.0)
+    return WORST_FIRST.index(row["status"]), row["severity"] != "critical", -round(peak, 1)
