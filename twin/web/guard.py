@@ -36,7 +36,8 @@ class Guard:
     def signed_in(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         return not self._token or (
-            scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), self._token.encode())
+            scheme.lower() == "bearer"
+            and secrets.compare_digest(given.encode("latin-1"), self._token.encode())
         )
 
     def check_host(self, request: Request) -> None:

@@ -2,11 +2,13 @@
 
 import { el } from "twin/dom.js";
 
+const PATIENCE_MS = 5000;
+const STALE = "The monitor does not answer: this page is stale";
 const connection = document.querySelector("#connection");
 
 export async function request(path, parameters = {}, options = {}) {
   const token = localStorage.getItem("twin-token");
-  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(`api/${path}?${new URLSearchParams(parameters)}`, { ...options, headers });
   if (response.status === 401) signIn(token !== null);
   if (!response.ok) {
@@ -23,12 +25,15 @@ export function poll(refresh, everyMs, signal) {
   (async () => {
     while (!signal.aborted) {
       const woken = new Promise((resolve) => (wake = resolve));
+      const overdue = setTimeout(() => showConnection([STALE]), PATIENCE_MS);
       try {
         if (!document.hidden) showConnection((await refresh()).problems);
       } catch (error) {
         if (signal.aborted || error.status === 401) return;
-        showConnection([error.status ? error.message : "The monitor does not answer: this page is stale"]);
+        showConnection([error.status ? error.message : STALE]);
         if (!error.status) console.warn(error);
+      } finally {
+        clearTimeout(overdue);
       }
       setTimeout(wake, everyMs);
       await woken;

@@ -37,6 +37,7 @@ function streamFacts(asset) {
     "Gaps": `${count(asset.gaps)} (${count(asset.lost_samples)} samples)`,
     "Messages rejected": `${count(asset.rejected)} of ${count(asset.messages)}`,
     "False-alarm budget": `one in ${number(asset.false_alarm_hours)} h`,
+    ...(asset.backlog_samples > asset.rate_hz && { "Waiting to be judged": duration(asset.backlog_samples / asset.rate_hz) }),
     ...(asset.problem && { "Latest problem": asset.problem }),
   });
 }

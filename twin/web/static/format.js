@@ -48,12 +48,14 @@ export const isDated = (seconds) => seconds > 1e8;
 
 export function moment(seconds) {
   if (!isDated(seconds)) return `${seconds.toFixed(2)} s`;
-  return new Date(seconds * 1000).toLocaleString("sv-SE");
+  return new Date(Math.round(seconds * 1000)).toLocaleString("sv-SE");
 }
+
+export const instant = (seconds) => (isDated(seconds) ? clock(seconds, 0.1) : moment(seconds));
 
 export function clock(seconds, step = 1) {
   const text = moment(seconds);
   if (step >= 86400) return text.slice(0, 10);
   if (step >= 60) return text.slice(11, 16);
-  return text.slice(11) + (step < 1 ? `.${Math.floor((seconds % 1) * 10 + 0.01)}` : "");
+  return text.slice(11) + (step < 1 ? `.${Math.floor(Math.round(seconds * 1000) / 100) % 10}` : "");
 }

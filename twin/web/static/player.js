@@ -3,7 +3,7 @@
 import { alarmCard } from "twin/alarm-card.js";
 import { createBoard } from "twin/board.js";
 import { card, choice, drawOnChange, el, facts, setText } from "twin/dom.js";
-import { badge, clock, duration, isDated, moment, number, score } from "twin/format.js";
+import { badge, duration, instant, number, score } from "twin/format.js";
 
 const SPEEDS = [1, 10, 100];
 const LISTED_ALARMS = 100;
@@ -40,7 +40,7 @@ export function createPlayer(playback, signal) {
     const open = alarms.filter((alarm) => alarm.time <= time + 1e-5 && !(alarm.cleared !== null && alarm.cleared <= time));
     const worst = open.find((alarm) => alarm.kind === "damage") ?? open[0];
     drawReading([worst?.kind ?? (value === null ? "no-verdict" : "healthy"), score(value)]);
-    drawNow({ Time: isDated(time) ? clock(time, 0.1) : moment(time), "Open alarms": String(open.length) });
+    drawNow({ Time: instant(time), "Open alarms": String(open.length) });
     board.seek(time);
   }
 

@@ -45,6 +45,7 @@ export function createPlot({ height, series, bands, y = {}, yAxis = {}, draw = [
     hooks: {
       drawClear: scene ? [(plot) => shadeAlarms(plot, scene)] : [],
       draw: scene ? [...draw, (plot) => drawMarks(plot, scene)] : draw,
+      setData: [(plot) => node.classList.toggle("waiting", !plot.data[0].length)],
       setCursor: [(plot) => (tip.textContent = plot.cursor.idx == null ? "" : describe(plot, plot.cursor.idx))],
     },
   };

@@ -12,12 +12,13 @@ export async function replayPage(main, parameters, signal) {
   let life;
   signal.addEventListener("abort", () => life?.abort());
 
-  async function show(path, query, body) {
+  async function show(title, path, query, body) {
     life?.abort();
     const { signal } = (life = new AbortController());
     place.replaceChildren(el("p.card.empty", "Replaying…", el("progress")));
     try {
-      place.replaceChildren(createPlayer(await request(path, query, { method: "POST", body, signal }), signal));
+      const playback = await request(path, query, { method: "POST", body, signal });
+      place.replaceChildren(createPlayer({ ...playback, file: title }, signal));
     } catch (error) {
       if (!signal.aborted) place.replaceChildren(el("p.card.empty.error", error.message));
     }
@@ -25,10 +26,11 @@ export async function replayPage(main, parameters, signal) {
 
   function upload() {
     const [chosen] = file.files;
-    if (chosen) show("replay/upload", { asset: asset.value, name: chosen.name }, chosen);
+    if (chosen) show(chosen.name, "replay/upload", { asset: asset.value, name: chosen.name }, chosen);
   }
 
-  if (parameters.has("alarm")) show("replay/alarm", { id: parameters.get("alarm") });
+  const id = parameters.get("alarm");
+  if (id) show(`Telemetry of alarm ${id}`, "replay/alarm", { id });
   try {
     file.disabled = true;
     const { assets } = await request("fleet", {}, { signal });

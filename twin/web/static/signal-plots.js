@@ -1,7 +1,7 @@
 // One channel, measured against predicted: its peaks over time beside a close-up at the full rate.
 
 import { card, choice, el, setText } from "twin/dom.js";
-import { moment, number } from "twin/format.js";
+import { instant, moment, number } from "twin/format.js";
 import { COLOURS, createPlot, legend, line } from "twin/plot.js";
 
 const edge = () => line("transparent", 0.01);
@@ -55,7 +55,7 @@ export function signalCards(title, view, channels, modes, scene, signal) {
     const only = (values) => (mode[2] || values === predicted ? values : values.map(() => null));
     close.plot.setData([times, ...columns.map(mode === ERRORS ? lessPrediction : only)]);
     key.replaceChildren(legend(mode[2] ? { dot: "measured", predicted: "predicted", band: "95 % interval" } : { predicted: "the twin's estimate" }));
-    setText(closeTitle, !scene.onSeek || !end ? "Latest samples" : `Samples before ${moment(end)}`);
+    setText(closeTitle, !scene.onSeek || !end ? "Latest samples" : `Samples at ${instant(end)}`);
   }
 
   function show(latest) {
