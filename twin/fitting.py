@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from twin.detect.baseline import Setting, block_length, calibrate
 from twin.detect.observation import Blocks
@@ -20,6 +19,7 @@ from twin.models.dynamic.twin import DynamicTwin
 from twin.models.review import Review
 from twin.monitor import BATCH_SAMPLES
 from twin.signals import Floats, Prediction, Recording
+from twin.threads import single_threaded
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
@@ -54,8 +54,7 @@ def fit(
     known = read_structure(Path(structure)) if structure else None
     healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz)
     scaling = Scaling(healthy.mean, healthy.deviation, len(healthy.inputs))
-    # The fit runs its own threads over segments; the libraries' would only fight them.
-    with threadpool_limits(1):
+    with single_threaded():
         wholes = [scaling.standardise(table) for table in healthy.tables]
         twin = learn_dynamic(wholes, scaling, healthy.outputs, healthy.rate_hz, known, tell)
         tell("Calibrating the detector")

@@ -168,7 +168,7 @@ class Monitor:
     ) -> tuple[Persistence, list[Finding]]:
         excitation = self.model.observer.excitation
         overload, turns = overload.advance(
-            np.where(excitation.overloaded(blocks.levels), 1, -1) * blocks.usable
+            np.where(excitation.overloaded(blocks.levels), 1, -1 * blocks.usable)
         )
         channels = self.model.inputs or self.model.outputs
         told = {True: "the load is far above anything in the baseline", False: "the load is back in range"}

@@ -59,7 +59,9 @@ class Standardiser:
             * (weights / spread)[:, None]
         )
         norms = np.sqrt((values**2).sum(axis=1, keepdims=True))
-        return np.hstack([values * (self.largest_norm / np.maximum(norms, self.largest_norm)), regressors])
+        # Beyond the load range the cut-off widens with the thresholds, or nothing could pass them.
+        largest = self.largest_norm * (1 + 2 * regressors[:, -1:])
+        return np.hstack([values * (largest / np.maximum(norms, largest)), regressors])
 
 
 @dataclass(frozen=True)

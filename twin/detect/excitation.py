@@ -6,9 +6,10 @@ import numpy as np
 
 from twin.signals import Floats, Mask
 
-LOAD, RESPONSE, ACTIVITY = range(3)
-"""Columns of a table of levels, each the log of a block's rms."""
+LOAD, RESPONSE, ACTIVITY, REACH = range(4)
+"""Columns of a table of levels, as logarithms: a block's rms of the first three, and its peak reach."""
 QUIET_FACTOR = 3.0
+UNSEEN_PEAK_BLOCKS = 40
 QUIETEST_RESPONSE = 0.05
 """Of the baseline's strong blocks. Stops within a baseline must not teach it that silence is healthy."""
 REGRESSOR_DEVIATIONS = np.array([100.0, 1.0, 1.0, 1.0, 2.0])
@@ -28,6 +29,7 @@ class Excitation:
     highest: Floats
     quietest_response: float
     overload_factor: float
+    furthest_reach: float
 
     @classmethod
     def fit(cls, levels: Floats, overload_factor: float) -> "Excitation":
@@ -35,13 +37,10 @@ class Excitation:
         lowest, middle, highest = np.quantile(
             levels[levels[:, RESPONSE] > floor], [0.002, 0.5, 0.998], axis=0
         )
-        return cls(
-            lowest,
-            middle,
-            highest,
-            float(max(floor, lowest[RESPONSE] - np.log(QUIET_FACTOR))),
-            overload_factor,
-        )
+        quietest = max(floor, lowest[RESPONSE] - np.log(QUIET_FACTOR))
+        # A short baseline has missed the usual peaks, and its thresholds are wide enough to bear them.
+        furthest = highest[REACH] + np.log(min(2.0, 1 + UNSEEN_PEAK_BLOCKS / len(levels)))
+        return cls(lowest, middle, highest, float(quietest), overload_factor, float(furthest))
 
     def unloaded(self, levels: Floats) -> Mask:
         return np.asarray(levels[:, LOAD] < self.lowest[LOAD] - np.log(QUIET_FACTOR))
@@ -52,14 +51,20 @@ class Excitation:
     def overloaded(self, levels: Floats) -> Mask:
         return np.asarray(levels[:, LOAD] > self.highest[LOAD] + np.log(self.overload_factor))
 
+    def strained(self, levels: Floats) -> Mask:
+        """A rare peak has pushed a learned force beyond what the baseline could teach it."""
+        return np.asarray(levels[:, REACH] > self.furthest_reach)
+
     def regressors(self, levels: Floats) -> Floats:
         """(blocks, 5): a cubic in the activity within the baseline's range, and how far the load is beyond it.
 
-        The baseline says nothing about the last, so its prior stands and widens the thresholds out there.
+        The baseline says nothing about the last, so its prior stands and widens the thresholds out there:
+        more above the range than below, where nonlinearities fade.
         """
         activity = (
             np.clip(levels[:, ACTIVITY], self.lowest[ACTIVITY], self.highest[ACTIVITY])
             - self.middle[ACTIVITY]
         )
-        beyond = np.abs(levels[:, LOAD] - np.clip(levels[:, LOAD], self.lowest[LOAD], self.highest[LOAD]))
+        excess = levels[:, LOAD] - np.clip(levels[:, LOAD], self.lowest[LOAD], self.highest[LOAD])
+        beyond = np.maximum(excess, -excess / 3)
         return np.column_stack([np.vander(activity, 4, increasing=True), beyond])

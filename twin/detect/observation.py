@@ -36,6 +36,7 @@ class Blocks(NamedTuple):
         # Anscombe's root gives a count unit variance.
         misses = 2 * np.sqrt((counts / np.maximum(valid_share, 0.01)[:, None] + 3 / 8) / (1 - MISS_RATE))
         levels = [log_rms(cut(part)) for part in (prediction.load, prediction.response, prediction.activity)]
+        levels.append(np.log(cut(prediction.reach).max(axis=1) + 1e-30))
         scores = sample_scores(prediction.residual, prediction.sensitivities)
         return cls(valid_share, np.column_stack(levels), cut(prediction.residual), cut(scores), misses)
 
@@ -78,7 +79,8 @@ class Observer:
     def observe(self, pending: Pending, blocks: Blocks) -> tuple[Pending, Mask, dict[str, Table]]:
         """Which blocks can be judged, and their features by source."""
         excitation, places = self.excitation, np.arange(len(blocks.levels))
-        upset = blocks.usable & (excitation.unloaded(blocks.levels) | excitation.overloaded(blocks.levels))
+        upset = excitation.overloaded(blocks.levels) | excitation.strained(blocks.levels)
+        upset |= blocks.usable & excitation.unloaded(blocks.levels)
         calm_from = np.maximum.accumulate(
             np.where(upset, places + 1 + self.memory_blocks, pending.wait_blocks)
         )

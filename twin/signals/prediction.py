@@ -42,3 +42,5 @@ class Prediction:
     """(samples, outputs): the standardised mean."""
     activity: Floats
     """(samples, channels): what the model's own error varies with. The inputs, or else the raw innovations."""
+    reach: Floats
+    """(samples,): how hard the load drives the twin's nonlinear parts, on any fixed scale; else 0."""

@@ -12,12 +12,15 @@ from twin.models.dynamic.discretisation import Discretisation, spectrum
 from twin.models.dynamic.gain import UNEXPLAINED_SHARES, with_unexplained
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import held_out_errors, refine
-from twin.models.dynamic.training_data import Scaling, Segment, hold_out, thinned
+from twin.models.dynamic.training_data import Scaling, Segment, hold_out, sample_count, thinned
 from twin.signals import Floats
 
 # How far a finite-element model is believed: one standard deviation, relative to each quantity.
 FREQUENCY_DOUBT, DAMPING_DOUBT, SHAPE_DOUBT = 0.03, 1.0, 0.03
-COARSE_SAMPLES, FINE_SAMPLES = 50_000, 160_000
+COARSE_SAMPLES, FINE_SAMPLES, FINAL_SAMPLES = 50_000, 160_000, (400_000, 1_300_000)
+FIRST_LAWS = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
+LAWS_PER_LINK = ((2, 0), (3, 0), (5, 0))
+"""These may differ between the links of a region; the other laws are the region's."""
 SAME_NATS_PER_SAMPLE = 1e-4
 
 
@@ -73,9 +76,8 @@ def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segm
         discretisation.kept,
         range(discretisation.forces.shape[1] - len(discretisation.structure.loads)),
     )
-    first_laws = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
-    network = nominal = closure.with_laws(discretisation.network(), links, first_laws)
-    changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, first_laws, ())
+    network = nominal = closure.with_laws(discretisation.network(), links, FIRST_LAWS)
+    changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, FIRST_LAWS, ())
     sensor_noise = np.maximum(np.quantile(spectrum(train, 1, 32)[1:-1], 0.1, axis=0), 1e-6)
     drafts: list[_Draft] = []
     for share in UNEXPLAINED_SHARES:
@@ -111,32 +113,35 @@ def fit_physical(
     for kept in sorted({int(np.ceil(most * share)) for share in (1, 0.7, 0.5, 0.35, 0.25)}, reverse=True):
         progress(f"Correcting the matrices with {kept} modes")
         draft = _draft(unscaled.scaled_to(kept, scaling, coarse), coarse, held)
-        if best and draft.nats_per_sample > best.nats_per_sample + SAME_NATS_PER_SAMPLE:
+        # A tie keeps the modes: a nonlinearity feeds the high ones at its rare peaks.
+        if best and draft.nats_per_sample > best.nats_per_sample - SAME_NATS_PER_SAMPLE:
             break
         best = draft
     assert best is not None
     discretisation, nominal, network, _ = best
     links = range(network.packed.forces)
 
-    def fitted(start: Network, shared: Sequence[Law], data: list[Segment], iterations: int) -> Network:
-        start, prior = (closure.with_laws(each, links, shared) for each in (start, nominal))
-        own = [law for law in shared if law in closure.CUBIC + closure.QUINTIC[1:]]
-        changes = _fine_changes(prior, discretisation.kept) + _law_changes(prior, discretisation, shared, own)
-        return refine(start, changes, data, iterations, prior=prior, enough_nats=10)
+    def fitted(
+        start: Network, laws: Sequence[Law], data: list[Segment], iterations: int, *, shapes: bool = True
+    ) -> Network:
+        start, prior = (closure.with_laws(each, links, laws) for each in (start, nominal))
+        changes = (_fine_changes if shapes else _coarse_changes)(prior, discretisation.kept)
+        changes += _law_changes(prior, discretisation, laws, [law for law in laws if law in LAWS_PER_LINK])
+        return refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
 
     progress("Fitting the shapes and the gain")
-    laws = [closure.STIFFNESS, closure.DAMPING, *closure.CUBIC]
+    laws = list(FIRST_LAWS)
     network = fitted(network, laws, fine, 6)
     nats_per_sample = held_out_errors(network, held).nats_per_sample
     for more in (closure.QUINTIC, closure.MIXED, closure.ROUGH) if links else ():
         progress("Choosing the closure's terms")
-        trial = fitted(network, [*laws, *more], fine, 2)
+        trial = fitted(network, [*laws, *more], fine, 2, shapes=False)
         trial_nats = held_out_errors(trial, held).nats_per_sample
-        if trial_nats < nats_per_sample - SAME_NATS_PER_SAMPLE / 2:
+        if trial_nats < nats_per_sample - SAME_NATS_PER_SAMPLE:
             network, nats_per_sample, laws = trial, trial_nats, [*laws, *more]
     progress("Fitting to all the data")
     network = closure.with_limits(network, segments)
-    network = fitted(network, laws, thinned(segments, 4 * FINE_SAMPLES), 2)
-    if len(segments) > len(thinned(segments, 4 * FINE_SAMPLES)):
-        network = fitted(network, laws, segments, 1)
+    # From so near the optimum, one step on more data lands on it.
+    for samples in sorted({min(sample_count(segments), most) for most in FINAL_SAMPLES}):
+        network = fitted(network, laws, thinned(segments, samples), 1)
     return network, discretisation

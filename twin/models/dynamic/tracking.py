@@ -45,6 +45,8 @@ class WarmUp:
 class TrackingState:
     main: Floats
     ideal: Floats
+    unaided: Floats
+    """The main network's state had it seen no measurements since its warm-up."""
     derivatives: Floats
     warm_up: WarmUp | None
     counts: Integers
@@ -58,6 +60,7 @@ class Tracked(NamedTuple):
     sensitivities: Floats
     start_variance: Floats
     """What the doubt about the starting state adds to each prediction's variance."""
+    reach: Floats
     valid: Mask
     coasting: Mask
 
@@ -87,6 +90,7 @@ class Tracker:
         return TrackingState(
             rest,
             self.ideal_state(rest),
+            rest,
             self._tangent.at_rest(),
             self._warm_up(rest),
             np.array([0, self.recovery_samples, 0]),
@@ -141,7 +145,13 @@ class Tracker:
         sensitivities = np.zeros((*predicted.shape, self.directions.shape[1]), np.float32)
         never = np.zeros(len(predicted), bool)
         return Tracked(
-            predicted, derived, sensitivities, start_variance.astype(np.float32), never, never | coasting
+            predicted,
+            derived,
+            sensitivities,
+            np.fmin(start_variance, 1e6).astype(np.float32),
+            np.zeros(len(never), np.float32),
+            never,
+            never | coasting,
         )
 
     def _coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
@@ -149,7 +159,12 @@ class Tracker:
             state.main, state.ideal, Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
         )
         state = TrackingState(
-            main.state, ideal.state, self._tangent.at_rest(), self._warm_up(main.state), state.counts
+            main.state,
+            ideal.state,
+            main.state,
+            self._tangent.at_rest(),
+            self._warm_up(main.state),
+            state.counts,
         )
         return state, self._unjudged(
             main.predicted, ideal.predicted, np.zeros_like(main.predicted), coasting=True
@@ -167,7 +182,8 @@ class Tracker:
         )
         main, ideal = self.run(warm_up.start, self.ideal_state(warm_up.start), so_far)
         slopes = state_slopes(self.network, np.eye(len(self.whitening)), main.trace, so_far)[done:]
-        variance = np.sum(slopes @ warm_up.covariance * slopes, axis=2)
+        with np.errstate(all="ignore"):
+            variance = np.sum(slopes @ warm_up.covariance * slopes, axis=2)
         tracked = self._unjudged(main.predicted[done:], ideal.predicted[done:], variance, coasting=False)
         warm_up = replace(warm_up, inputs=so_far.inputs, measured=so_far.measured)
         if len(so_far.inputs) == due:
@@ -178,14 +194,32 @@ class Tracker:
             warm_up = (
                 replace(warm_up, start=start, covariance=covariance) if due < self.warm_up_samples else None
             )
-        return replace(state, main=main.state, ideal=ideal.state, warm_up=warm_up), tracked
+        return replace(
+            state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=warm_up
+        ), tracked
+
+    def _reach(self, unaided: Floats, segment: Segment) -> tuple[Floats, Floats]:
+        """How far the inputs alone push the learned forces. Damage cannot move this, and so cannot hide in it."""
+        network = self.network
+        if not network.packed.forces:
+            return unaided, np.zeros(len(segment.inputs), np.float32)
+        run = network.run(unaided, segment.inputs, np.full_like(segment.measured, np.nan), traced=True)
+        stretches = np.abs(run.trace[:, network.feature_columns].T[::2], order="C")
+        return run.state, (stretches / network.limits[::2, None].astype(np.float32)).max(axis=0)
 
     def _follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         main, ideal = self.run(state.main, state.ideal, segment)
         derivatives, sensitivities = self._tangent.run(state.derivatives, main.trace, segment.seen)
+        unaided, reach = self._reach(state.unaided, segment)
         valid = np.ones(len(main.predicted), bool)
         tracked = Tracked(
-            main.predicted, ideal.predicted, sensitivities, np.zeros_like(main.predicted), valid, ~valid
+            main.predicted,
+            ideal.predicted,
+            sensitivities,
+            np.zeros_like(main.predicted),
+            reach,
+            valid,
+            ~valid,
         )
         # A load far beyond the baseline's can throw a learned force into a motion of its own.
         astray = np.abs(main.predicted) > RUNAWAY_MARGIN + 3 * np.abs(segment.measured)
@@ -196,4 +230,4 @@ class Tracker:
             return replace(self.start(), counts=state.counts), Tracked._make(
                 part[: last + 1] for part in tracked
             )
-        return TrackingState(main.state, ideal.state, derivatives, None, state.counts), tracked
+        return TrackingState(main.state, ideal.state, unaided, derivatives, None, state.counts), tracked

@@ -10,6 +10,7 @@ from twin.models.dynamic.spread import Spread, recent_power
 from twin.models.dynamic.tracking import Tracked, Tracker, TrackingState
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.signals import Floats, Prediction, Sensitivity
+from twin.threads import single_threaded
 
 FREE_RUN_START_SAMPLES = 50
 
@@ -111,7 +112,8 @@ class DynamicTwin:
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
         """`table` is (samples, inputs then outputs), with NaN where a value is missing."""
         segment, whitening = self.stepper.scaling.standardise(table), self.stepper.tracker.whitening
-        state, tracked, errors = self.stepper.step(state, segment)
+        with single_threaded():
+            state, tracked, errors = self.stepper.step(state, segment)
         outputs, size = len(whitening), self.one_step.size(errors.power)
         innovation = np.where(tracked.valid[:, None], errors.error[:, :outputs], np.float32(0))
         innovation = np.einsum("ks,ws->kw", innovation, whitening.astype(np.float32))
@@ -137,12 +139,14 @@ class DynamicTwin:
             tracked.sensitivities,
             load=segment.inputs if driven else segment.measured,
             response=tracked.predicted,
+            reach=tracked.reach,
             activity=segment.inputs if driven else innovation,
         )
 
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean, its interval and the virtual sensors, from the inputs and the first outputs alone."""
-        errors, derived = self.stepper.free_run(self.stepper.scaling.standardise(table))
+        with single_threaded():
+            errors, derived = self.stepper.free_run(self.stepper.scaling.standardise(table))
         _, mean, low, high = self._in_units(errors, self.free, self.free.size(errors.power))
         return mean, low, high, derived[:, : len(self.virtual)]
 
