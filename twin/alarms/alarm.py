@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 import orjson
 
-from twin.findings import Evidence, Kind
+from twin.findings import Evidence, Finding, Kind, Report
 
 State: TypeAlias = Literal["firing", "acknowledged", "resolved"]
 Severity: TypeAlias = Literal["warning", "critical"]
@@ -46,13 +46,22 @@ class Alarm:
 
     @classmethod
     def from_json(cls, text: bytes) -> "Alarm":
-        fields = orjson.loads(text)
+        """Keys that are no field are ignored, so a notice gives its alarm."""
+        fields = {key: value for key, value in orjson.loads(text).items() if key in cls.__dataclass_fields__}
         evidence = tuple(
             # JSON has no infinity, and a score that large is written as null.
             Evidence(**seen | {"channels": tuple(seen["channels"]), "score": _or_infinite(seen["score"])})
             for seen in fields["evidence"]
         )
-        return cls(**fields | {"channels": tuple(fields["channels"]), "evidence": evidence})
+        fields.update(channels=tuple(fields["channels"]), evidence=evidence)
+        return cls(**fields)
+
+
+def turning_points(report: Report) -> list[tuple[int, Finding | None]]:
+    """In order of index: each finding, and None where the evidence would make a damage alarm critical."""
+    points: list[tuple[int, Finding | None]] = [(finding.index, finding) for finding in report.findings]
+    points += [(end, None) for end in report.ends[report.rarity_hours >= CRITICAL_HOURS].tolist()]
+    return sorted(points, key=lambda point: point[0])
 
 
 def _or_infinite(score: float | None) -> float:

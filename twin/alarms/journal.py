@@ -1,0 +1,104 @@
+"""The store's SQLite file. What one transaction writes is on disk when it ends, or not there at all."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from twin.errors import InputError
+
+FORMAT_VERSION = 1
+FILE_NAME = "journal.sqlite"
+BUSY_TIMEOUT_S = 30.0
+_WAL_KEPT_BYTES = 16 * 2**20
+
+
+class StoreError(OSError):
+    """The store cannot be read or written."""
+
+
+class Journal:
+    """One connection, which threads may share. Other processes may have the same journal open."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.RLock()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._explained():
+            self._connection = sqlite3.connect(
+                folder / FILE_NAME, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
+            raise InputError(
+                f"the store {self.folder} has format {version}, from a newer release of twin; "
+                f"this one reads up to format {FORMAT_VERSION}"
+            )
+        for setting in (
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            f"journal_size_limit = {_WAL_KEPT_BYTES}",
+        ):
+            self.run(f"PRAGMA {setting}")
+        if version == 0:
+            with self.transaction():
+                if self.value("PRAGMA user_version") == 0:  # Another process may have been quicker.
+                    for statement in (resources.files(__package__) / "schema.sql").read_text().split(";\n"):
+                        self.run(statement)
+                    self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        """The statement's rows."""
+        with self._lock, self._explained():
+            return self._connection.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Within another transaction, this joins it."""
+        with self._lock:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.run("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.run("COMMIT")
+            except BaseException:
+                with suppress(sqlite3.Error):
+                    self._connection.rollback()
+                raise
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                raise StoreError(
+                    f"cannot write to the store {self.folder}: its disk is full or failing ({error}). "
+                    "What it held is intact; free some space and start again"
+                ) from None
+            if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                raise InputError(f"{self.folder / FILE_NAME} is damaged or is no journal: {error}") from None
+            if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
+                raise StoreError(f"cannot use the store {self.folder}: {error}") from None
+            raise

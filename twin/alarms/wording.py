@@ -1,0 +1,51 @@
+"""Alarms in words, for terminals, mail and chat."""
+
+from datetime import UTC, datetime
+
+from twin.alarms.alarm import Alarm
+
+
+def format_time(time_s: float) -> str:
+    return datetime.fromtimestamp(time_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def printable(text: str) -> str:
+    """Line breaks and a terminal's control characters, spelled out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def time_of_change(alarm: Alarm, change: str) -> float:
+    times = {
+        "escalated": alarm.escalated_time,
+        "acknowledged": alarm.acknowledged_at,
+        "resolved": alarm.resolved_time,
+    }
+    return alarm.time if (time_s := times.get(change)) is None else time_s
+
+
+def headline(alarm: Alarm, change: str) -> str:
+    return printable(f"{alarm.asset}: {alarm.kind} alarm {change} ({alarm.severity})")
+
+
+def describe(alarm: Alarm, change: str) -> str:
+    """One line."""
+    if change == "acknowledged":
+        detail = f"by {alarm.acknowledged_by}"
+    elif change == "resolved":
+        detail = f"new baseline set by {alarm.resolved_by}" if alarm.resolved_by else "back to normal"
+    elif change == "escalated":
+        detail = "a healthy asset shows evidence this strong less than once in ten years"
+    else:
+        detail = alarm.message
+    when = format_time(time_of_change(alarm, change))
+    return f"{when} {headline(alarm, change)} [{alarm.id}] {printable(detail)}"
+
+
+def evidence_lines(alarm: Alarm) -> list[str]:
+    return [
+        printable(
+            f"{seen.test}: {seen.score:.3g} times its threshold over {seen.seconds:.3g} s"
+            f" on {', '.join(seen.channels) or 'all channels'}: {seen.detail}"
+        )
+        for seen in alarm.evidence
+    ]

@@ -1,0 +1,81 @@
+"""One asset of a running monitor."""
+
+from collections.abc import Sequence
+
+from twin.alarms.alarm import Alarm
+from twin.alarms.book import AlarmBook
+from twin.alarms.journal import Journal
+from twin.models import Model
+from twin.service.clock import Clock
+from twin.service.config import Config
+from twin.service.intake import Intake
+from twin.service.settings import AssetSettings
+from twin.service.status import WORST_FIRST, AssetStatus, Status
+from twin.service.tracker import Tracker
+
+NO_DATA_S = 30.0
+NO_DATA_MESSAGES = 3
+_PROBLEM_SHOWN_S = 600.0
+
+
+class Asset:
+    def __init__(
+        self, settings: AssetSettings, model: Model, config: Config, journal: Journal, clock: Clock
+    ) -> None:
+        self.name, self.settings, self.model, self._clock = settings.name, settings, model, clock
+        self._book = AlarmBook(journal, clock.wall)
+        self._no_data_s = settings.no_data_s or config.alarms.no_data_s
+        self.tracker = Tracker(self.name, model, journal, self._book, config.store.lead_in_s)
+        with journal.transaction():
+            self.intake = Intake(self.name, model, journal, clock)
+
+    @property
+    def backlog_samples(self) -> int:
+        return self.intake.stream.samples - self.tracker.samples
+
+    def quiet_s(self, listening_since_s: float) -> float:
+        return self._clock.steady() - max(self.intake.heard_s, listening_since_s)
+
+    def watch_silence(self, listening_since_s: float, is_open: bool, broker_problem: str | None) -> None:
+        """Raise or resolve the no-data alarm. Time when the monitor was not listening does not count."""
+        intake, tracker = self.intake, self.tracker
+        limit_s = self._no_data_s or max(NO_DATA_S, NO_DATA_MESSAGES * intake.message_s)
+        quiet_s = self.quiet_s(listening_since_s)
+        if is_open and self._clock.steady() - intake.heard_s < limit_s:
+            self._book.resolve(self.name, "no-data", intake.stream.time_s or self._clock.wall())
+        elif not is_open and quiet_s >= limit_s and not self.backlog_samples:
+            message = f"no samples on {self.settings.topic} for {limit_s:g} s"
+            complaint = intake.complain.latest if intake.complain.latest_s > intake.heard_s else None
+            if cause := broker_problem or complaint:
+                message += f": {cause}"
+            if tracker.time_s is None:
+                self._book.fire(self.name, "no-data", self._clock.wall(), message)
+            else:
+                origin_s = tracker.time_s - tracker.position / self.model.rate_hz
+                tracker.fire("no-data", tracker.time_s + quiet_s, tracker.position, origin_s, message)
+
+    def status(self, open_alarms: Sequence[Alarm]) -> AssetStatus:
+        stream, tracker, complain = self.intake.stream, self.tracker, self.intake.complain
+        statuses: list[Status] = [alarm.kind for alarm in open_alarms]
+        statuses.append("no-verdict" if tracker.score is None else "healthy")
+        critical = any(alarm.severity == "critical" for alarm in open_alarms)
+        return AssetStatus(
+            name=self.name,
+            status=min(statuses, key=WORST_FIRST.index),
+            severity="critical" if critical else "warning" if open_alarms else None,
+            alarms=tuple(alarm.id for alarm in open_alarms),
+            score=tracker.score,
+            time=tracker.time_s,
+            heard_at=stream.heard_at,
+            rate_hz=self.model.rate_hz,
+            samples=tracker.samples,
+            backlog_samples=self.backlog_samples,
+            messages=stream.messages,
+            rejected=stream.rejected,
+            duplicates=stream.sequence.duplicates,
+            late=stream.sequence.late,
+            gaps=stream.gaps,
+            lost_samples=stream.lost_samples,
+            restarts=stream.restarts,
+            problem=complain.latest if self._clock.steady() - complain.latest_s < _PROBLEM_SHOWN_S else None,
+        )

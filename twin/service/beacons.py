@@ -1,0 +1,58 @@
+"""What the monitor says of itself without being asked. It is the present state, so none of it is queued."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+import orjson
+
+from twin.outputs.http import Endpoint
+from twin.outputs.mqtt import MqttOutput
+from twin.outputs.sink import DeliveryError
+from twin.service.desk import Desk
+
+_STATUS_EVERY_S = 0.25
+_RETRY_S = 1.0
+
+_log = logging.getLogger(__name__)
+
+
+def send_heartbeats(endpoint: Endpoint, every_s: float, desk: Desk, stopping: threading.Event) -> None:
+    """Only while the monitor works: it is their absence that tells others."""
+    problem = None
+    while not stopping.is_set():
+        if healthy := desk.health().ok:
+            try:
+                endpoint.post_json(orjson.dumps({"state": "heartbeat", "created_at": time.time()}))
+                problem = None
+            except DeliveryError as error:
+                if problem != (problem := str(error)):
+                    _log.warning("heartbeat: %s", problem)
+        stopping.wait(every_s if healthy else min(every_s, _RETRY_S))
+
+
+def show_statuses(
+    output: MqttOutput, follows: Callable[[str], bool], desk: Desk, stopping: threading.Event
+) -> None:
+    pause_s = 0.0
+    while not stopping.wait(pause_s):
+        statuses = {
+            asset.name: orjson.dumps(
+                {
+                    "asset": asset.name,
+                    "status": asset.status,
+                    "severity": asset.severity,
+                    "alarms": asset.alarms,
+                }
+            )
+            for asset in desk.assets()
+            if follows(asset.name)
+        }
+        try:
+            output.show(statuses)
+            pause_s = _STATUS_EVERY_S
+        except DeliveryError as error:
+            if pause_s != _RETRY_S:
+                _log.warning("cannot publish the assets' status: %s", error)
+            pause_s = _RETRY_S

@@ -1,0 +1,60 @@
+"""What the dashboard may ask of a running monitor. Any thread may call it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from twin.alarms.alarm import Alarm
+from twin.alarms.book import AlarmBook
+from twin.alarms.journal import Journal
+from twin.alarms.outbox import Outbox
+from twin.models import Model
+from twin.outputs.courier import Courier
+from twin.outputs.timed import TimedReport
+from twin.service.engine import Engine
+from twin.service.metrics import render_metrics
+from twin.service.scores import Scores
+from twin.service.status import AssetStatus, Health
+from twin.signals import Floats
+
+
+class Desk:
+    """An unknown asset is a KeyError, an unknown alarm an InputError."""
+
+    def __init__(
+        self, engine: Engine, journal: Journal, couriers: Sequence[Courier], health: Callable[[], Health]
+    ) -> None:
+        """With a `journal` of its own, a slow query does not hold up the engine."""
+        self._engine, self._journal, self._couriers = engine, journal, couriers
+        self._book = AlarmBook(journal)
+        self.health = health
+        self.alarm, self.acknowledge = self._book.get, self._book.acknowledge
+
+    def assets(self) -> list[AssetStatus]:
+        open_alarms = defaultdict(list)
+        for alarm in self._book.alarms(open_only=True):
+            open_alarms[alarm.asset].append(alarm)
+        return [asset.status(open_alarms[name]) for name, asset in self._engine.assets.items()]
+
+    def asset(self, name: str) -> AssetStatus:
+        return self._engine.assets[name].status(self._book.alarms(name, open_only=True))
+
+    def model(self, name: str) -> Model:
+        return self._engine.assets[name].model
+
+    def alarms(self, asset: str | None = None, open_only: bool = False, limit: int = 500) -> list[Alarm]:
+        return self._book.alarms(asset, open_only, limit)
+
+    def history(self, name: str, seconds: float = 3600, points: int = 1000) -> tuple[Floats, Floats]:
+        """Times and peak scores of the last `seconds` of the data's time."""
+        until_s = self._engine.assets[name].tracker.time_s or 0.0
+        return Scores(self._journal, name).peaks(until_s, seconds, points)
+
+    def watch(self, callback: Callable[[str, TimedReport], None]) -> None:
+        """The callback gets each report that has blocks, on the engine's thread."""
+        self._engine.on_report.append(
+            lambda name, timed: callback(name, timed) if len(timed.report.ends) else None
+        )
+
+    def metrics(self) -> bytes:
+        depths = Outbox(self._journal).depths()
+        return render_metrics(self.health(), self.assets(), self._couriers, depths, self._engine.dropped)

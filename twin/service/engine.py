@@ -1,0 +1,181 @@
+"""All that the monitor decides, on one thread and an injected clock, with no socket.
+
+Two stages meet in the journal. `take` logs payloads, which may then be acknowledged; `judge` works through
+the log at its own pace. A burst therefore waits on our disk, not in a broker that drops what it cannot queue.
+"""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+
+from twin.alarms.alarm import Alarm, Change
+from twin.alarms.book import AlarmBook
+from twin.alarms.journal import Journal
+from twin.alarms.outbox import Outbox
+from twin.alarms.wording import printable
+from twin.models import load
+from twin.outputs.influx import alarm_lines, report_lines
+from twin.outputs.timed import TimedReport
+from twin.service.asset import Asset
+from twin.service.baselines import Baselines
+from twin.service.clock import Clock
+from twin.service.config import Config
+from twin.service.notifier import Notifier
+from twin.service.status import LinkState
+from twin.service.subscribers import DATABASE, Subscriber
+
+JUDGING_SLICE_S = 0.02
+"""Then its results are committed and the socket is read again."""
+HOUSEKEEPING_S = 60.0
+_STALLED_S = 1.0
+_BYTES_A_VALUE = 8
+
+_log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(
+        self, config: Config, journal: Journal, subscribers: Sequence[Subscriber], clock: Clock
+    ) -> None:
+        self.config, self._journal, self._clock = config, journal, clock
+        self._book, self._outbox = AlarmBook(journal, clock.wall), Outbox(journal)
+        self._baselines = Baselines(journal, clock.wall)
+        self._notifier = Notifier(journal, subscribers, config.alarms.remind_s)
+        self.on_report: list[Callable[[str, TimedReport], None]] = []
+        self.on_change: list[Callable[[Alarm, Change], None]] = []
+        self.dropped = 0
+        """Bodies that the outbox had no room or time for."""
+        load_once = cache(load)
+        configured = [load_once(settings.model) for settings in config.assets]
+        with journal.transaction():
+            models = list(map(self._baselines.at_start, config.assets, configured))
+            self._baseline_id = self._baselines.since(0)[-1].id
+        self.assets = {
+            settings.name: Asset(settings, model, config, journal, clock)
+            for settings, model in zip(config.assets, models, strict=True)
+        }
+        self._turns = deque(self.assets)
+        self._listening_since_s = clock.steady()
+        self._tidied_s = -float("inf")
+        self.backlog_full = False
+
+    def take(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        """Log payloads, given with their asset's name. They are on disk when this returns."""
+        touched = set()
+        with self._journal.transaction():
+            for name, payload in messages:
+                self.assets[name].intake.take(payload)
+                touched.add(name)
+            for name in touched:
+                self.assets[name].intake.save()
+
+    def judge(self) -> bool:
+        """Give the assets with a backlog a turn each, for a short while. False if none has one."""
+        judged, deadline_s = [], time.monotonic() + JUDGING_SLICE_S
+        for _ in self.assets:
+            asset = self.assets[self._turns[0]]
+            self._turns.rotate(-1)
+            if asset.backlog_samples and (timed := asset.tracker.advance()):
+                judged.append((asset, timed))
+                if timed.report.findings or time.monotonic() > deadline_s:
+                    break
+        if not judged:
+            return False
+        with self._deciding() as afterwards:
+            for asset, timed in judged:
+                if self.assets[asset.name] is asset:  # Else it has a new baseline, which judges them again.
+                    asset.tracker.record(timed)
+                    if self.config.influxdb and (lines := report_lines(asset.name, timed)):
+                        self._outbox.put(DATABASE, lines, self._clock.wall())
+                    afterwards += [partial(watcher, asset.name, timed) for watcher in self.on_report]
+        return True
+
+    def tick(self, link: LinkState) -> None:
+        """What time alone brings about. Call it several times a second, just after `take`."""
+        now_s = self._clock.steady()
+        self._weigh_backlog()
+        missing_since_s = now_s - self.config.mqtt.reorder_s
+        # What is missing may yet be among the messages that are unread, or that wait at the broker.
+        settled = link.since_s is not None and max(link.since_s, self._listening_since_s) <= missing_since_s
+        with self._deciding():
+            open_alarms = self._book.alarms(open_only=True)
+            for alarm in open_alarms:
+                self._notifier.announce(alarm, self._clock.wall())
+            silent = {alarm.asset for alarm in open_alarms if alarm.kind == "no-data"}
+            for asset in () if link.unread else self.assets.values():
+                if settled:
+                    asset.intake.give_up(missing_since_s)
+                asset.watch_silence(self._listening_since_s, asset.name in silent, link.problem)
+        if now_s - self._tidied_s >= HOUSEKEEPING_S:
+            self._tidied_s = now_s
+            self._tidy()
+
+    def write_telemetry(self, stopping: bool = False) -> None:
+        """Write the alarms' files that are due: one asset's at a time, unless the monitor is stopping."""
+        for (name,) in self._journal.run("SELECT DISTINCT asset FROM clips"):
+            if asset := self.assets.get(name):
+                stalled = not asset.backlog_samples and asset.quiet_s(self._listening_since_s) >= _STALLED_S
+                if (
+                    asset.tracker.clips.write_due(asset.tracker.position, stopping or stalled)
+                    and not stopping
+                ):
+                    return
+
+    @contextmanager
+    def _deciding(self) -> Iterator[list[Callable[[], None]]]:
+        """A transaction that also passes on what other processes changed. Yields the calls to make after it."""
+        afterwards: list[Callable[[], None]] = []
+        with self._journal.transaction():
+            self._follow_baselines()
+            changes = self._pass_on_changes()
+            yield afterwards
+            changes += self._pass_on_changes()
+        for call in afterwards:
+            call()
+        for alarm, change in changes:
+            for watcher in self.on_change:
+                watcher(alarm, change)
+
+    def _pass_on_changes(self) -> list[tuple[Alarm, Change]]:
+        changes = self._book.take_changes()
+        for alarm, change in changes:
+            self._notifier.announce(alarm, self._clock.wall())
+            if self.config.influxdb:
+                self._outbox.put(DATABASE, alarm_lines(alarm, change), self._clock.wall(), alarm.id)
+        return changes
+
+    def _follow_baselines(self) -> None:
+        for baseline in self._baselines.since(self._baseline_id):
+            self._baseline_id = baseline.id
+            if former := self.assets.get(baseline.asset):
+                model = self._baselines.model(baseline)
+                asset = Asset(former.settings, model, self.config, self._journal, self._clock)
+                asset.intake.heard_s, asset.intake.message_s = former.intake.heard_s, former.intake.message_s
+                self.assets[asset.name] = asset
+                _log.info("%s: new baseline, set by %s", asset.name, printable(baseline.set_by))
+
+    def _weigh_backlog(self) -> None:
+        values = sum(asset.backlog_samples * len(asset.model.channels) for asset in self.assets.values())
+        full = values * _BYTES_A_VALUE >= self.config.store.backlog_mb * 1e6
+        if full and not self.backlog_full:
+            complain = max(self.assets.values(), key=lambda asset: asset.backlog_samples).intake.complain
+            complain("backlog", "the backlog has reached store.backlog_mb; messages now wait at the broker")
+        if full or self.backlog_full:
+            self._listening_since_s = self._clock.steady()
+        self.backlog_full = full
+
+    def _tidy(self) -> None:
+        now_s, retention_s = self._clock.wall(), self.config.store.retention_days * 86_400
+        with self._journal.transaction():
+            self._book.forget_before(now_s - retention_s)
+            self._journal.run("DELETE FROM clips WHERE alarm NOT IN (SELECT id FROM alarms)")
+            for asset in self.assets.values():
+                # By the earlier clock: one wild time stamp must not erase the history.
+                asset.tracker.scores.forget(min(now_s, asset.tracker.time_s or now_s), retention_s)
+            dropped = self._outbox.trim(int(self.config.store.outbox_mb * 1e6), now_s - retention_s)
+        if dropped:
+            self.dropped += dropped
+            _log.warning("dropped %d undelivered messages: past store.outbox_mb or retention_days", dropped)

@@ -1,0 +1,191 @@
+"""The subscription to the broker: a persistent session at QoS 1, acknowledged by hand.
+
+One thread makes each connection, since that can block. The engine's thread then reads it, because a second
+Python thread would wait for the interpreter's lock at every packet.
+"""
+
+import logging
+import ssl
+import threading
+import time
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from twin.errors import InputError
+from twin.wire.mqtt import CONNECT_TIMEOUT_S, KEEPALIVE_S, Broker
+
+MAX_UNLOGGED_BYTES = 64 * 2**20
+BATCH_MESSAGES = 256
+SESSION_EXPIRY_S = 30 * 86_400
+_MESSAGE_OVERHEAD_BYTES = 1000
+_RETRY_S = (0.1, 2.0)
+_PROTOCOLS = {"5": [MQTTProtocolVersion.MQTTv5], "3.1.1": [MQTTProtocolVersion.MQTTv311]}
+_PROTOCOLS["auto"] = _PROTOCOLS["5"] + _PROTOCOLS["3.1.1"]
+_WRONG_CREDENTIALS = ("Not authorized", "Bad user name or password")
+
+_log = logging.getLogger(__name__)
+
+
+class _RefusedError(ConnectionError):
+    """Trying again with the same settings is unlikely to help."""
+
+
+@dataclass
+class _Link:
+    """One connection, and what it has brought. A message's id means nothing on another connection."""
+
+    client: Client
+    answers: list[list[ReasonCode]] = field(default_factory=list)
+    messages: deque[MQTTMessage] = field(default_factory=deque)
+    size: int = 0
+
+    def __post_init__(self) -> None:
+        self.client.on_connect = lambda _client, _data, _flags, reason, _: self.answers.append([reason])
+        self.client.on_subscribe = lambda _client, _data, _id, reasons, _: self.answers.append(reasons)
+        self.client.on_message = lambda _client, _data, message: self._keep(message)
+
+    def answer(self) -> list[ReasonCode]:
+        deadline_s = time.monotonic() + CONNECT_TIMEOUT_S
+        while not self.answers and time.monotonic() < deadline_s and self.loop(0.1):
+            pass
+        if not self.answers:
+            raise ConnectionError("it does not answer as an MQTT broker, or wants TLS or a certificate")
+        return self.answers.pop(0)
+
+    def loop(self, timeout_s: float) -> bool:
+        """Move one packet. False once the connection is lost."""
+        try:
+            return not self.client.loop(timeout_s)
+        except Exception as error:  # paho lets the errors of a malformed packet through.
+            _log.debug("unreadable packet: %r", error)
+            return False
+
+    def pop(self) -> MQTTMessage:
+        self.size -= len(self.messages[0].payload) + _MESSAGE_OVERHEAD_BYTES
+        return self.messages.popleft()
+
+    def _keep(self, message: MQTTMessage) -> None:
+        self.size += len(message.payload) + _MESSAGE_OVERHEAD_BYTES
+        self.messages.append(message)
+
+
+class Listener:
+    def __init__(self, broker: Broker, client_id: str, protocol: str, topics: Collection[str]) -> None:
+        self._broker, self._client_id, self._topics = broker, client_id, topics
+        self._protocols = _PROTOCOLS[protocol]
+        self._link: _Link | None = None
+        self.subscribed = threading.Event()
+        self.since_s: float | None = None
+        """The steady time at which this connection was made."""
+        self.problem: str | None = None
+        self.connections = 0
+
+    def keep_connected(self, stopping: threading.Event) -> None:
+        """A broker that is away is waited for. One that refuses our first attempt is an InputError."""
+        pause_s = _RETRY_S[0]
+        while True:
+            if not self.subscribed.is_set():
+                pause_s = _RETRY_S[0] if self._try_to_connect() else min(2 * pause_s, _RETRY_S[1])
+            if stopping.wait(pause_s):
+                return
+
+    def receive(self, timeout_s: float) -> list[MQTTMessage]:
+        """The next messages, which must be acknowledged before this is called again."""
+        if not self.subscribed.wait(timeout_s) or not (link := self._link):
+            return []
+        # The socket is emptied first: a broker drops what a slow reader leaves in its queue.
+        timeout_s, size = 0 if link.messages else timeout_s, -1
+        while size < link.size < MAX_UNLOGGED_BYTES:
+            size = link.size
+            if not link.loop(timeout_s):
+                if not link.messages:
+                    self._drop(link)
+                break
+            timeout_s = 0
+        return [link.pop() for _ in range(min(len(link.messages), BATCH_MESSAGES))]
+
+    def acknowledge(self, messages: list[MQTTMessage]) -> None:
+        if link := self._link:
+            for message in messages:
+                link.client.ack(message.mid, message.qos)
+            # The session may remember topics of an earlier configuration.
+            if former := {message.topic for message in messages}.difference(self._topics):
+                link.client.unsubscribe(list(former))
+
+    def idle(self) -> None:
+        """Keep the connection alive without taking from it."""
+        if link := self._link:
+            link.client.loop_misc()
+
+    @property
+    def waiting(self) -> bool:
+        return bool((link := self._link) and link.messages)
+
+    def close(self) -> None:
+        if link := self._link:
+            link.client.disconnect()
+
+    def _drop(self, link: _Link) -> None:
+        link.client.disconnect()
+        self._link = self.since_s = None
+        self._report("the connection was lost")
+        self.subscribed.clear()
+
+    def _report(self, reason: str) -> None:
+        problem = f"the broker {self._broker} is out of reach: {reason}"
+        if problem != self.problem:
+            _log.warning("%s; trying again", problem)
+        self.problem = problem
+
+    def _try_to_connect(self) -> bool:
+        for protocol in self._protocols:
+            try:
+                self._link = self._connect(protocol)
+            except (_RefusedError, ssl.SSLCertVerificationError) as error:
+                if not self.connections:
+                    raise InputError(f"cannot use the broker {self._broker}: {error}") from None
+                reason = str(error)
+            except OSError as error:
+                reason = error.strerror or str(error)
+            else:
+                self.since_s, self.problem = time.monotonic(), None
+                self.connections += 1
+                topics = next(iter(self._topics)) if len(self._topics) == 1 else f"{len(self._topics)} topics"
+                _log.info("connected to %s and subscribed to %s", self._broker, topics)
+                self.subscribed.set()
+                return True
+        self._report(reason)
+        return False
+
+    def _connect(self, protocol: MQTTProtocolVersion) -> _Link:
+        options = {"client_id": self._client_id, "manual_ack": True, "reconnect_on_failure": False}
+        address = self._broker.host, self._broker.port, KEEPALIVE_S
+        if protocol == MQTTProtocolVersion.MQTTv5:
+            link = _Link(self._broker.new_client(protocol=protocol, **options))
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.SessionExpiryInterval = SESSION_EXPIRY_S
+            properties.ReceiveMaximum = 65_535  # Mosquitto's own window is 20.
+            link.client.connect(*address, clean_start=False, properties=properties)
+        else:
+            link = _Link(self._broker.new_client(protocol=protocol, clean_session=False, **options))
+            link.client.connect(*address)
+        try:
+            (reason,) = link.answer()
+            if reason.is_failure:
+                failure = _RefusedError if str(reason) in _WRONG_CREDENTIALS else ConnectionError
+                raise failure(f"it answered: {reason}")
+            link.client.subscribe([(topic, 1) for topic in self._topics])
+            for topic, reason in zip(self._topics, link.answer(), strict=False):
+                if reason.is_failure:
+                    raise _RefusedError(f"it refused the subscription to {topic}: {reason}")
+        except OSError:
+            link.client.disconnect()
+            raise
+        return link

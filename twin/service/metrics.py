@@ -1,0 +1,81 @@
+"""The monitor's figures in Prometheus's text format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from twin.outputs.courier import Courier
+from twin.service.status import WORST_FIRST, AssetStatus, Health
+
+_Family = type[CounterMetricFamily] | type[GaugeMetricFamily]
+_OF_ASSETS: tuple[tuple[_Family, str, str, str], ...] = (
+    (GaugeMetricFamily, "health_score", "score", "The strongest evidence over its threshold"),
+    (GaugeMetricFamily, "data_time_seconds", "time", "The data's Unix time, as far as it is judged"),
+    (GaugeMetricFamily, "last_heard_seconds", "heard_at", "Unix time at which samples last came"),
+    (GaugeMetricFamily, "backlog_samples", "backlog_samples", "Samples on disk that wait to be judged"),
+    (CounterMetricFamily, "samples", "samples", "Samples judged"),
+    (CounterMetricFamily, "messages", "messages", "Messages received"),
+    (CounterMetricFamily, "rejected_messages", "rejected", "Messages that could not be used"),
+    (CounterMetricFamily, "duplicate_messages", "duplicates", "Messages received again"),
+    (CounterMetricFamily, "late_messages", "late", "Messages that came after their place was passed"),
+    (CounterMetricFamily, "gaps", "gaps", "Gaps in the sample counter"),
+    (CounterMetricFamily, "lost_samples", "lost_samples", "Samples in those gaps"),
+    (CounterMetricFamily, "counter_restarts", "restarts", "Times that the publisher restarted its counter"),
+)
+_OF_COURIERS = (
+    ("deliveries", "delivered", "Requests that the destination took"),
+    ("delivery_failures", "failures", "Requests that failed"),
+    ("abandoned_deliveries", "abandoned", "Requests given up because the destination rejects them"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Snapshot(Collector):
+    health: Health
+    assets: Sequence[AssetStatus]
+    couriers: Sequence[Courier]
+    depths: Mapping[str, int]
+    dropped: int
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("twin_up", "It hears the broker and is judging", self.health.ok)
+        yield GaugeMetricFamily("twin_broker_connected", "It hears the broker", self.health.broker_connected)
+        yield CounterMetricFamily("twin_outbox_dropped", "Messages past the outbox's limits", self.dropped)
+        statuses = GaugeMetricFamily("twin_status", "1 for the asset's status", labels=["asset", "status"])
+        alarms = GaugeMetricFamily("twin_open_alarms", "Alarms that are not resolved", labels=["asset"])
+        for asset in self.assets:
+            alarms.add_metric([asset.name], len(asset.alarms))
+            for status in WORST_FIRST:
+                statuses.add_metric([asset.name, status], asset.status == status)
+        yield from (statuses, alarms)
+        for kind, name, field, meaning in _OF_ASSETS:
+            family = kind(f"twin_{name}", meaning, labels=["asset"])
+            for asset in self.assets:
+                if (value := getattr(asset, field)) is not None:
+                    family.add_metric([asset.name], value)
+            yield family
+        waiting = GaugeMetricFamily("twin_outbox_messages", "Not yet delivered", labels=["destination"])
+        for courier in self.couriers:
+            waiting.add_metric([courier.name], self.depths.get(courier.name, 0))
+        yield waiting
+        for name, field, meaning in _OF_COURIERS:
+            family = CounterMetricFamily(f"twin_{name}", meaning, labels=["destination"])
+            for courier in self.couriers:
+                family.add_metric([courier.name], getattr(courier, field))
+            yield family
+
+
+def render_metrics(
+    health: Health,
+    assets: Sequence[AssetStatus],
+    couriers: Sequence[Courier],
+    depths: Mapping[str, int],
+    dropped: int,
+) -> bytes:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_Snapshot(health, assets, couriers, depths, dropped))
+    return generate_latest(registry)

@@ -1,0 +1,49 @@
+"""Compares what each subscriber has heard of an alarm with how it stands, and queues the difference."""
+
+from collections.abc import Sequence
+
+from twin.alarms.alarm import Alarm
+from twin.alarms.journal import Journal
+from twin.alarms.outbox import Outbox
+from twin.outputs.alertmanager import REFRESH_S, Alertmanager
+from twin.outputs.notice import Notice, NoticeState
+from twin.service.subscribers import Subscriber
+
+
+class Notifier:
+    def __init__(self, journal: Journal, subscribers: Sequence[Subscriber], remind_s: float) -> None:
+        self._journal, self._subscribers, self._remind_s = journal, subscribers, remind_s
+        self._outbox = Outbox(journal)
+
+    def announce(self, alarm: Alarm, now_s: float) -> None:
+        """Within a transaction."""
+        rows = self._journal.run("SELECT subscriber, severity, told_at FROM told WHERE alarm = ?", alarm.id)
+        told = {name: (severity, now_s - told_at) for name, severity, told_at in rows}
+        for subscriber in self._subscribers:
+            if state := self._news(subscriber, alarm, told.get(subscriber.name)):
+                self._outbox.put(subscriber.name, Notice(alarm, state, now_s).to_json(), now_s, alarm.id)
+                self._journal.run(
+                    "INSERT OR REPLACE INTO told VALUES (?, ?, ?, ?)",
+                    *(alarm.id, subscriber.name, alarm.severity, now_s),
+                )
+        if alarm.state == "resolved":
+            self._journal.run("DELETE FROM told WHERE alarm = ?", alarm.id)
+
+    def _news(
+        self, subscriber: Subscriber, alarm: Alarm, told: tuple[str, float] | None
+    ) -> NoticeState | None:
+        if alarm.state == "resolved":
+            return "resolved" if told else None
+        if alarm.silenced_until or not subscriber.wants(alarm):
+            return None
+        if told is None:
+            return "firing"
+        severity, age_s = told
+        if severity != alarm.severity:
+            return "escalated"
+        if isinstance(subscriber.sink, Alertmanager):
+            due = age_s >= REFRESH_S
+        else:
+            due = age_s >= self._remind_s and alarm.state == "firing"
+        # Reminders do not pile up behind a subscriber that is down.
+        return "reminder" if due and not self._outbox.holds(subscriber.name, alarm.id) else None

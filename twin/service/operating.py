@@ -1,0 +1,70 @@
+"""What `twin alarms` does. It works on the store alone, so the monitor may be running or not."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from twin.alarms.alarm import Alarm
+from twin.alarms.book import AlarmBook
+from twin.alarms.journal import FILE_NAME, Journal
+from twin.alarms.wording import format_time, printable
+from twin.errors import InputError
+from twin.service.config import Config
+
+_UNIT_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+_LONGEST_SILENCE_S = 366 * 86_400
+
+
+@contextmanager
+def open_book(config: Config) -> Iterator[AlarmBook]:
+    with closing(Journal(config.store.path)) as journal:
+        yield AlarmBook(journal)
+
+
+def list_alarms(config: Config, asset: str | None, open_only: bool) -> list[Alarm]:
+    """Oldest first. Listing makes no store."""
+    if not (config.store.path / FILE_NAME).exists():
+        return []
+    with open_book(config) as book:
+        alarms = book.alarms(asset, open_only)
+    if asset and not alarms:
+        config.asset(asset)
+    return sorted(reversed(alarms), key=lambda alarm: alarm.raised_at)
+
+
+def silence(config: Config, target: str, duration: str, by: str, note: str) -> str:
+    """Silence an asset by its name, or an alarm by its id. Returns what to tell the operator."""
+    match = re.fullmatch(r"0|(\d+(?:\.\d+)?) *(s|min|m|h|d)", duration.strip().lower())
+    seconds = float(match[1] or 0) * _UNIT_S[match[2] or "s"] if match else -1
+    if not 0 <= seconds <= _LONGEST_SILENCE_S:
+        raise InputError(f"{duration!r} is not a duration like 90s, 30m, 2h or 7d, of at most 366 days")
+    with open_book(config) as book:
+        if all(asset.name != target for asset in config.assets):
+            try:
+                book.get(target)
+            except InputError:
+                raise InputError(f"{target!r} is neither an asset's name nor an alarm's id") from None
+        until = book.silence(target, seconds, by, note)
+    return (
+        f"{target} is silenced until {format_time(until)}" if seconds else f"{target} is no longer silenced"
+    )
+
+
+def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
+    """A line for each alarm, in columns, and for each silence in force."""
+    rows = [("id", "time", "asset", "kind", "severity", "state", "message")]
+    for alarm in alarms:
+        by = alarm.resolved_by if alarm.state == "resolved" else alarm.acknowledged_by
+        state = alarm.state + (f" by {by}" if by else "") + (", silenced" if alarm.silenced_until else "")
+        rows.append(
+            (alarm.id, format_time(alarm.time), alarm.asset, alarm.kind, alarm.severity, state, alarm.message)
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if alarms else ["no alarms"]
+    if (config.store.path / FILE_NAME).exists():
+        with open_book(config) as book:
+            for target, until, by, note in book.silences():
+                lines.append(
+                    f"{target} is silenced until {format_time(until)} by {by}" + f": {note}" * bool(note)
+                )
+    return [printable(line) for line in lines]

@@ -1,0 +1,128 @@
+"""Takes one asset's logged samples through its monitor, and records what that decides.
+
+Progress is committed with its effects; the monitor's state only now and then. A restart feeds the samples
+between the two again and discards the reports, so each effect happens once.
+"""
+
+import logging
+
+import numpy as np
+
+from twin.alarms.alarm import turning_points
+from twin.alarms.book import AlarmBook
+from twin.alarms.journal import Journal
+from twin.errors import InputError
+from twin.findings import Evidence, Kind
+from twin.models import Model
+from twin.monitor import Monitor
+from twin.outputs.timed import TimedReport
+from twin.service.clips import Clips
+from twin.service.sample_log import Run, SampleLog
+from twin.service.scores import Scores
+from twin.signals import Frame
+
+CHECKPOINT_BLOCKS = 240
+_VERDICT_LASTS_BLOCKS = 16
+
+_log = logging.getLogger(__name__)
+
+
+class Tracker:
+    def __init__(
+        self, asset: str, model: Model, journal: Journal, book: AlarmBook, lead_in_s: float | None
+    ) -> None:
+        self.asset, self.model, self._journal, self._book = asset, model, journal, book
+        self._log = SampleLog(journal, asset, model.rate_hz)
+        self.clips = Clips(journal, asset, model, self._log, lead_in_s)
+        self.scores = Scores(journal, asset)
+        progress = journal.run("SELECT position, samples, time_s FROM progress WHERE asset = ?", asset)
+        self.position: int
+        self.samples: int
+        self.time_s: float | None
+        self.position, self.samples, self.time_s = progress[0] if progress else (0, 0, None)
+        self.score: float | None = None
+        """The latest, unless the blocks since have allowed no verdict."""
+        self._judged_at = self._since = self._checkpointed = 0
+        self._monitor = Monitor(model)
+        self._recover()
+
+    def _recover(self) -> None:
+        self._journal.run(
+            "INSERT OR IGNORE INTO checkpoints VALUES (?1, ?2, ?2, NULL)", self.asset, self.position
+        )
+        ((self._since, self._checkpointed, state),) = self._journal.run(
+            "SELECT since, position, state FROM checkpoints WHERE asset = ?", self.asset
+        )
+        try:
+            self._monitor = Monitor(self.model, state)
+        except InputError as error:
+            _log.warning("%s: its checkpoint cannot be used (%s), so it starts afresh", self.asset, error)
+        for run in self._log.runs(self._checkpointed, self.position):
+            self._feed(run)
+
+    def advance(self) -> TimedReport | None:
+        """Judge the next run of samples. Its report must then be recorded, or this tracker dropped."""
+        if not (run := self._log.run_after(self.position)):
+            return None
+        timed = self._feed(run)
+        self.position, self.samples = run.stop, self.samples + len(run.frame)
+        self.time_s = timed.time_of(run.stop)
+        return timed
+
+    def record(self, timed: TimedReport) -> None:
+        """Within a transaction."""
+        escalated = False
+        for index, finding in turning_points(timed.report):
+            if finding is None:
+                if not escalated:
+                    self._book.escalate(self.asset, "damage", timed.time_of(index))
+            elif finding.change == "cleared":
+                self._book.resolve(self.asset, finding.kind, timed.time_of(index))
+            else:
+                details = finding.message, finding.channels, finding.evidence
+                self.fire(finding.kind, timed.time_of(index), index, timed.origin_s, *details)
+            escalated = finding is None
+        self.scores.add(timed)
+        self._journal.run(
+            "INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)",
+            *(self.asset, self.position, self.samples, self.time_s),
+        )
+        if self.position - self._checkpointed >= CHECKPOINT_BLOCKS * self.model.block_samples:
+            self._checkpoint()
+
+    def fire(
+        self,
+        kind: Kind,
+        time_s: float,
+        position: int,
+        origin_s: float,
+        message: str,
+        channels: tuple[str, ...] = (),
+        evidence: tuple[Evidence, ...] = (),
+    ) -> None:
+        """Raise an alarm and plan its telemetry, where this baseline has seen any."""
+        seen = position > self._since
+        if (alarm := self._book.fire(self.asset, kind, time_s, message, channels, evidence, seen)) and seen:
+            self.clips.plan(alarm.id, position, origin_s, evidence, earliest=self._since)
+
+    def _checkpoint(self) -> None:
+        self._journal.run(
+            "UPDATE checkpoints SET position = ?, state = ? WHERE asset = ?",
+            *(self.position, self._monitor.checkpoint(), self.asset),
+        )
+        self._checkpointed = self.position
+        self._log.drop_before(self.clips.needed_from(self.position))
+
+    def _feed(self, run: Run) -> TimedReport:
+        # Samples that were logged for a former model may have none of this one's channels.
+        missing = dict.fromkeys(self.model.channels, np.broadcast_to(np.nan, len(run.frame)))
+        report = self._monitor.feed(Frame(run.frame.index, {**missing, **run.frame.channels}))
+        if report.judged.any():
+            self.score = float(report.score[report.judged][-1])
+            self._judged_at = int(report.ends[report.judged][-1])
+        if (
+            len(report.ends)
+            and report.ends[-1] - self._judged_at > _VERDICT_LASTS_BLOCKS * self.model.block_samples
+        ):
+            self.score = None
+        return TimedReport(report, run.origin_s, self.model.rate_hz)
