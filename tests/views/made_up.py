@@ -40,3 +40,11 @@ def report(blocks=10, first_block=0, names=("x", "v"), findings=(), score=0.25, 
         findings=tuple(findings),
         gaps=(),
     )
+
+
+def cut(whole, start, stop):
+    """Some of a report's blocks."""
+    part = {name: getattr(whole, name)[start:stop] for name in ("ends", "judged", "score", "rarity_hours")}
+    values = (getattr(whole.trace, name)[start:stop] for name in ("measured", "mean", "low", "high"))
+    spectra = tuple(spectrum for spectrum in whole.spectra if spectrum.index in part["ends"])
+    return Report(**part, trace=Trace(whole.trace.names, *values), spectra=spectra, findings=(), gaps=())

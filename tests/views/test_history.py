@@ -33,18 +33,9 @@ def test_chunking_changes_no_plot():
     report = made_up.report(100)
     whole.add(TimedReport(report, ORIGIN_S, RATE_HZ))
     for block in range(100):
-        piece = made_up.report(1, first_block=block)
-        for name in ("measured", "mean", "low", "high"):
-            getattr(piece.trace, name)[:] = getattr(report.trace, name)[block]
-        if block < 99:
-            piece.spectra[0].p_values[:] = np.nan
-        pieces.add(TimedReport(piece, ORIGIN_S, RATE_HZ))
+        pieces.add(TimedReport(made_up.cut(report, block, block + 1), ORIGIN_S, RATE_HZ))
     assert whole.trend() == pieces.trend() == [0.25] * 7
-    for span in range(3):
-        one, other = whole.view(span), pieces.view(span)
-        rows = (np.frombuffer(base64.b64decode(view.pop("rows")), "<f4") for view in (one, other))
-        np.testing.assert_array_equal(*rows)
-        assert one == other
+    assert [whole.view(span) for span in range(3)] == [pieces.view(span) for span in range(3)]
 
 
 def test_a_long_replay_keeps_its_spike_and_its_alarm_in_bounded_memory():

@@ -14,6 +14,7 @@ from tests.views.made_up import AWKWARD_NAMES, ORIGIN_S, RATE_HZ
 from twin.alarms.alarm import Alarm
 from twin.errors import InputError
 from twin.findings import Finding
+from twin.outputs.decimation import Records
 from twin.outputs.influx import InfluxSink, alarm_lines, replay_writer, report_lines
 from twin.outputs.sink import DeliveryError, RejectedError
 from twin.outputs.timed import TimedReport
@@ -44,10 +45,23 @@ def test_a_report_reads_back_from_a_database_that_did_not_exist(influxd):
     assert (spike["time"], spike["max"], spike["channel"]) == (ORIGIN_NS + 417_000_000, 25, "x")
     assert spike["predicted"] == pytest.approx(report.trace.mean[4, 17, 0])
     signals = influxd.rows(bucket, "SELECT * FROM twin_signal")
-    assert 40 <= len(signals) <= 120
+    assert 8 <= len(signals) <= 60
     assert all(row["low"] < row["predicted"] < row["high"] for row in signals)
     (band,) = influxd.rows(bucket, "SELECT max(evidence), hz FROM twin_spectrum")
     assert (band["max"], band["hz"]) == (6, "102.5")
+
+
+def test_every_step_keeps_its_extremes_however_the_stream_is_cut(influxd):
+    report, records, body = made_up.report(100), Records(), b""
+    for start, stop in ((0, 1), (1, 1), (1, 27), (27, 100)):
+        body += report_lines("rod", TimedReport(made_up.cut(report, start, stop), ORIGIN_S, RATE_HZ), records)
+    assert sorted(body.splitlines()) == sorted(lines(report).splitlines())
+    send(influxd.url, "steps", body)
+    where = f"channel = 'v' AND time >= {ORIGIN_NS} AND time < {ORIGIN_NS} + 10s"
+    query = f"SELECT min(measured), max(predicted) FROM twin_signal WHERE {where} GROUP BY time(2s)"
+    rows, trace = influxd.rows("steps", query), report.trace
+    assert [row["min"] for row in rows] == pytest.approx(trace.measured[..., 1].reshape(5, -1).min(axis=1))
+    assert [row["max"] for row in rows] == pytest.approx(trace.mean[..., 1].reshape(5, -1).max(axis=1))
 
 
 def test_missing_and_infinite_values_are_left_out(influxd):
@@ -152,9 +166,9 @@ def test_a_replay_writes_its_alarms_and_ends_now_if_it_has_no_date(influxd):
 
 
 def test_a_long_replay_goes_out_in_whole_lines_as_it_runs(stub):
-    report = made_up.report(3000)
+    report = made_up.report(9000)
     with replay_writer(
-        stub.url, "b", asset="rod", model=made_up.model(), start_s=ORIGIN_S, seconds=300
+        stub.url, "b", asset="rod", model=made_up.model(), start_s=ORIGIN_S, seconds=900
     ) as write:
         write(report)
         assert len(stub.requests) >= 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.findings import Spectrum, Trace
-from twin.signals import Floats, Integers
+from twin.signals import Floats, Integers, Mask
 
 SPECTRUM_BANDS = 32
 SMALLEST_P_VALUE = 1e-30
@@ -20,6 +20,8 @@ class Peaks:
 
     offsets: Integers
     """Where each sample lies in its block."""
+    heights: Floats
+    """What each sample is the maximum of: a lowest value is negated, and a missing one is -inf."""
     measured: Floats
     mean: Floats
     low: Floats
@@ -32,7 +34,29 @@ def block_peaks(trace: Trace) -> Peaks:
     offsets = np.fmax(merit, -np.inf, out=merit).argmax(axis=2)
     blocks, _, names = offsets.shape
     chosen = np.arange(blocks)[:, None, None], offsets, np.arange(names)
-    return Peaks(offsets, trace.measured[chosen], trace.mean[chosen], trace.low[chosen], trace.high[chosen])
+    parts = trace.measured, trace.mean, trace.low, trace.high
+    return Peaks(offsets, merit.max(axis=2), *(part[chosen] for part in parts))
+
+
+class Records:
+    """Picks the peaks that beat all earlier ones in their step of time.
+
+    A step's extremes are always among them, and nothing waits for the step to end, so a crash loses nothing.
+    """
+
+    def __init__(self) -> None:
+        self._step: float | None = None
+        self._best: Floats = np.empty(0)
+
+    def broken(self, peaks: Peaks, steps: Floats) -> Mask:
+        """Shaped like the peaks, given the step that each block ends in."""
+        broken = np.empty(peaks.heights.shape, bool)
+        for block, (step, heights) in enumerate(zip(steps.tolist(), peaks.heights, strict=True)):
+            if step != self._step or heights.shape != self._best.shape:
+                self._step, self._best = step, np.full(heights.shape, -np.inf)
+            broken[block] = heights > self._best
+            self._best = np.maximum(self._best, heights)
+        return broken
 
 
 def spectral_peaks(spectrum: Spectrum) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from twin.outputs.grafana.panels import Json, colour, dashboard, link, panel, query, red_from, variable
+from twin.outputs.influx.lines import SIGNAL_STEP_S
 
 # Grafana's regex format escapes the value, so a name cannot end the pattern.
 _ASSET = '"asset" =~ /^${asset:regex}$/'
@@ -135,7 +136,8 @@ def _asset() -> Json:
             },
         )
         | {"interval": "5s", "maxDataPoints": 400},
-        signals | {"repeat": "channel", "repeatDirection": "h", "maxPerRow": 2},
+        signals
+        | {"repeat": "channel", "repeatDirection": "h", "maxPerRow": 2, "interval": f"{SIGNAL_STEP_S}s"},
         _alarm_log((0, 25, 24, 8), where),
     ]
     variables = [

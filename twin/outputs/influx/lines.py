@@ -1,16 +1,20 @@
 """Reports and alarms as line protocol. A line depends on the data alone, so writing it twice is harmless."""
 
 from collections.abc import Iterator
+from itertools import chain
 from math import isfinite
 
 import numpy as np
 
 from twin.alarms.alarm import Alarm, Change
+from twin.alarms.wording import time_of_change
 from twin.findings import Report
-from twin.outputs.decimation import block_peaks, spectral_peaks
+from twin.outputs.decimation import Records, block_peaks, spectral_peaks
 from twin.outputs.timed import TimedReport
 
 FORMAT_VERSION = 1
+SIGNAL_STEP_S = 2
+"""Signals keep their extremes in each step of this length."""
 
 # Line protocol has no escape for control characters, and its versions disagree on a backslash in a tag.
 # Both become the Unicode characters that depict them.
@@ -19,29 +23,22 @@ _TAG = _CONTROLS | str.maketrans({",": r"\,", "=": r"\=", " ": r"\ ", "\\": "\uf
 _TEXT = _CONTROLS | str.maketrans({'"': r"\"", "\\": r"\\"})
 
 
-def report_lines(asset: str, timed: TimedReport) -> bytes:
-    """Health scores, the peaks of the signals, and spectral evidence."""
+def report_lines(asset: str, timed: TimedReport, records: Records | None = None) -> bytes:
+    """Health scores, the signals' peaks and spectral evidence. Keep an asset's `records` for fewer lines."""
     origin_ns = _nanoseconds(timed.origin_s)
-    tag = asset.translate(_TAG)
-    return "".join(
-        f"{point} {origin_ns + round(index * 1e9 / timed.rate_hz)}\n"
-        for points in (_health, _signals, _spectra)
-        for point, index in points(tag, timed.report)
-    ).encode()
+    tag, report = asset.translate(_TAG), timed.report
+    points = chain(_health(tag, report), _signals(tag, timed, records or Records()), _spectra(tag, report))
+    lines = (f"{point} {origin_ns + round(index * 1e9 / timed.rate_hz)}\n" for point, index in points)
+    return "".join(lines).encode()
 
 
 def alarm_lines(alarm: Alarm, change: Change) -> bytes:
     """One change of an alarm, at the time when it happened."""
-    times_s = {
-        "escalated": alarm.escalated_time,
-        "acknowledged": alarm.acknowledged_at,
-        "resolved": alarm.resolved_time,
-    }
     tags = {"asset": alarm.asset, "kind": alarm.kind, "state": change}
     texts = {"id": alarm.id, "severity": alarm.severity, "message": alarm.message}
     series = ",".join(f"{key}={value.translate(_TAG)}" for key, value in tags.items())
     fields = ",".join(f'{key}="{value.translate(_TEXT)}"' for key, value in texts.items())
-    return f"twin_alarm,{series} {fields} {_nanoseconds(times_s.get(change) or alarm.time)}\n".encode()
+    return f"twin_alarm,{series} {fields} {_nanoseconds(time_of_change(alarm, change))}\n".encode()
 
 
 def _nanoseconds(time_s: float) -> int:
@@ -61,19 +58,18 @@ def _health(asset: str, report: Report) -> Iterator[tuple[str, int]]:
         yield f"twin_health,asset={asset} {fields}", end
 
 
-def _signals(asset: str, report: Report) -> Iterator[tuple[str, int]]:
-    if not len(report.ends):
-        return
-    peaks = block_peaks(report.trace)
-    indices = peaks.offsets + (report.ends - report.trace.measured.shape[1])[:, None, None]
+def _signals(asset: str, timed: TimedReport, records: Records) -> Iterator[tuple[str, int]]:
+    trace, ends = timed.report.trace, timed.report.ends
+    peaks = block_peaks(trace)
+    kept = records.broken(peaks, (timed.origin_s + (ends - 1) / timed.rate_hz) // SIGNAL_STEP_S)
+    indices = peaks.offsets + (ends - trace.measured.shape[1])[:, None, None]
     values = np.stack([peaks.measured, peaks.mean, peaks.low, peaks.high], axis=-1)
-    for column, name in enumerate(report.trace.names):
-        series = f"twin_signal,asset={asset},channel={name.translate(_TAG)}"
-        rows = values[:, :, column].reshape(-1, 4).tolist()
-        samples = dict(zip(indices[:, :, column].ravel().tolist(), rows, strict=True))
-        for index, (measured, predicted, low, high) in samples.items():
-            if fields := _numbers(measured=measured, predicted=predicted, low=low, high=high):
-                yield f"{series} {fields}", index
+    places = zip(kept.nonzero()[2].tolist(), indices[kept].tolist(), strict=True)
+    samples = dict(zip(places, values[kept].tolist(), strict=True))
+    series = [f"twin_signal,asset={asset},channel={name.translate(_TAG)}" for name in trace.names]
+    for (column, index), (measured, predicted, low, high) in samples.items():
+        if fields := _numbers(measured=measured, predicted=predicted, low=low, high=high):
+            yield f"{series[column]} {fields}", index
 
 
 def _spectra(asset: str, report: Report) -> Iterator[tuple[str, int]]:

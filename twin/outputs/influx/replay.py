@@ -7,8 +7,9 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from twin.alarms.alarm import CRITICAL_HOURS, Alarm
-from twin.findings import Finding, Report
+from twin.alarms.alarm import Alarm, turning_points
+from twin.findings import Report
+from twin.outputs.decimation import Records
 from twin.outputs.influx.lines import alarm_lines, report_lines
 from twin.outputs.influx.sink import InfluxSink
 from twin.outputs.timed import TimedReport
@@ -27,7 +28,7 @@ def replay_writer(
 ) -> Iterator[Callable[[Report], None]]:
     """Yields the function that takes the reports. A recording without a date is placed to end now."""
     origin_s = start_s if start_s > EARLIEST_DATE_S else time.time() - seconds
-    alarms = _Alarms(asset)
+    alarms, records = _Alarms(asset), Records()
     pending = bytearray()
     sink = InfluxSink(url, bucket, os.environ.get("TWIN_INFLUXDB_ORG"), os.environ.get("TWIN_INFLUXDB_TOKEN"))
 
@@ -39,7 +40,7 @@ def replay_writer(
 
     def add(report: Report) -> None:
         timed = TimedReport(report, origin_s, model.rate_hz)
-        pending.extend(report_lines(asset, timed))
+        pending.extend(report_lines(asset, timed, records))
         pending.extend(b"".join(alarms.follow(timed)))
         flush(BATCH_BYTES)
 
@@ -56,11 +57,7 @@ class _Alarms:
         self._open: dict[str, Alarm] = {}
 
     def follow(self, timed: TimedReport) -> Iterator[bytes]:
-        report = timed.report
-        critical_ends: list[int] = report.ends[report.rarity_hours >= CRITICAL_HOURS].tolist()
-        events: list[tuple[int, Finding | None]] = [(finding.index, finding) for finding in report.findings]
-        events += [(end, None) for end in critical_ends]
-        for index, finding in sorted(events, key=lambda event: event[0]):
+        for index, finding in turning_points(timed.report):
             time_s = timed.time_of(index)
             if finding and finding.change == "raised":
                 name = f"replay-{finding.kind}-{index}"

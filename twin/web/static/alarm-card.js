@@ -21,7 +21,8 @@ function evidenceRow(seen) {
 
 function story(alarm) {
   const parts = [`Raised ${moment(alarm.time)}`];
-  if (alarm.acknowledged_by) parts.push(`acknowledged by ${alarm.acknowledged_by} ${moment(alarm.acknowledged_at)}`);
+  if (alarm.acknowledged_by)
+    parts.push(`acknowledged by ${alarm.acknowledged_by} ${moment(alarm.acknowledged_at)}`);
   if (alarm.note) parts.push(`“${alarm.note}”`);
   if (alarm.silenced_until > Date.now() / 1000) parts.push(`silenced until ${moment(alarm.silenced_until)}`);
   if (alarm.cleared !== null) parts.push(`resolved ${moment(alarm.cleared)}`);

@@ -8,7 +8,12 @@ import { label } from "twin/format.js";
 const PAGE = 50;
 
 function acknowledge(alarm, done) {
-  const by = el("input", { required: true, pattern: ".*\\S.*", maxLength: 100, value: localStorage.getItem("twin-operator") });
+  const by = el("input", {
+    required: true,
+    pattern: ".*\\S.*",
+    maxLength: 100,
+    value: localStorage.getItem("twin-operator"),
+  });
   const note = el("input", { maxLength: 1000 });
   const problem = el("p.error");
   async function onsubmit(event) {
@@ -40,8 +45,10 @@ function acknowledge(alarm, done) {
 
 export function liveAlarmCard(alarm, changed, options) {
   const actions = [
-    alarm.telemetry && el("a.button", { href: link("replay", { alarm: alarm.id, asset: alarm.asset }) }, "Replay"),
-    alarm.state === "firing" && el("button.primary", { onclick: () => acknowledge(alarm, changed) }, "Acknowledge"),
+    alarm.telemetry &&
+      el("a.button", { href: link("replay", { alarm: alarm.id, asset: alarm.asset }) }, "Replay"),
+    alarm.state === "firing" &&
+      el("button.primary", { onclick: () => acknowledge(alarm, changed) }, "Acknowledge"),
   ];
   return alarmCard(alarm, { actions, ...options });
 }

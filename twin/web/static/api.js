@@ -57,7 +57,14 @@ function signIn(refused) {
     dispatchEvent(new Event("hashchange"));
   };
   const prompt = refused ? el("p.error", "That token was refused.") : el("p", "Enter the dashboard's token.");
-  const form = el("form.card.sign-in", { onsubmit }, el("h1", "Sign in"), prompt, input, el("button.primary", "Sign in"));
+  const form = el(
+    "form.card.sign-in",
+    { onsubmit },
+    el("h1", "Sign in"),
+    prompt,
+    input,
+    el("button.primary", "Sign in"),
+  );
   document.querySelector("main").replaceChildren(form);
   input.focus();
 }

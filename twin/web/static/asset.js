@@ -34,10 +34,12 @@ function streamFacts(asset) {
     "Last data": ago(asset.quiet_s),
     "Sample rate": `${number(asset.rate_hz, 6)} Hz`,
     "Samples seen": count(asset.samples),
-    "Gaps": `${count(asset.gaps)} (${count(asset.lost_samples)} samples)`,
+    Gaps: `${count(asset.gaps)} (${count(asset.lost_samples)} samples)`,
     "Messages rejected": `${count(asset.rejected)} of ${count(asset.messages)}`,
     "False-alarm budget": `one in ${number(asset.false_alarm_hours)} h`,
-    ...(asset.backlog_samples > asset.rate_hz && { "Waiting to be judged": duration(asset.backlog_samples / asset.rate_hz) }),
+    ...(asset.backlog_samples > asset.rate_hz && {
+      "Waiting to be judged": duration(asset.backlog_samples / asset.rate_hz),
+    }),
     ...(asset.problem && { "Latest problem": asset.problem }),
   });
 }
@@ -46,10 +48,22 @@ export function assetPage(main, parameters, signal) {
   const name = parameters.get("name") ?? "";
   let span = 0;
   let board, boardShape, boardLife;
-  const [state, tools, open, place, past, stream] = ["span.state", "div.tools", "div.stack", "div", "div.stack", "dl"].map((each) => el(each));
-  const drawState = drawOnChange(state, ([status, value]) => [badge(status), el("span.quiet", `score ${value}`)]);
+  const [state, tools, open, place, past, stream] = [
+    "span.state",
+    "div.tools",
+    "div.stack",
+    "div",
+    "div.stack",
+    "dl",
+  ].map((each) => el(each));
+  const drawState = drawOnChange(state, ([status, value]) => [
+    badge(status),
+    el("span.quiet", `score ${value}`),
+  ]);
   const drawOpen = drawOnChange(open, (alarms) => alarms.map((alarm) => liveAlarmCard(alarm, refresh)));
-  const drawPast = drawOnChange(past, (alarms) => alarms.map((alarm) => liveAlarmCard(alarm, refresh, { expanded: false })));
+  const drawPast = drawOnChange(past, (alarms) =>
+    alarms.map((alarm) => liveAlarmCard(alarm, refresh, { expanded: false })),
+  );
   const drawStream = drawOnChange(stream, streamFacts);
   main.append(el("div.title", el("h1", name), state, tools), open, place, past);
   signal.addEventListener("abort", () => boardLife?.abort());
@@ -66,7 +80,11 @@ export function assetPage(main, parameters, signal) {
       boardShape = shape;
       boardLife?.abort();
       boardLife = new AbortController();
-      board = createBoard(view, [longTermCard(name, boardLife.signal), card("Stream", null, stream)], boardLife.signal);
+      board = createBoard(
+        view,
+        [longTermCard(name, boardLife.signal), card("Stream", null, stream)],
+        boardLife.signal,
+      );
       place.replaceChildren(board.node);
     }
     board.show(view, alarms, view.spans_s[span]);

@@ -21,7 +21,14 @@ export function createBoard(view, beside, signal, onSeek) {
     .map(([title, group, modes]) => signalCards(title, view, group, modes, scene, signal));
   const parts = [score, ...signals, spectrum];
   return {
-    node: el("div.board", score.node, beside[0], signals.flatMap((each) => each.nodes), spectrum.node, beside[1]),
+    node: el(
+      "div.board",
+      score.node,
+      beside[0],
+      signals.flatMap((each) => each.nodes),
+      spectrum.node,
+      beside[1],
+    ),
     /** Show the last `seconds` of a view, or all of it if it is shorter. */
     show(latest, alarms, seconds = Infinity) {
       const data = new PlotData(latest);

@@ -6,7 +6,9 @@ import { el } from "twin/dom.js";
 import { fleetPage } from "twin/fleet.js";
 import { replayPage } from "twin/replay.js";
 
-const PAGES = new Map(Object.entries({ fleet: fleetPage, asset: assetPage, alarms: alarmsPage, replay: replayPage }));
+const PAGES = new Map(
+  Object.entries({ fleet: fleetPage, asset: assetPage, alarms: alarmsPage, replay: replayPage }),
+);
 const main = document.querySelector("main");
 const tabs = ["Fleet", "Alarms", "Replay"].map((text) => el("a", { href: `#${text.toLowerCase()}` }, text));
 document.querySelector("nav").append(...tabs);

@@ -17,7 +17,8 @@ function svg(tag, attributes, ...children) {
 /** The threshold is at half height, and any score fits. */
 function trendPath(trend) {
   const x = (i) => 5 * (TREND_POINTS - trend.length + i) + 2;
-  const step = (value, i) => `${(trend[i - 1] ?? null) === null ? "M" : "L"}${x(i)} ${(1 + 24 / (1 + value)).toFixed(1)}h0`;
+  const step = (value, i) =>
+    `${(trend[i - 1] ?? null) === null ? "M" : "L"}${x(i)} ${(1 + 24 / (1 + value)).toFixed(1)}h0`;
   return trend.map((value, i) => (value === null ? "" : step(value, i))).join("");
 }
 
@@ -25,9 +26,17 @@ function createRow(name) {
   const node = el("a.row", { href: link("asset", { name }) }, el("span.name", name));
   let cells;
   function build() {
-    const [status, value, heard, problem] = ["span", "b.number", "span.quiet", "span.quiet.problem"].map((each) => el(each));
+    const [status, value, heard, problem] = ["span", "b.number", "span.quiet", "span.quiet.problem"].map(
+      (each) => el(each),
+    );
     const trend = svg("path", { class: "trend" });
-    node.append(status, value, svg("svg", { viewBox: "0 0 150 26" }, svg("path", { class: "limit", d: "M0 13h150" }), trend), heard, problem);
+    node.append(
+      status,
+      value,
+      svg("svg", { viewBox: "0 0 150 26" }, svg("path", { class: "limit", d: "M0 13h150" }), trend),
+      heard,
+      problem,
+    );
     const drawStatus = drawOnChange(status, ([kind, severity]) => [
       badge(kind),
       ...(severity === "critical" ? [el("span.tag.critical", "critical")] : []),
@@ -51,17 +60,29 @@ function createRow(name) {
 function summary(assets) {
   const number = (shade) => assets.filter((asset) => tone(asset.status) === shade).length;
   const counts = { Damage: "bad", "Other alarms": "warn", "No verdict": "idle", Healthy: "good" };
-  return [["Assets", assets.length, "plain"], ...Object.entries(counts).map(([text, shade]) => [text, number(shade), shade])];
+  return [
+    ["Assets", assets.length, "plain"],
+    ...Object.entries(counts).map(([text, shade]) => [text, number(shade), shade]),
+  ];
 }
 
 export function fleetPage(main, parameters, signal) {
   const rows = new Map();
   const rowOfNode = new WeakMap();
   const tiles = el("div.tiles");
-  const drawTiles = drawOnChange(tiles, (all) => all.map(([text, n, shade]) => tile(text, count(n), n ? shade : "plain")));
+  const drawTiles = drawOnChange(tiles, (all) =>
+    all.map(([text, n, shade]) => tile(text, count(n), n ? shade : "plain")),
+  );
   const list = el("div");
-  const filter = el("input", { type: "search", placeholder: "Filter by name", ariaLabel: "Filter by name", oninput: applyFilter });
-  const heads = ["Asset", "State", "Score", "Recent scores", "Last data", "Latest data problem"].map((text) => el("span", text));
+  const filter = el("input", {
+    type: "search",
+    placeholder: "Filter by name",
+    ariaLabel: "Filter by name",
+    oninput: applyFilter,
+  });
+  const heads = ["Asset", "State", "Score", "Recent scores", "Last data", "Latest data problem"].map((text) =>
+    el("span", text),
+  );
   const title = el("div.title", el("h1", "Fleet"), el("span.quiet", "worst first"), el("div.tools", filter));
   main.append(title, tiles, el("div.card.fleet", el("div.heads", heads), list));
 

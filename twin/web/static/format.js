@@ -33,7 +33,11 @@ export function number(value, digits = 4) {
 }
 
 export function duration(seconds) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const units = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ];
   const [size, name] = units.find(([size]) => seconds >= size) ?? [1, "s"];
   return `${number(seconds / size, seconds < 1 ? 2 : 3)} ${name}`;
 }

@@ -37,7 +37,9 @@ export function createPlayer(playback, signal) {
     slider.value = time - start;
     setText(position, `${(time - start).toFixed(1)} / ${(end - start).toFixed(1)} s`);
     const value = scores[data.times.findLastIndex((each) => each <= time + 1e-5)] ?? null;
-    const open = alarms.filter((alarm) => alarm.time <= time + 1e-5 && !(alarm.cleared !== null && alarm.cleared <= time));
+    const open = alarms.filter(
+      (alarm) => alarm.time <= time + 1e-5 && !(alarm.cleared !== null && alarm.cleared <= time),
+    );
     const worst = open.find((alarm) => alarm.kind === "damage") ?? open[0];
     drawReading([worst?.kind ?? (value === null ? "no-verdict" : "healthy"), score(value)]);
     drawNow({ Time: instant(time), "Open alarms": String(open.length) });
@@ -65,7 +67,10 @@ export function createPlayer(playback, signal) {
 
   signal.addEventListener("abort", pause);
   seek(end);
-  const speeds = choice(SPEEDS.map((each) => `${each}×`), (i) => (speed = SPEEDS[i]));
+  const speeds = choice(
+    SPEEDS.map((each) => `${each}×`),
+    (i) => (speed = SPEEDS[i]),
+  );
   const cards = alarms.slice(0, LISTED_ALARMS).map((alarm, i) => {
     const actions = [el("button", { onclick: () => seek(alarm.time) }, "Go to")];
     return alarmCard(alarm, { actions, expanded: i === 0 });

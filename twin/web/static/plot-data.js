@@ -35,7 +35,9 @@ export class PlotData {
   }
 
   column(index, sign = 1) {
-    return this.points.map((row) => (row === null ? null : orNull(sign * this.values[row * this.width + index])));
+    return this.points.map((row) =>
+      row === null ? null : orNull(sign * this.values[row * this.width + index]),
+    );
   }
 
   scores() {
@@ -60,7 +62,8 @@ export class PlotData {
     const values = found ? unpack(found.samples) : [];
     const channels = this.view.channels.length;
     const length = values.length / 4 / channels;
-    const part = (index) => Array.from({ length }, (_, i) => orNull(values[(index * length + i) * channels + channel]));
+    const part = (index) =>
+      Array.from({ length }, (_, i) => orNull(values[(index * length + i) * channels + channel]));
     const times = Array.from({ length }, (_, i) => (i - length) / this.view.rate_hz);
     return { end: found?.end_s, times, measured: part(0), predicted: part(1), low: part(2), high: part(3) };
   }

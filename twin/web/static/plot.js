@@ -12,21 +12,47 @@ const AXIS = {
   ticks: { show: false },
 };
 const TIME_STEPS_S = [
-  0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800,
+  0.001,
+  0.002,
+  0.005,
+  0.01,
+  0.02,
+  0.05,
+  0.1,
+  0.2,
+  0.5,
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  60,
+  120,
+  300,
+  600,
+  1800,
   ...[1, 2, 6, 12, 24, 48, 168, 720, 2160, 8760].map((hours) => hours * 3600),
 ];
 
 export const line = (stroke, width = 1.25) => ({ stroke, width, points: { show: false }, pxAlign: 0 });
 
 export function legend(entries) {
-  return el("div.legend", Object.entries(entries).map(([key, text]) => el(`span.key-${key}`, text)));
+  return el(
+    "div.legend",
+    Object.entries(entries).map(([key, text]) => el(`span.key-${key}`, text)),
+  );
 }
 
 /**
  * `scene` holds what the time plots share: window, alarms, playhead and onSeek.
  * Without it the plot is a close-up, whose x axis is seconds before its end.
  */
-export function createPlot({ height, series, bands, y = {}, yAxis = {}, draw = [], describe }, signal, scene) {
+export function createPlot(
+  { height, series, bands, y = {}, yAxis = {}, draw = [], describe },
+  signal,
+  scene,
+) {
   const tip = el("div.tip");
   const node = el("div.plot", tip);
   const options = {
@@ -46,12 +72,16 @@ export function createPlot({ height, series, bands, y = {}, yAxis = {}, draw = [
       drawClear: scene ? [(plot) => shadeAlarms(plot, scene)] : [],
       draw: scene ? [...draw, (plot) => drawMarks(plot, scene)] : draw,
       setData: [(plot) => node.classList.toggle("waiting", !plot.data[0].length)],
-      setCursor: [(plot) => (tip.textContent = plot.cursor.idx == null ? "" : describe(plot, plot.cursor.idx))],
+      setCursor: [
+        (plot) => (tip.textContent = plot.cursor.idx == null ? "" : describe(plot, plot.cursor.idx)),
+      ],
     },
   };
   const plot = new uPlot(options, [[], ...series.map(() => [])], node);
   plot.over.addEventListener("click", (event) => scene?.onSeek?.(plot.posToVal(event.offsetX, "x")));
-  const observer = new ResizeObserver(() => node.clientWidth && plot.setSize({ width: node.clientWidth, height }));
+  const observer = new ResizeObserver(
+    () => node.clientWidth && plot.setSize({ width: node.clientWidth, height }),
+  );
   observer.observe(node);
   signal.addEventListener("abort", () => (observer.disconnect(), plot.destroy()));
   return { node, plot };
@@ -78,11 +108,13 @@ function fillTimes(plot, from, to, colour, minimum = 0) {
 }
 
 function shadeAlarms(plot, { alarms, window }) {
-  for (const alarm of alarms) fillTimes(plot, alarm.time, alarm.cleared ?? window[1], SHADES[tone(alarm.kind)]);
+  for (const alarm of alarms)
+    fillTimes(plot, alarm.time, alarm.cleared ?? window[1], SHADES[tone(alarm.kind)]);
 }
 
 function drawMarks(plot, { alarms, window, playhead }) {
-  for (const { time, kind } of alarms) fillTimes(plot, time, time, kind === "damage" ? COLOURS.bad : "#d97706", 1.5);
+  for (const { time, kind } of alarms)
+    fillTimes(plot, time, time, kind === "damage" ? COLOURS.bad : "#d97706", 1.5);
   if (playhead === undefined) return;
   fillTimes(plot, playhead, window[1], "#ffffff70");
   fillTimes(plot, playhead, playhead, COLOURS.measured, 1.5);

@@ -8,7 +8,10 @@ export async function replayPage(main, parameters, signal) {
   const place = el("div", el("p.card.empty", "Choose a recording to see what an asset's twin makes of it."));
   const asset = el("select", { ariaLabel: "Asset", onchange: upload });
   const file = el("input", { type: "file", ariaLabel: "Recording", onchange: upload });
-  main.append(el("div.title", el("h1", "Replay"), el("div.tools", el("span.quiet", "Twin of"), asset, file)), place);
+  main.append(
+    el("div.title", el("h1", "Replay"), el("div.tools", el("span.quiet", "Twin of"), asset, file)),
+    place,
+  );
   let life;
   signal.addEventListener("abort", () => life?.abort());
 
@@ -34,7 +37,12 @@ export async function replayPage(main, parameters, signal) {
   try {
     file.disabled = true;
     const { assets } = await request("fleet", {}, { signal });
-    asset.append(...assets.map(({ name }) => name).sort().map((name) => el("option", { value: name }, name)));
+    asset.append(
+      ...assets
+        .map(({ name }) => name)
+        .sort()
+        .map((name) => el("option", { value: name }, name)),
+    );
     if (parameters.has("asset")) asset.value = parameters.get("asset");
     file.disabled = false;
   } catch (error) {

@@ -26,10 +26,18 @@ const rows = recordings.map((recording, i) =>
 );
 
 document.title = `${title} · twin`;
-document.querySelector("main").append(
-  el("div.title", el("h1", title), el("span.quiet", "report")),
-  card("The twin", null, el("pre", summary.join("\n"))),
-  rows.length > 1 ? card("Recordings", null, el("div.scroll.recordings", el("table", rows))) : "",
-  place,
-);
-if (recordings.length) show(Math.max(0, recordings.findIndex((recording) => recording.alarms.length)));
+document
+  .querySelector("main")
+  .append(
+    el("div.title", el("h1", title), el("span.quiet", "report")),
+    card("The twin", null, el("pre", summary.join("\n"))),
+    rows.length > 1 ? card("Recordings", null, el("div.scroll.recordings", el("table", rows))) : "",
+    place,
+  );
+if (recordings.length)
+  show(
+    Math.max(
+      0,
+      recordings.findIndex((recording) => recording.alarms.length),
+    ),
+  );

@@ -27,7 +27,8 @@ export function scorePlot(scene, signal) {
     y: { distr: 4, asinh: 0.5, range: (plot, low, high) => [0, Math.max(1.5, 1.4 * high)] },
     yAxis: { splits: ticks, filter: (plot, splits) => splits },
     draw: [drawThreshold],
-    describe: ({ data }, i) => `${moment(data[0][i])} · ${data[1][i] === null ? "no verdict" : score(data[1][i])}`,
+    describe: ({ data }, i) =>
+      `${moment(data[0][i])} · ${data[1][i] === null ? "no verdict" : score(data[1][i])}`,
   };
   return createPlot(options, signal, scene);
 }

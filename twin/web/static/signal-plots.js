@@ -25,7 +25,12 @@ export function signalCards(title, view, channels, modes, scene, signal) {
   const peaks = createPlot(
     {
       ...shared,
-      series: [edge(), edge(), ...[0, 1].map(() => line(COLOURS.predicted, 1.5)), ...[0, 1].map(() => line(COLOURS.measured, 0.9))],
+      series: [
+        edge(),
+        edge(),
+        ...[0, 1].map(() => line(COLOURS.predicted, 1.5)),
+        ...[0, 1].map(() => line(COLOURS.measured, 0.9)),
+      ],
       describe: ({ data }, i) => {
         const [high, low] = mode[2] ? data.slice(5) : data.slice(3);
         return `${moment(data[0][i])} · ${number(low[i])} to ${amount(high[i])}`;
@@ -40,7 +45,9 @@ export function signalCards(title, view, channels, modes, scene, signal) {
       ...shared,
       series: [edge(), edge(), line(COLOURS.predicted), dots],
       describe: ({ data }, i) =>
-        mode[2] ? `${amount(data[4][i])} · interval ${number(data[2][i])} to ${number(data[1][i])}` : amount(data[3][i]),
+        mode[2]
+          ? `${amount(data[4][i])} · interval ${number(data[2][i])} to ${number(data[1][i])}`
+          : amount(data[3][i]),
     },
     signal,
   );
@@ -50,11 +57,18 @@ export function signalCards(title, view, channels, modes, scene, signal) {
     const { end, times, measured, predicted, low, high } = data.closeUp(scene.playhead ?? Infinity, channel);
     if (end === closeUpEnd && !force) return;
     closeUpEnd = end;
-    const lessPrediction = (values) => values.map((value, i) => (value === null || predicted[i] === null ? null : value - predicted[i]));
+    const lessPrediction = (values) =>
+      values.map((value, i) => (value === null || predicted[i] === null ? null : value - predicted[i]));
     const columns = [high, low, predicted, measured];
     const only = (values) => (mode[2] || values === predicted ? values : values.map(() => null));
     close.plot.setData([times, ...columns.map(mode === ERRORS ? lessPrediction : only)]);
-    key.replaceChildren(legend(mode[2] ? { dot: "measured", predicted: "predicted", band: "95 % interval" } : { predicted: "the twin's estimate" }));
+    key.replaceChildren(
+      legend(
+        mode[2]
+          ? { dot: "measured", predicted: "predicted", band: "95 % interval" }
+          : { predicted: "the twin's estimate" },
+      ),
+    );
     setText(closeTitle, !scene.onSeek || !end ? "Latest samples" : `Samples at ${instant(end)}`);
   }
 
@@ -66,18 +80,24 @@ export function signalCards(title, view, channels, modes, scene, signal) {
     showCloseUp(true);
   }
 
-  const names = channels.map((i) => view.channels[i]).map(({ name, unit }) => (unit ? `${name} (${unit})` : name));
+  const names = channels
+    .map((i) => view.channels[i])
+    .map(({ name, unit }) => (unit ? `${name} (${unit})` : name));
   const pick = (position) => ((channel = channels[position]), show(data));
   const picker =
     names.join("").length <= 48
       ? choice(names, pick)
-      : el("select", { ariaLabel: "Channel", onchange: () => pick(picker.selectedIndex) }, names.map((name) => el("option", name)));
-  const switcher = choice(Object.keys(modes), (position) => ((mode = Object.values(modes)[position]), show(data)));
+      : el(
+          "select",
+          { ariaLabel: "Channel", onchange: () => pick(picker.selectedIndex) },
+          names.map((name) => el("option", name)),
+        );
+  const switcher = choice(
+    Object.keys(modes),
+    (position) => ((mode = Object.values(modes)[position]), show(data)),
+  );
   return {
-    nodes: [
-      card(title, el("div.tools", picker, switcher), peaks.node),
-      card(closeTitle, key, close.node),
-    ],
+    nodes: [card(title, el("div.tools", picker, switcher), peaks.node), card(closeTitle, key, close.node)],
     show,
     seek: () => (peaks.plot.redraw(false), showCloseUp(false)),
   };

@@ -4,7 +4,14 @@ import { card, el } from "twin/dom.js";
 import { moment, number } from "twin/format.js";
 import { createPlot, line } from "twin/plot.js";
 
-const STOPS = [[241, 245, 250], [214, 226, 243], [253, 205, 120], [240, 110, 50], [190, 24, 60], [80, 10, 60]];
+const STOPS = [
+  [241, 245, 250],
+  [214, 226, 243],
+  [253, 205, 120],
+  [240, 110, 50],
+  [190, 24, 60],
+  [80, 10, 60],
+];
 const DARKEST = 10; // -log10 p
 
 function colour(evidence) {
@@ -38,7 +45,9 @@ export function spectrumCard(scene, signal) {
   const limits = () => {
     const centres = data?.view.bands_hz ?? [];
     const half = centres.length > 1 ? (centres.at(-1) - centres[0]) / (centres.length - 1) / 2 : 0;
-    return half ? [Math.max(0, centres[0] - half), centres.at(-1) + half] : [0, (data?.view.rate_hz ?? 2) / 2];
+    return half
+      ? [Math.max(0, centres[0] - half), centres.at(-1) + half]
+      : [0, (data?.view.rate_hz ?? 2) / 2];
   };
 
   function draw(plot) {
@@ -51,7 +60,17 @@ export function spectrumCard(scene, signal) {
     data.times.forEach((time, point) => {
       if (map.sources[point] === map.sources[point + 1]) return;
       const right = x(time);
-      ctx.drawImage(map.canvas, point, 0, 1, map.canvas.height, left, bbox.top, Math.max(right - left, right > bbox.left), bbox.height);
+      ctx.drawImage(
+        map.canvas,
+        point,
+        0,
+        1,
+        map.canvas.height,
+        left,
+        bbox.top,
+        Math.max(right - left, right > bbox.left),
+        bbox.height,
+      );
       left = right;
     });
     ctx.restore();
@@ -60,17 +79,31 @@ export function spectrumCard(scene, signal) {
   function describe(plot, point) {
     const values = map.bands.map((band) => band[map.sources[point]] ?? -1);
     const band = values.indexOf(Math.max(0, ...values));
-    const smallest = band < 0 ? "no test" : `smallest p ${number(10 ** -values[band], 2)} at ${number(data.view.bands_hz[band], 3)} Hz`;
+    const smallest =
+      band < 0
+        ? "no test"
+        : `smallest p ${number(10 ** -values[band], 2)} at ${number(data.view.bands_hz[band], 3)} Hz`;
     return `${moment(data.times[point])} · ${smallest}`;
   }
 
   const yAxis = { values: (_, ticks) => ticks.map((tick) => `${number(tick)} Hz`) };
-  const options = { height: 170, series: [line("transparent")], y: { range: limits }, yAxis, draw: [draw], describe };
+  const options = {
+    height: 170,
+    series: [line("transparent")],
+    y: { range: limits },
+    yAxis,
+    draw: [draw],
+    describe,
+  };
   const { node, plot } = createPlot(options, signal, scene);
   const scale = el("i.scale");
   scale.style.background = `linear-gradient(90deg, ${STOPS.map((stop) => `rgb(${stop})`)})`;
   return {
-    node: card("Residual spectrum against the baseline", el("div.legend", "p = 1", scale, `1e-${DARKEST}`), node),
+    node: card(
+      "Residual spectrum against the baseline",
+      el("div.legend", "p = 1", scale, `1e-${DARKEST}`),
+      node,
+    ),
     show(latest) {
       data = latest;
       map = paint(data);
