@@ -15,9 +15,9 @@ class HtmlReport:
         self._model, self._title = model, title
         self._playbacks: list[Playback] = []
 
-    def follow(self, name: str) -> Callable[[Report], None]:
-        """Start another recording, and return the function that takes its reports."""
-        self._playbacks.append(Playback(self._model, name))
+    def follow(self, name: str, start_s: float = 0.0) -> Callable[[Report], None]:
+        """Start another recording, whose first sample is at `start_s`, and return what takes its reports."""
+        self._playbacks.append(Playback(self._model, name, start_s))
         for playback in self._playbacks:
             playback.shrink(CLOSE_UP_BYTES // len(self._playbacks))
         return self._playbacks[-1].add

@@ -14,7 +14,7 @@ function evidenceRow(seen) {
     el("td", el("div.meter", { title: "The mark is this test's threshold" }, bar)),
     el("td.number", value === Infinity ? "∞" : `${score(value)} ×`),
     el("td.number.quiet", duration(seen.seconds)),
-    el("td", seen.channels.join(", ")),
+    el("td", { title: seen.channels.join(", ") }, seen.channels.join(", ")),
     el("td.quiet.wide", seen.detail),
   );
 }

@@ -25,21 +25,25 @@ export function score(value) {
   return Number.isFinite(value) ? value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0) : "–";
 }
 
-export function number(value, digits = 4) {
+export function number(value, digits = 6) {
   if (!Number.isFinite(value)) return "–";
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
   return size && (size < 1e-3 || size >= 1e7) ? rounded.toExponential() : String(rounded);
 }
 
-export function duration(seconds) {
-  const units = [
-    [86400, "d"],
-    [3600, "h"],
-    [60, "min"],
+/** The largest unit that fits, and its length in seconds. */
+export function timeUnit(seconds) {
+  const [unit, size] = Object.entries({ d: 86400, h: 3600, min: 60 }).find(([, size]) => seconds >= size) ?? [
+    "s",
+    1,
   ];
-  const [size, name] = units.find(([size]) => seconds >= size) ?? [1, "s"];
-  return `${number(seconds / size, seconds < 1 ? 2 : 3)} ${name}`;
+  return [size, unit];
+}
+
+export function duration(seconds) {
+  const [size, unit] = timeUnit(seconds);
+  return `${number(seconds / size, seconds < 1 ? 2 : 3)} ${unit}`;
 }
 
 export function ago(seconds) {
@@ -60,6 +64,7 @@ export const instant = (seconds) => (isDated(seconds) ? clock(seconds, 0.1) : mo
 export function clock(seconds, step = 1) {
   const text = moment(seconds);
   if (step >= 86400) return text.slice(0, 10);
+  if (step >= 6 * 3600) return text.slice(5, 16);
   if (step >= 60) return text.slice(11, 16);
   return text.slice(11) + (step < 1 ? `.${Math.floor(Math.round(seconds * 1000) / 100) % 10}` : "");
 }

@@ -5,7 +5,6 @@ import { createBoard } from "twin/board.js";
 import { card, choice, drawOnChange, el, facts, setText } from "twin/dom.js";
 import { badge, duration, instant, number, score } from "twin/format.js";
 
-const SPEEDS = [1, 10, 100];
 const LISTED_ALARMS = 100;
 
 export function createPlayer(playback, signal) {
@@ -25,7 +24,10 @@ export function createPlayer(playback, signal) {
   const [start, end] = [view.starts_s[0] ?? 0, view.ends_s.at(-1) ?? 0];
 
   let time, frame, lastMs;
-  let speed = SPEEDS[0];
+  // The slowest speed plays any recording within half an hour.
+  const slowest = 10 ** Math.max(0, Math.ceil(Math.log10((end - start) / 1800)));
+  const factors = [slowest, 10 * slowest, 100 * slowest];
+  let speed = slowest;
   const button = el("button.primary.play", { onclick: () => (frame ? pause() : play()) }, "Play");
   const slider = el("input", { type: "range", min: 0, max: end - start, step: "any", ariaLabel: "Position" });
   slider.oninput = () => seek(start + slider.valueAsNumber);
@@ -68,8 +70,8 @@ export function createPlayer(playback, signal) {
   signal.addEventListener("abort", pause);
   seek(end);
   const speeds = choice(
-    SPEEDS.map((each) => `${each}×`),
-    (i) => (speed = SPEEDS[i]),
+    factors.map((each) => `${each}×`),
+    (i) => (speed = factors[i]),
   );
   const cards = alarms.slice(0, LISTED_ALARMS).map((alarm, i) => {
     const actions = [el("button", { onclick: () => seek(alarm.time) }, "Go to")];

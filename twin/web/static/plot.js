@@ -1,7 +1,7 @@
 // What all plots share: uPlot set up to follow its container, with our axes, alarm shading and playhead.
 
 import { el } from "twin/dom.js";
-import { clock, isDated, number, tone } from "twin/format.js";
+import { clock, isDated, number, timeUnit, tone } from "twin/format.js";
 
 export const COLOURS = { measured: "#111c2e", predicted: "#2f7df6", band: "#2f7df640", bad: "#dc2626" };
 const SHADES = { bad: "#dc262612", warn: "#d9770618" };
@@ -12,6 +12,10 @@ const AXIS = {
   ticks: { show: false },
 };
 const TIME_STEPS_S = [
+  1e-5,
+  1e-4,
+  2e-4,
+  5e-4,
   0.001,
   0.002,
   0.005,
@@ -63,7 +67,7 @@ export function createPlot(
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: scene && { key: "time" } },
     scales: { x: { time: false, ...(scene && { range: () => scene.window }) }, y },
     axes: [
-      { ...AXIS, size: 26, space: 80, incrs: TIME_STEPS_S, values: scene ? timeLabels : closeUpLabels },
+      { ...AXIS, size: 26, space: 80, incrs: TIME_STEPS_S, values: timeLabels },
       { ...AXIS, size: 58, space: 26, values: (_, ticks) => ticks.map((tick) => number(tick, 7)), ...yAxis },
     ],
     series: [{}, ...series],
@@ -88,11 +92,9 @@ export function createPlot(
 }
 
 function timeLabels(plot, ticks, axis, space, step) {
-  return ticks.map((tick) => (isDated(tick) ? clock(tick, step) : `${number(tick, 8)} s`));
-}
-
-function closeUpLabels(plot, ticks, axis, space, step) {
-  return ticks.map((tick) => (step < 1 ? `${number(tick * 1000)} ms` : `${number(tick)} s`));
+  const inMilliseconds = ticks.every((tick) => Math.abs(tick) < 0.5);
+  const [size, unit] = inMilliseconds ? [1e-3, "ms"] : timeUnit(step);
+  return ticks.map((tick) => (isDated(tick) ? clock(tick, step) : `${number(tick / size, 8)} ${unit}`));
 }
 
 /** Fill the plot's whole height between two times, at least `minimum` pixels wide. */

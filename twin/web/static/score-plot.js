@@ -5,7 +5,7 @@ import { moment, score } from "twin/format.js";
 import { COLOURS, createPlot, legend, line } from "twin/plot.js";
 
 function ticks(plot, axis, low, high) {
-  if (high < 3) return [0, 0.5, 1, 2];
+  if (high < 3) return [0, 0.5, 1, 2].filter((tick) => tick <= high);
   const decades = Array.from({ length: Math.floor(Math.log10(high)) + 1 }, (_, power) => 10 ** power);
   return [0, ...decades, ...(high < 100 ? [3, 30] : [])].filter((tick) => tick <= high).sort((a, b) => a - b);
 }
