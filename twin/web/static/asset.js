@@ -9,6 +9,17 @@ import { scorePlot } from "twin/score-plot.js";
 
 const LONG_SPANS_S = [3600, 86400, 30 * 86400];
 
+/** Each peak as a level over its own stretch of time, with a break where stretches had no verdict. */
+function steps(starts, peaks) {
+  const width = starts.length > 1 ? Math.min(...starts.slice(1).map((start, i) => start - starts[i])) : 1;
+  const points = starts.flatMap((start, i) => [
+    ...(start - starts[i - 1] > width ? [[start - width / 2, null]] : []),
+    [start, peaks[i]],
+    [start + 0.999 * width, peaks[i]],
+  ]);
+  return [points.map(([time]) => time), points.map(([, peak]) => peak)];
+}
+
 /** The peaks that the monitor keeps on disk, which outlast a restart. */
 function longTermCard(name, signal) {
   const scene = { window: [0, 1], alarms: [] };
@@ -17,9 +28,10 @@ function longTermCard(name, signal) {
   const refresh = poll(
     async () => {
       const page = await request("scores", { name, seconds }, { signal });
-      const end = page.times_s.at(-1) ?? Date.now() / 1000;
-      scene.window = [Math.min(page.times_s[0] ?? end, end - 60), end];
-      plot.setData([page.times_s, page.scores]);
+      const [times, scores] = steps(page.times_s, page.scores);
+      const end = times.at(-1) ?? Date.now() / 1000;
+      scene.window = [Math.min(times[0] ?? end, end - 60), end];
+      plot.setData([times, scores]);
       return page;
     },
     5000,
