@@ -1,4 +1,5 @@
 import json
+import math
 import signal
 import sys
 from pathlib import Path
@@ -37,7 +38,8 @@ def command(
     ] = None,
 ) -> None:
     """Learn a twin of a simulated structure, stream it over MQTT, damage it, and see the alarm."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
 
     def say(text: str) -> None:
         (sys.stderr if as_json else sys.stdout).write(text + "\n")
@@ -45,9 +47,9 @@ def command(
 
     say(f"Learning a twin from {BASELINE_S} s of a healthy {asset}. The first run also compiles it.")
     model, scenario = _rod(seconds, seed)
-    say(
-        "\n".join([*model.summary.lines(), "", f"Streaming {seconds:g} s of new data. Ctrl-C ends it early."])
-    )
+    say("\n".join(model.summary.lines()))
+    length = f"{seconds:g} s of " * (seconds < math.inf)
+    say(f"\nStreaming {length}new data. Ctrl-C ends it.")
 
     from twin.demo.show import Show
 
