@@ -28,6 +28,11 @@ class Asset:
         self.tracker = Tracker(self.name, model, journal, self._book, config.store.lead_in_s)
         with journal.transaction():
             self.intake = Intake(self.name, model, journal, clock)
+        self._settled_samples = self.tracker.samples
+
+    def settle(self) -> None:
+        """The status counts samples only once their effects can be seen."""
+        self._settled_samples = self.tracker.samples
 
     @property
     def backlog_samples(self) -> int:
@@ -68,8 +73,8 @@ class Asset:
             time=tracker.time_s,
             heard_at=stream.heard_at,
             rate_hz=self.model.rate_hz,
-            samples=tracker.samples,
-            backlog_samples=self.backlog_samples,
+            samples=self._settled_samples,
+            backlog_samples=stream.samples - self._settled_samples,
             messages=stream.messages,
             rejected=stream.rejected,
             duplicates=stream.sequence.duplicates,

@@ -11,12 +11,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
+import numpy as np
+
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox
 from twin.alarms.wording import printable
 from twin.models import load
+from twin.monitor import Monitor
 from twin.outputs.influx import alarm_lines, report_lines
 from twin.outputs.timed import TimedReport
 from twin.service.asset import Asset
@@ -57,6 +60,8 @@ class Engine:
             settings.name: Asset(settings, model, config, journal, clock)
             for settings, model in zip(config.assets, models, strict=True)
         }
+        # The first step loads the compiled kernel, which must not hold up the first messages.
+        Monitor(models[0]).feed(np.zeros((models[0].block_samples, len(models[0].channels))))
         self._turns = deque(self.assets)
         self._listening_since_s = clock.steady()
         self._tidied_s = -float("inf")
@@ -91,6 +96,7 @@ class Engine:
                     if self.config.influxdb and (lines := report_lines(asset.name, timed)):
                         self._outbox.put(DATABASE, lines, self._clock.wall())
                     afterwards += [partial(watcher, asset.name, timed) for watcher in self.on_report]
+                    afterwards.append(asset.settle)
         return True
 
     def tick(self, link: LinkState) -> None:
@@ -126,7 +132,7 @@ class Engine:
 
     @contextmanager
     def _deciding(self) -> Iterator[list[Callable[[], None]]]:
-        """A transaction that also passes on what other processes changed. Yields the calls to make after it."""
+        """A transaction that also passes on other processes' changes. Yields the calls to make after it."""
         afterwards: list[Callable[[], None]] = []
         with self._journal.transaction():
             self._follow_baselines()

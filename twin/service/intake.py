@@ -11,7 +11,8 @@ from twin.models import Model
 from twin.service.clock import Clock
 from twin.service.complaints import Complaints
 from twin.service.sample_log import SampleLog, pack
-from twin.service.sequencer import Placed, Sequence, Sequencer
+from twin.service.sequence import Placed, Sequence
+from twin.service.sequencer import Sequencer
 from twin.service.stamps import Stamps
 from twin.signals import Frame
 from twin.wire.binary import decode_binary

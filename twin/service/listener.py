@@ -5,6 +5,7 @@ Python thread would wait for the interpreter's lock at every packet.
 """
 
 import logging
+import select
 import ssl
 import threading
 import time
@@ -23,6 +24,8 @@ from twin.wire.mqtt import CONNECT_TIMEOUT_S, KEEPALIVE_S, Broker
 
 MAX_UNLOGGED_BYTES = 64 * 2**20
 BATCH_MESSAGES = 256
+WINDOW_MESSAGES = 900
+"""Mosquitto's own is 20. Past 1,000 unsent packets it drops any packet, even its answer to a subscription."""
 SESSION_EXPIRY_S = 30 * 86_400
 _MESSAGE_OVERHEAD_BYTES = 1000
 _RETRY_S = (0.1, 2.0)
@@ -52,17 +55,25 @@ class _Link:
         self.client.on_message = lambda _client, _data, message: self._keep(message)
 
     def answer(self) -> list[ReasonCode]:
-        deadline_s = time.monotonic() + CONNECT_TIMEOUT_S
+        """It may stand behind a whole window of messages, so each of those renews our patience."""
+        deadline_s, size = time.monotonic() + CONNECT_TIMEOUT_S, self.size
         while not self.answers and time.monotonic() < deadline_s and self.loop(0.1):
-            pass
+            if self.size > size:
+                deadline_s, size = time.monotonic() + CONNECT_TIMEOUT_S, self.size
         if not self.answers:
             raise ConnectionError("it does not answer as an MQTT broker, or wants TLS or a certificate")
         return self.answers.pop(0)
 
     def loop(self, timeout_s: float) -> bool:
         """Move one packet. False once the connection is lost."""
+        client = self.client
         try:
-            return not self.client.loop(timeout_s)
+            # paho's own loop makes twice the system calls for each packet.
+            if timeout_s and (connection := client.socket()):
+                select.select([connection], [], [], timeout_s)
+            return not (
+                client.loop_read() or (client.want_write() and client.loop_write()) or client.loop_misc()
+            )
         except Exception as error:  # paho lets the errors of a malformed packet through.
             _log.debug("unreadable packet: %r", error)
             return False
@@ -100,7 +111,6 @@ class Listener:
         """The next messages, which must be acknowledged before this is called again."""
         if not self.subscribed.wait(timeout_s) or not (link := self._link):
             return []
-        # The socket is emptied first: a broker drops what a slow reader leaves in its queue.
         timeout_s, size = 0 if link.messages else timeout_s, -1
         while size < link.size < MAX_UNLOGGED_BYTES:
             size = link.size
@@ -171,7 +181,7 @@ class Listener:
             link = _Link(self._broker.new_client(protocol=protocol, **options))
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             properties.SessionExpiryInterval = SESSION_EXPIRY_S
-            properties.ReceiveMaximum = 65_535  # Mosquitto's own window is 20.
+            properties.ReceiveMaximum = WINDOW_MESSAGES
             link.client.connect(*address, clean_start=False, properties=properties)
         else:
             link = _Link(self._broker.new_client(protocol=protocol, clean_session=False, **options))

@@ -57,7 +57,8 @@ class Pump:
         if ticking := time.monotonic() - self._ticked_s >= TICK_S:
             engine.tick(LinkState(listener.since_s, listener.problem, listener.waiting))
             self._ticked_s = time.monotonic()
-        judged = engine.judge()
+        # In a burst, logging comes first: the broker drops what it cannot queue.
+        judged = (ticking or not listener.waiting) and engine.judge()
         if judged or ticking:
             for courier in self._couriers:
                 courier.wake()

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.alarms.journal import Journal
-from twin.service.sequencer import REMEMBERED_FRAMES, Mark
+from twin.service.sequence import Mark
+from twin.service.sequencer import REMEMBERED_FRAMES
 from twin.signals import Frame
 from twin.wire.binary import decode_binary, encode_binary
 

@@ -7,14 +7,11 @@ dropped if the stream goes on, and are a restarted counter if they go on instead
 """
 
 import bisect
-import hashlib
-import struct
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import attrgetter
 
-import numpy as np
-
+from twin.service.sequence import Held, Mark, Placed, Sequence
 from twin.signals import Frame
 
 REMEMBERED_FRAMES = 1024
@@ -26,50 +23,7 @@ LATE_FRAMES_TO_RESTART = 16
 LONGEST_GAP = 2**32
 _KEPT_HOLES = _KEPT_OPENING = 8
 _CLOCK_SLACK_S, _CLOCK_DRIFT = 1.0, 1e-3
-
-
-class Mark(NamedTuple):
-    """What identifies a frame as it was sent."""
-
-    start: int
-    samples: int
-    digest: int
-
-    @classmethod
-    def of(cls, frame: Frame) -> "Mark":
-        digest = hashlib.sha1(struct.pack("<qd", frame.index, frame.time_s or 0), usedforsecurity=False)
-        for name in sorted(frame.channels):
-            digest.update(np.ascontiguousarray(frame.channels[name], np.float32).data)
-        return cls(frame.index, len(frame), int.from_bytes(digest.digest()[:8], signed=True))
-
-
-class Held(NamedTuple):
-    mark: Mark
-    frame: Frame
-    arrived_s: float
-
-
-class Placed(NamedTuple):
-    frame: Frame
-    """Its index is its position."""
-    mark: Mark
-    lost_samples: int
-    restarted: bool
-
-
-@dataclass
-class Sequence:
-    """What a sequencer must keep across a restart of the monitor, besides its held and recent frames."""
-
-    next_index: int | None = None
-    offset: int = 0
-    last_stamp: tuple[int, float] | None = None
-    """Index and time of the last frame placed."""
-    holes: list[tuple[int, int]] = field(default_factory=list)
-    opening: list[tuple[int, int, int]] = field(default_factory=list)
-    """The first marks of this count, by which a reboot shows on a device whose clock restarts too."""
-    duplicates: int = 0
-    late: int = 0
+_mark_of = attrgetter("mark")
 
 
 class Sequencer:
@@ -78,8 +32,9 @@ class Sequencer:
         self.state, self._rate_hz, self._grid = state, rate_hz, grid
         self._recent = {mark.digest: (mark.start, mark.samples) for mark in recent}
         self._ahead: list[Held] = []
+        self._ahead_values = 0
         self._strays: list[Held] = []
-        self._in_order_s = -np.inf
+        self._in_order_s = -math.inf
 
     @property
     def held(self) -> list[Held]:
@@ -88,7 +43,7 @@ class Sequencer:
     def offer(self, frame: Frame, now_s: float) -> list[Placed]:
         """The frames whose turn has come."""
         state, piece = self.state, Held(Mark.of(frame), frame, now_s)
-        if piece.mark.digest in self._recent or any(piece.mark == other.mark for other in self.held):
+        if piece.mark.digest in self._recent or self._is_held(piece.mark):
             state.duplicates += 1
             return []
         if state.next_index is None:
@@ -101,8 +56,8 @@ class Sequencer:
             return self._restart(self._strays) if len(self._strays) >= LATE_FRAMES_TO_RESTART else []
         if frame.index <= state.next_index < frame.index + len(frame):
             self._in_order_s = now_s
-        bisect.insort(self._ahead, piece, key=lambda held: held.mark)
-        return self._release(give_up_before_s=-np.inf)
+        self._queue(piece)
+        return self._release()
 
     def give_up(self, before_s: float) -> list[Placed]:
         """Stop waiting for what has been missing since before that time."""
@@ -111,7 +66,16 @@ class Sequencer:
         newer = [stray for stray in self._strays if self._is_newer(stray.frame)]
         if newer and newer[0].arrived_s <= before_s:
             return self._restart(newer)
-        return self._release(before_s)
+        overdue = [held.mark.start for held in self._ahead if held.arrived_s <= before_s]
+        return self._release(through_index=max(overdue, default=-1))
+
+    def _is_held(self, mark: Mark) -> bool:
+        place = bisect.bisect_left(self._ahead, mark, key=_mark_of)
+        return mark in map(_mark_of, self._ahead[place : place + 1] + self._strays)
+
+    def _queue(self, piece: Held) -> None:
+        bisect.insort(self._ahead, piece, key=_mark_of)
+        self._ahead_values += piece.values
 
     def _repeats_the_stream(self, piece: Held) -> bool:
         frame, state = piece.frame, self.state
@@ -136,15 +100,15 @@ class Sequencer:
         in_a_hole = any(start <= frame.index < stop for start, stop in self.state.holes)
         return in_a_hole and not self._is_newer(frame)
 
-    def _release(self, give_up_before_s: float) -> list[Placed]:
+    def _release(self, through_index: float = -1) -> list[Placed]:
         placed = []
         while self._ahead and (
-            self._ahead[0].mark.start <= (self.state.next_index or 0)
+            self._ahead[0].mark.start <= max(self.state.next_index or 0, through_index)
             or len(self._ahead) > MAX_HELD_FRAMES
-            or sum(held.mark.samples * len(held.frame.channels) for held in self._ahead) > MAX_HELD_VALUES
-            or any(held.arrived_s <= give_up_before_s for held in self._ahead)
+            or self._ahead_values > MAX_HELD_VALUES
         ):
             piece = self._ahead.pop(0)
+            self._ahead_values -= piece.values
             if piece.mark.start + piece.mark.samples <= (self.state.next_index or 0):
                 self.state.duplicates += 1
             else:
@@ -156,14 +120,16 @@ class Sequencer:
         return placed
 
     def _last_stray_s(self) -> float:
-        return self._strays[-1].arrived_s if self._strays else -np.inf
+        return self._strays[-1].arrived_s if self._strays else -math.inf
 
     def _restart(self, pieces: list[Held]) -> list[Placed]:
         self.state.late += len(self._strays) - len(pieces)
         self._strays = []
-        placed = self._release(give_up_before_s=np.inf)
-        first, *self._ahead = sorted(pieces, key=lambda held: held.mark)
-        return [*placed, self._begin(first), *self._release(give_up_before_s=-np.inf)]
+        placed = self._release(through_index=math.inf)
+        first, *others = sorted(pieces, key=_mark_of)
+        for piece in others:
+            self._queue(piece)
+        return [*placed, self._begin(first), *self._release()]
 
     def _begin(self, piece: Held) -> Placed:
         state, restarted = self.state, self.state.next_index is not None

@@ -1,0 +1,153 @@
+"""`twin run` on a real Mosquitto: crashes, the delay to a webhook, memory over a day, and a burst."""
+
+import argparse
+import itertools
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from simulators.rod import Rod, RodRun
+from tests.service import rig
+from tests.service.crashes import survive
+from tests.views.influxd import Influxd
+from twin.fitting import fit
+from twin.models import load
+from twin.monitor import Monitor
+from twin.wire import decode, encode_binary, encode_json
+
+FRAME_S = 0.25
+
+
+@contextmanager
+def monitored(folder: Path, model: Path) -> Iterator[tuple[rig.Process, Any, rig.Receiver]]:
+    """A monitor with its dashboard, InfluxDB and a webhook; a client of its broker; and that webhook."""
+    settings = "allow_anonymous true\nmax_queued_messages 0"
+    with (
+        rig.Mosquitto(folder, settings) as broker,
+        Influxd(folder / "influx") as database,
+        rig.Receiver() as hook,
+    ):
+        rest = f'[influxdb]\nurl = "{database.url}"\n[[subscriptions]]\nurl = "{hook.url}"'
+        config = rig.write_config(folder, model, broker.url, rest=rest)
+        with rig.Process(config) as monitor, rig.connected(broker.url) as client:
+            yield monitor.ready(), client, hook
+
+
+def send(monitor: rig.Process, client: Any, payloads: list[bytes]) -> None:
+    """As fast as the broker takes them; returns when they are judged."""
+    wanted = monitor.metric("twin_samples_total") + len(payloads) * FRAME_S * rig.RATE_HZ
+    for payload in payloads:
+        client.publish(rig.TOPIC, payload, qos=1)
+    wait_for(monitor, "twin_samples_total", wanted)
+
+
+def wait_for(monitor: rig.Process, metric: str, wanted: float) -> None:
+    while monitor.metric(metric) < wanted:
+        time.sleep(0.1)
+
+
+def crashes(folder: Path, model: Path) -> None:
+    found, expected, repeats = survive(folder, model, kills=100, restarts=10, seed=11)
+    print("100 kills, 10 restarts each of Mosquitto and InfluxDB")
+    for name, value in vars(found).items():
+        count = sum(map(len, value)) if name == "notices" else len(value) if name == "alarms" else value
+        print(f"  {name}: {count:,}, {'as in' if value == vars(expected)[name] else 'NOT AS IN'} a replay")
+    print(f"  notices repeated, with the same body: {repeats}")
+    if found != expected:
+        raise SystemExit(1)
+
+
+def latency(folder: Path, model: Path, alarms: int = 200) -> None:
+    """From publishing the JSON message that decides an alarm, in real time, until the webhook has it."""
+    frames = rig.repeated(rig.rod_frames((65, 0), (3, 20), seed=21), 2 * alarms)
+    rehearsal, waiting, delays_ms = Monitor(load(model)), list[bytes](), list[float]()
+    with monitored(folder, model) as (monitor, client, hook):
+        while len(delays_ms) < alarms:
+            frame = next(frames)
+            payload = encode_binary(frame)
+            findings = rehearsal.feed(frame := decode(payload)).findings
+            if not any((each.kind, each.change) == ("damage", "raised") for each in findings):
+                waiting.append(payload)
+                continue
+            send(monitor, client, waiting[:-1])
+            client.publish(rig.TOPIC, waiting[-1], qos=1)
+            waiting, payload, known = [], encode_json(frame), len(hook.requests)
+            time.sleep(FRAME_S)
+            sent_s = time.monotonic()
+            client.publish(rig.TOPIC, payload, qos=1)
+            delays_ms.append(1000 * (firing_after(monitor, hook, known) - sent_s))
+    median, p99, worst = np.percentile(delays_ms, [50, 99, 100])
+    print(f"{alarms} alarms: median {median:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms")
+
+
+def firing_after(monitor: rig.Process, hook: rig.Receiver, known: int) -> float:
+    marks = b'"kind":"damage","state":"firing"'
+    return float(monitor.wait_for(lambda: [r.at_s for r in hook.requests[known:] if marks in r.body])[0])
+
+
+def day(folder: Path, model: Path) -> None:
+    """A fault every 20 minutes, while someone looks at the dashboard."""
+    frames = rig.repeated(rig.rod_frames((1190, 0), (8, 20), seed=31), 73)
+    resident_mb = []
+    with monitored(folder, model) as (monitor, client, hook):
+        for hour in range(1, 25):
+            for _ in range(20):
+                send(monitor, client, [encode_binary(each) for each in itertools.islice(frames, 720)])
+                for page in ("fleet", "asset?name=rod-1"):
+                    monitor.get(f"/api/{page}")
+            resident_mb.append(psutil.Process(monitor.popen.pid).memory_info().rss / 1e6)
+            store_mb = sum(path.stat().st_size for path in (folder / "state").glob("journal*")) / 1e6
+            print(f"  hour {hour}: {resident_mb[-1]:.1f} MB resident, journal {store_mb:.0f} MB", flush=True)
+        alarms = hook.states().count("firing")
+    print(
+        f"{alarms} alarms; after hour 1, memory rose by at most {max(resident_mb) / resident_mb[0] - 1:.1%}"
+    )
+
+
+def burst(folder: Path, model: Path) -> None:
+    """20 minutes published at once."""
+    frames = rig.rod_frames((1200, 0), seed=41)
+    bare, start_s = Monitor(load(model)), time.process_time()
+    for frame in rig.as_recording(frames).frames(16_384):
+        bare.feed(frame)
+    bare_s = time.process_time() - start_s
+    for encode in (encode_binary, encode_json):
+        (own := folder / encode.__name__).mkdir()
+        with monitored(own, model) as (monitor, client, _):
+            before_s = monitor.metric("process_cpu_seconds_total")
+            payloads, start_s = [encode(frame) for frame in frames], time.monotonic()
+            for payload in payloads:
+                client.publish(rig.TOPIC, payload, qos=1)
+            wait_for(monitor, "twin_messages_total", len(frames))
+            logged_s = time.monotonic() - start_s
+            wait_for(monitor, "twin_samples_total", sum(map(len, frames)))
+            spent_s = monitor.metric("process_cpu_seconds_total") - before_s
+            print(
+                f"{encode.__name__}: {len(frames) / logged_s:,.0f} messages logged a second, "
+                f"{1200 / spent_s:.0f} s of data a CPU second, "
+                f"{spent_s / bare_s:.1f} times the bare monitor's time"
+            )
+
+
+def main() -> None:
+    trials = {trial.__name__: trial for trial in (crashes, latency, day, burst)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trial", choices=trials)
+    parser.add_argument("--model", type=Path, help="a model of the rod; by default one is fitted")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if not (model := options.model):
+            model = folder / "rod.twin"
+            fit([RodRun(seed=10).record(300)], structure=Rod().write_structure(folder / "rod")).save(model)
+        trials[options.trial](folder, model.absolute())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from twin.errors import InputError
+from twin.service.config import load_config
+from twin.service.subscribers import build_database, build_subscribers
+
+MINIMAL = '[mqtt]\nurl = "mqtt://127.0.0.1"\n[[assets]]\nname = "rod-1"\nmodel = "rod.twin"\ntopic = "a"\n'
+HOOK = '[[subscriptions]]\nurl = "http://127.0.0.1:1/s3cret"\n'
+
+
+def load(folder, text, encoding="utf-8"):
+    (folder / "twin.toml").write_bytes(text.encode(encoding))
+    return load_config(folder / "twin.toml")
+
+
+def test_paths_are_relative_to_the_file(tmp_path):
+    config = load(tmp_path, MINIMAL.replace("\n", "\r\n"), "utf-8-sig")
+    assert (config.store.path, config.assets[0].model) == (tmp_path / "state", tmp_path / "rod.twin")
+    assert (config.web.host, config.influxdb, config.subscriptions) == ("127.0.0.1", None, ())
+
+
+@pytest.mark.parametrize("page", ["configuration", "subscriptions"])
+def test_the_documented_examples_load(tmp_path, page):
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text()
+    examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
+    assert examples
+    for example in examples:
+        assert load(tmp_path, example if "[mqtt]" in example else MINIMAL + example).assets
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "mqtt is missing; assets is missing"),
+        (MINIMAL.replace("topic", "topik"), r"assets\[1\]: unknown key 'topik'; did you mean 'topic'\?"),
+        (MINIMAL.replace("url", "URL"), "mqtt: unknown key 'URL'; did you mean 'url'"),
+        (MINIMAL + "[influx]\n", "unknown key 'influx'; did you mean 'influxdb'"),
+        (MINIMAL.replace("[[assets]]", "[assets]"), r"must be a list: \[\[assets\]\]"),
+        (MINIMAL + '[web]\nport = "s3cret"', "web.port: .*integer"),
+        (MINIMAL + "[web]\ntoken = s3cret", "not valid TOML: .*line 8"),
+        (MINIMAL + '[web]\ntoken = ["s3cret"]', "web.token: it must be a text"),
+        (MINIMAL + "[alarms]\nremind_s = nan", "alarms.remind_s"),
+        (MINIMAL.replace('"a"', '"a/+"'), "no wildcard"),
+        (MINIMAL + MINIMAL[MINIMAL.index("[[") :], "2 assets have the name 'rod-1'"),
+        (MINIMAL + HOOK + 'assets = ["rod-2"]', "names the asset 'rod-2'"),
+        (MINIMAL + HOOK + 'kinds = ["damages"]', r"subscriptions\[1\].kinds\[1\]: .*'damage'"),
+        (MINIMAL + HOOK + 'topic = "a"', "'topic' has no meaning for the type 'webhook'"),
+        (MINIMAL + HOOK.replace("http", "htpp"), r"subscriptions\[1\]: the URL is not"),
+        (MINIMAL + HOOK.replace(":1/", ":"), "the URL must look like"),
+        (MINIMAL + HOOK + 'secret = { file = "absent" }', "cannot read the secret in .*absent"),
+        (
+            MINIMAL + '[influxdb]\nurl = "http://127.0.0.1:1"\npassword = "s3cret"',
+            "a username and a password",
+        ),
+        (MINIMAL.replace("mqtt://", "http://u:s3cret@"), "must look like mqtt://"),
+        (MINIMAL.replace("[mqtt]", '[mqtt]\nca_file = "ca.pem"'), "use mqtts://"),
+    ],
+)
+def test_a_mistake_is_named_and_no_secret_is(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause) as mistake:
+        config = load(tmp_path, text)
+        config.mqtt.broker()
+        build_subscribers(config, monitoring=False)
+        build_database(config)
+    assert "s3cret" not in str(mistake.value)
+
+
+def test_secrets_come_from_the_environment_and_from_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("USER_NAME", "twin")
+    (tmp_path / "password").write_text("s3cret\n")
+    login = '[mqtt]\nusername = "plant-${USER_NAME}"\npassword = { file = "password" }'
+    config = load(tmp_path, MINIMAL.replace("[mqtt]", login) + HOOK)
+    broker = config.mqtt.broker()
+    assert (broker.username, broker.password) == ("plant-twin", "s3cret")
+    assert "s3cret" not in f"{config!r} {broker!r} {broker}"

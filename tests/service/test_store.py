@@ -1,0 +1,147 @@
+"""What the journal promises across bad streams, restarts and its limits."""
+
+import random
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.service.rig import RATE_HZ, START_S, as_recording, stamped
+from twin.alarms.journal import FILE_NAME, Journal, StoreError
+from twin.alarms.outbox import Outbox
+from twin.errors import InputError
+from twin.monitor import Monitor
+from twin.service.status import LinkState
+from twin.wire import decode, encode_binary, encode_json
+
+
+def scores(reports):
+    return np.concatenate([report.score for report in reports])
+
+
+def test_restarts_repeats_and_disorder_change_no_score(timeline, story, rod_model):
+    chance = random.Random(0)
+    batches = [story[:1]] + [story[start : start + 17] for start in range(1, len(story), 17)]
+    for batch in batches:
+        sent = chance.sample(batch, len(batch)) + chance.choices(batch, k=3)
+        timeline.take(sent[: (cut := chance.randrange(len(sent)))])
+        if chance.random() < 0.5:
+            timeline.engine.judge()
+            timeline.restart()
+        timeline.feed(sent[max(0, cut - 5) :])
+    monitor = Monitor(rod_model)
+    expected = [monitor.feed(decode(encode_binary(frame))) for frame in story]
+    np.testing.assert_allclose(scores(timeline.reports), scores(expected), rtol=1e-6)
+    raised = [each.index for report in expected for each in report.findings if each.change == "raised"]
+    assert [round((alarm.time - START_S) * RATE_HZ) for alarm in timeline.alarms()] == raised
+    assert timeline.status().samples == sum(map(len, story))
+    assert timeline.states() == ["firing", "escalated", "resolved", "firing", "escalated"]
+
+
+def test_missing_frames_are_not_given_up_while_they_cannot_arrive(timeline, healthy):
+    timeline.take([healthy[0], healthy[2]])
+    timeline.now_s += 10
+    for link in (LinkState(None), LinkState(timeline.now_s - 1), LinkState(0.0, unread=True)):
+        timeline.engine.tick(link)
+    timeline.feed([healthy[1]])
+    assert (timeline.status().gaps, timeline.status().samples) == (0, 3 * 512)
+
+
+def test_a_restarted_publisher_is_no_damage_and_is_still_watched(timeline, healthy, damaged):
+    timeline.feed(healthy)
+    timeline.feed(stamped(damaged, START_S + 100))
+    (alarm,) = timeline.book.alarms()
+    assert 104 < alarm.time - START_S < 106
+    assert (timeline.status().restarts, timeline.status().gaps) == (1, 0)
+
+
+def test_channel_names_match_in_any_case_and_others_are_ignored(timeline, healthy, caplog):
+    renamed = [
+        replace(
+            frame,
+            channels={name.upper(): values for name, values in frame.channels.items()} | {"t": np.ones(512)},
+        )
+        for frame in healthy
+    ]
+    timeline.feed([*map(encode_json, renamed), replace(healthy[0], channels={"speed": np.ones(3)})])
+    assert (timeline.status().status, timeline.status().rejected) == ("healthy", 1)
+    assert "it has speed" in caplog.text
+
+
+def test_wild_values_do_not_stop_the_monitor(timeline, healthy):
+    wild = {name: np.resize([np.inf, 1e29, np.nan, -1e300], 512) for name in healthy[0].channels}
+    timeline.feed([*healthy[:8], encode_json(replace(healthy[8], channels=wild)), *healthy[9:]])
+    assert timeline.status().samples == len(as_recording(healthy))
+
+
+def test_a_broken_publisher_cannot_flood_the_log(timeline, caplog):
+    timeline.feed([b"\x1b[2J"] * 500)
+    assert timeline.status().rejected == 500
+    assert len(caplog.records) == 5
+
+
+def test_the_sample_log_is_bounded(make_timeline, story):
+    timeline = make_timeline("[store]\nlead_in_s = 30\n")
+    timeline.feed(story[:-16])
+    assert timeline.journal.value("SELECT sum(sent_samples) FROM samples") <= 70 * RATE_HZ
+
+
+def test_a_full_backlog_pauses_the_intake_and_raises_nothing(make_timeline, healthy):
+    timeline = make_timeline("[store]\nbacklog_mb = 0.5\n")
+    timeline.take(healthy)
+    timeline.wait(60)
+    assert timeline.engine.backlog_full
+    timeline.wait(60)
+    assert not timeline.engine.backlog_full and timeline.book.alarms() == []
+
+
+def test_history_keeps_peaks_and_retention_keeps_open_alarms(timeline, story, tmp_path):
+    timeline.feed(stamped(story, timeline.now_s))
+    tracker = timeline.engine.assets["rod-1"].tracker
+    for seconds, points in ((3600, 3600), (3600, 10), (86_400, 100)):
+        times_s, peaks = tracker.scores.peaks(tracker.time_s, seconds, points)
+        assert len(times_s) <= points and peaks.max() == np.nanmax(scores(timeline.reports))
+    resolved, still_open = timeline.alarms()
+    timeline.now_s += 91 * 86_400
+    timeline.feed([replace(story[-1], index=10**6, time_s=timeline.now_s)])
+    timeline.wait(60)
+    assert [alarm.id for alarm in timeline.alarms()] == [still_open.id]
+    kept = {path.stem for path in (tmp_path / "state" / "telemetry").iterdir()}
+    assert still_open.id in kept and resolved.id not in kept
+    assert tracker.scores.peaks(tracker.time_s - 86_400, 1e8, 10)[0].size == 0
+
+
+def test_a_full_outbox_drops_the_oldest_signals_and_no_alarm(tmp_path):
+    with closing(Journal(tmp_path)) as journal:
+        outbox = Outbox(journal)
+        for number in range(10):
+            outbox.put("db", b"%d" % number, 0.0, alarm_id="a" if number == 1 else None)
+        assert outbox.trim(max_bytes=4, queued_before_s=0.0) == 6
+        assert outbox.oldest("db", batch_bytes=100)[1] == b"1789"
+        assert outbox.oldest("db", batch_bytes=2)[1] == b"17"
+
+
+def test_a_full_disk_is_named_and_costs_nothing(timeline, damaged):
+    timeline.feed(damaged[:8])
+    timeline.journal.run(f"PRAGMA max_page_count = {timeline.journal.value('PRAGMA page_count') + 20}")
+    with pytest.raises(StoreError, match="disk is full"):
+        timeline.take(damaged[8:])
+    timeline.restart()
+    assert timeline.journal.value("PRAGMA integrity_check") == "ok"
+    timeline.feed(damaged[8:])
+    assert (timeline.status().samples, timeline.states()) == (20 * RATE_HZ, ["firing", "escalated"])
+
+
+def test_a_newer_store_is_refused(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="format 2, from a newer release"):
+        Journal(tmp_path)
+
+
+def test_another_file_is_not_taken_for_a_journal(tmp_path):
+    (tmp_path / FILE_NAME).write_text("time,force\n" * 100)
+    with pytest.raises(InputError, match="is no journal"):
+        Journal(tmp_path)
