@@ -1,5 +1,4 @@
 # ./make-env.sh once, then: docker compose up --build
-name: twin
 
 x-twin: &twin
   build:

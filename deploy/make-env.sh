@@ -10,4 +10,5 @@ umask 077
 for name in $(sed -n 's/.*\${\([A-Z_]*\):?.*/\1/p' compose.yaml | sort -u); do
     echo "$name=$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"
 done >.env
+echo COMPOSE_PROJECT_NAME=twin >>.env
 echo "Wrote $PWD/.env"

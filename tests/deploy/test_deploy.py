@@ -49,6 +49,7 @@ def test_compose_refuses_to_start_without_secrets(deploy):
 
 def test_every_secret_is_new_private_and_kept(deploy, services):
     made = dict(line.split("=") for line in (deploy / ".env").read_text().split())
+    del made["COMPOSE_PROJECT_NAME"]
     assert len(set(made.values())) == len(made)
     assert min(map(len, made.values())) == 48
     assert (deploy / ".env").stat().st_mode & 0o077 == 0
