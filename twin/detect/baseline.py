@@ -60,7 +60,7 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
     levels, kept = [], []
     for blocks in healthy:
         levels.append(blocks.levels[blocks.usable])
-        whole = np.flatnonzero(blocks.valid_share == 1)
+        whole = np.flatnonzero(blocks.usable)
         whole = whole[np.arange(len(whole)) // span_blocks % every == 0]
         kept.append((blocks.levels[whole], blocks.residual[whole], blocks.scores[whole]))
     _require_blocks(sum(map(len, levels)), setting)

@@ -10,6 +10,10 @@ from scipy import special
 from twin.detect.scan import SHORTEST_WINDOW, spacing_at
 from twin.signals import Floats
 
+OVERLAP = 1.5
+"""Tests and window lengths also cross together, so adding their rates overcounts the alarms: on the rod about
+threefold. This takes back half of that."""
+
 
 def _new_share(drift: Floats) -> Floats:
     half = np.sqrt(drift / 2)
@@ -33,5 +37,5 @@ def threshold_nats(alarms_per_step: float, longest: int) -> Floats:
     for _ in range(3):
         drift, spacing = np.maximum(nats - 1.5, 1) / ages, spacing_at(ages)
         looks = _new_share(drift) * _new_share(drift * spacing) / spacing
-        nats = np.maximum(-np.log(alarms_per_step * shares / shares.sum() / looks), 3.0)
+        nats = np.maximum(-np.log(OVERLAP * alarms_per_step * shares / shares.sum() / looks), 3.0)
     return nats

@@ -12,8 +12,9 @@ QUIET_FACTOR = 3.0
 UNSEEN_PEAK_BLOCKS = 40
 QUIETEST_RESPONSE = 0.05
 """Of the baseline's strong blocks. Stops within a baseline must not teach it that silence is healthy."""
-REGRESSOR_DEVIATIONS = np.array([100.0, 1.0, 1.0, 1.0, 2.0])
-"""The prior on each regressor's effect, in standard deviations of a block's evidence."""
+REGRESSORS = 6
+NO_REACH = -60.0
+"""Below this level the twin has no nonlinear part."""
 
 
 def log_rms(blocks: Floats) -> Floats:
@@ -29,7 +30,7 @@ class Excitation:
     highest: Floats
     quietest_response: float
     overload_factor: float
-    furthest_reach: float
+    furthest: Floats
 
     @classmethod
     def fit(cls, levels: Floats, overload_factor: float) -> "Excitation":
@@ -39,8 +40,8 @@ class Excitation:
         )
         quietest = max(floor, lowest[RESPONSE] - np.log(QUIET_FACTOR))
         # A short baseline has missed the usual peaks, and its thresholds are wide enough to bear them.
-        furthest = highest[REACH] + np.log(min(2.0, 1 + UNSEEN_PEAK_BLOCKS / len(levels)))
-        return cls(lowest, middle, highest, float(quietest), overload_factor, float(furthest))
+        furthest = highest + np.log(min(2.0, 1 + UNSEEN_PEAK_BLOCKS / len(levels)))
+        return cls(lowest, middle, highest, float(quietest), overload_factor, furthest)
 
     def unloaded(self, levels: Floats) -> Mask:
         return np.asarray(levels[:, LOAD] < self.lowest[LOAD] - np.log(QUIET_FACTOR))
@@ -52,19 +53,18 @@ class Excitation:
         return np.asarray(levels[:, LOAD] > self.highest[LOAD] + np.log(self.overload_factor))
 
     def strained(self, levels: Floats) -> Mask:
-        """A rare peak has pushed a learned force beyond what the baseline could teach it."""
-        return np.asarray(levels[:, REACH] > self.furthest_reach)
+        """A rare peak has pushed the twin beyond what the baseline could teach it."""
+        beyond = levels > self.furthest
+        return np.asarray(beyond[:, REACH] | beyond[:, ACTIVITY] & (self.highest[REACH] > NO_REACH))
 
     def regressors(self, levels: Floats) -> Floats:
-        """(blocks, 5): a cubic in the activity within the baseline's range, and how far the load is beyond it.
-
-        The baseline says nothing about the last, so its prior stands and widens the thresholds out there:
-        more above the range than below, where nonlinearities fade.
-        """
-        activity = (
-            np.clip(levels[:, ACTIVITY], self.lowest[ACTIVITY], self.highest[ACTIVITY])
-            - self.middle[ACTIVITY]
-        )
-        excess = levels[:, LOAD] - np.clip(levels[:, LOAD], self.lowest[LOAD], self.highest[LOAD])
-        beyond = np.maximum(excess, -excess / 3)
-        return np.column_stack([np.vander(activity, 4, increasing=True), beyond])
+        """(blocks, REGRESSORS): a cubic in the activity within the baseline's range, then how far the
+        excitation is above that range, and below it."""
+        inside = np.clip(levels, self.lowest, self.highest)
+        excess = levels - inside
+        # Damage can raise the activity too. Only what the load accounts for is put down to the load.
+        explained = np.minimum(excess[:, ACTIVITY], levels[:, LOAD] - self.middle[LOAD])
+        above = np.maximum(np.maximum(excess[:, LOAD], explained), 0)
+        below = np.maximum(-np.minimum(excess[:, LOAD], excess[:, ACTIVITY]), 0)
+        powers = np.vander(inside[:, ACTIVITY] - self.middle[ACTIVITY], 4, increasing=True)
+        return np.column_stack([powers, above, below])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.detect.excitation import Excitation, log_rms
+from twin.detect.excitation import REGRESSORS, Excitation, log_rms
 from twin.detect.intervals import MISS_RATE
 from twin.detect.questions import METHODS
 from twin.detect.scores import Scores, sample_scores
@@ -69,7 +69,8 @@ class Observer:
 
     def start(self) -> Pending:
         return Pending(
-            np.zeros((0, self.block_samples, len(self.spectral.mean_power)), np.float32), np.zeros((0, 5))
+            np.zeros((0, self.block_samples, len(self.spectral.mean_power)), np.float32),
+            np.zeros((0, REGRESSORS)),
         )
 
     def _weights(self, residual: Floats) -> Floats:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.budget import threshold_nats
-from twin.detect.calibration import Null, Standardiser
+from twin.detect.null import Null
 from twin.detect.scan import Sums, advance_sums, schedule
+from twin.detect.standardiser import Standardiser
 from twin.detect.table import Table
 from twin.signals import Floats, Integers
 

@@ -41,6 +41,7 @@ class Prediction:
     response: Floats
     """(samples, outputs): the standardised mean."""
     activity: Floats
-    """(samples, channels): what the model's own error varies with. The inputs, or else the raw innovations."""
+    """(samples, channels): what the twin's own error varies with: the response to the inputs alone, or
+    without inputs the raw innovations."""
     reach: Floats
     """(samples,): how hard the load drives the twin's nonlinear parts, on any fixed scale; else 0."""

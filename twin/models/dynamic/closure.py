@@ -10,7 +10,7 @@ import numpy as np
 
 from twin.models.dynamic.directions import direction
 from twin.models.dynamic.network import SIGN, Network
-from twin.models.dynamic.refinement import in_parallel, starts_of
+from twin.models.dynamic.refinement import in_parallel
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
 
@@ -22,8 +22,9 @@ CUBIC: tuple[Law, ...] = ((2, 0), (3, 0))
 QUINTIC: tuple[Law, ...] = ((4, 0), (5, 0))
 MIXED: tuple[Law, ...] = ((1, 1), (0, 2), (2, 1), (1, 2), (0, 3))
 ROUGH: tuple[Law, ...] = (FRICTION, (SIGN, 0), (1, SIGN))
-RANGE_FACTOR = 1.6
-"""The polynomial holds to this multiple of the largest feature in the baseline."""
+RANGE_FACTORS = (1.6, 1.3, 1.1, 0.95, 0.8, 0.65, 0.5)
+"""A polynomial holds up to one of these multiples of the largest feature in the baseline."""
+OVERLOAD = 2.0
 
 
 def with_laws(network: Network, links: Iterable[int], laws: Iterable[Law]) -> Network:
@@ -41,21 +42,39 @@ def law_change(network: Network, links: Sequence[int], law: Law, size: float = 1
     return direction(network, "coefficients", chosen, size * 2.0 ** (1 - max(law[0], 0) - max(law[1], 0)))
 
 
-def trace_sizes(network: Network, segments: Sequence[Segment]) -> tuple[Floats, Floats]:
-    """The rms and the peak of each column of the trace."""
-    starts = starts_of(network, segments)
+def feature_sizes(network: Network, segments: Sequence[Segment]) -> tuple[Floats, Floats]:
+    """The rms and the peak of each feature, as (segments, features), with the nonlinear terms left out."""
+    is_linear = (network.terms[:, 2::2] >= 0).all(axis=1) & (network.terms[:, 2::2].sum(axis=1) == 1)
+    linear = replace(
+        network, coefficients=network.coefficients * is_linear, limits=np.full_like(network.limits, 1e3)
+    )
 
-    def sizes(i: int) -> tuple[Floats, Floats]:
-        trace = network.run(starts[i], *segments[i], traced=True).trace
-        trace = trace[len(trace) // 16 :]
-        return np.einsum("ki,ki->i", trace, trace) / len(trace), np.abs(trace).max(axis=0)
+    def sizes(segment: Segment) -> tuple[Floats, Floats]:
+        features = linear.run(np.zeros(linear.states), *segment, traced=True).trace[:, linear.feature_columns]
+        return features.std(axis=0, dtype=float), np.abs(features).max(axis=0).astype(float)
 
-    squares, peaks = zip(*in_parallel(sizes, range(len(segments))), strict=True)
-    return np.sqrt(np.mean(squares, axis=0, dtype=float)), np.max(peaks, axis=0).astype(float)
+    spreads, peaks = zip(*in_parallel(sizes, segments), strict=True)
+    return np.array(spreads), np.array(peaks)
+
+
+def is_tame(network: Network, segments: Sequence[Segment]) -> bool:
+    """Whether loads beyond the baseline's still give a response in proportion."""
+    inputs = np.concatenate([segment.inputs for segment in segments])
+    unseen = np.full((len(inputs), network.packed.sensors), np.nan)
+    usual, overloaded = (
+        network.run(np.zeros(network.states), factor * inputs, unseen).predicted for factor in (0.5, OVERLOAD)
+    )
+    return bool(np.abs(overloaded).max() < 2 * OVERLOAD / 0.5 * np.abs(usual).max())
 
 
 def with_limits(network: Network, segments: Sequence[Segment]) -> Network:
+    """The widest range for the polynomials within which they cannot become too stiff for the time step."""
     if not len(network.limits):
         return network
-    peaks = trace_sizes(network, segments)[1][network.feature_columns]
-    return replace(network, limits=RANGE_FACTOR * peaks)
+    peaks = feature_sizes(network, segments)[1] + 1e-30
+    loudest = [segments[i] for i in np.argsort((peaks / peaks.max(axis=0)).max(axis=1))[-3:]]
+    for factor in RANGE_FACTORS:
+        network = replace(network, limits=factor * peaks.max(axis=0))
+        if is_tame(network, loudest):
+            break
+    return network

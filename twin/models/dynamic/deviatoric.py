@@ -18,7 +18,7 @@ from twin.mechanics.reduction import find_modes
 from twin.mechanics.sampling import TAPS, Sampled, sample_modes
 from twin.mechanics.structure import Probe
 from twin.models.dynamic.assembly import Ports, assemble, rescaled
-from twin.models.dynamic.closure import RANGE_FACTOR
+from twin.models.dynamic.closure import RANGE_FACTORS
 from twin.models.dynamic.discretisation import LOWEST_SHARE_OF_RATE, Discretisation, probe_patterns
 from twin.models.dynamic.force_training import train_force
 from twin.models.dynamic.network import Network
@@ -133,7 +133,7 @@ def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segm
         force, feature = np.indices(slopes.shape).reshape(2, -1)
         network = replace(
             network,
-            limits=RANGE_FACTOR * np.abs(motion / feature_units).max(axis=0),
+            limits=RANGE_FACTORS[0] * np.abs(motion / feature_units).max(axis=0),
             terms=np.column_stack([force, feature, np.ones_like(force), feature, np.zeros_like(force)]),
             coefficients=slopes.ravel(),
             layers=layers,

@@ -20,6 +20,7 @@ HIGHEST_SHARE_OF_RATE = 0.47
 LOWEST_SHARE_OF_RATE = 1e-5
 MOST_MODES = 32
 """Any higher ones still act through their static response."""
+MOST_INFLATION = 0.6
 MOST_MISMATCH = 20.0
 """Between a sensor's measured and computed rms; beyond it the units are wrong, not the model."""
 
@@ -130,4 +131,10 @@ class Discretisation:
     def network(self) -> Network:
         system, ports = self._sampled(self.kept)
         scaled = rescaled(system, self.force_units_n, self.response_units, self.state_units)
-        return assemble(scaled, ports, len(ports.outputs))
+        network = assemble(scaled, ports, len(ports.outputs))
+        # Sampling inflates the response of a mode near the Nyquist frequency to a force that is fed back,
+        # until a stiff link makes the step unstable. Those modes barely stretch a link, so it sees less of them.
+        half_angle = np.abs(np.angle(np.linalg.eigvals(system.blocks))).max(axis=1) / 2
+        inflation = np.repeat(half_angle * np.tan(half_angle), 2)
+        network.feature_map[:, : 2 * self.kept] *= MOST_INFLATION / np.maximum(inflation, MOST_INFLATION)
+        return network

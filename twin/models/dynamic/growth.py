@@ -28,7 +28,7 @@ def with_link(network: Network, output: int, segments: list[Segment]) -> Network
         limits=np.append(network.limits, [1e3, 1e3]),
     )
     network = closure.with_laws(network, [link], LINK_LAWS)
-    sizes = closure.trace_sizes(network, segments)[0][network.feature_columns]
+    sizes = closure.feature_sizes(network, segments)[0].mean(axis=0)
     sizes[:-2] = 1
     network = network.with_weights(network.weights + closure.law_change(network, [link], (3, 0)))
     return closure.with_limits(

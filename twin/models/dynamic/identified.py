@@ -27,7 +27,6 @@ WORTHWHILE_NATS = 1e-3
 """Per sample and output: a larger model must cut the held-out error by a tenth of a per cent."""
 WORTHWHILE_NONLINEAR_NATS = 1e-2
 """More nonlinearity must cut it by one per cent, since it makes a model less sure beyond the data."""
-OVERLOAD = 1.6
 
 
 class _Candidate(NamedTuple):
@@ -89,14 +88,7 @@ class _Search:
     def grown(self, best: _Candidate, network: Network) -> _Candidate:
         trial = self.polished(network, 12)
         pays = self.beats(trial, best, WORTHWHILE_NONLINEAR_NATS)
-        return trial if pays and self._stays_tame(trial.network) else best
-
-    def _stays_tame(self, network: Network) -> bool:
-        """Whether a load beyond the baseline's still gives a response in proportion."""
-        inputs, measured = map(np.concatenate, zip(*self.train, strict=True))
-        runs = (network.run(np.zeros(network.states), factor * inputs, measured) for factor in (1, OVERLOAD))
-        usual, overloaded = (np.abs(run.predicted).max() for run in runs)
-        return bool(overloaded < 2 * OVERLOAD * usual)
+        return trial if pays and closure.is_tame(trial.network, self.train) else best
 
     def _linear_networks(self) -> Iterator[Network]:
         for states in ORDERS:

@@ -76,7 +76,9 @@ def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segm
         discretisation.kept,
         range(discretisation.forces.shape[1] - len(discretisation.structure.loads)),
     )
-    network = nominal = closure.with_laws(discretisation.network(), links, FIRST_LAWS)
+    network = nominal = closure.with_limits(
+        closure.with_laws(discretisation.network(), links, FIRST_LAWS), train
+    )
     changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, FIRST_LAWS, ())
     sensor_noise = np.maximum(np.quantile(spectrum(train, 1, 32)[1:-1], 0.1, axis=0), 1e-6)
     drafts: list[_Draft] = []
@@ -144,4 +146,4 @@ def fit_physical(
     # From so near the optimum, one step on more data lands on it.
     for samples in sorted({min(sample_count(segments), most) for most in FINAL_SAMPLES}):
         network = fitted(network, laws, thinned(segments, samples), 1)
-    return network, discretisation
+    return closure.with_limits(network, segments), discretisation

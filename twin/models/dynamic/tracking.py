@@ -60,6 +60,7 @@ class Tracked(NamedTuple):
     sensitivities: Floats
     start_variance: Floats
     """What the doubt about the starting state adds to each prediction's variance."""
+    unaided: Floats
     reach: Floats
     valid: Mask
     coasting: Mask
@@ -149,6 +150,7 @@ class Tracker:
             derived,
             sensitivities,
             np.fmin(start_variance, 1e6).astype(np.float32),
+            predicted.copy(),
             np.zeros(len(never), np.float32),
             never,
             never | coasting,
@@ -198,25 +200,30 @@ class Tracker:
             state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=warm_up
         ), tracked
 
-    def _reach(self, unaided: Floats, segment: Segment) -> tuple[Floats, Floats]:
-        """How far the inputs alone push the learned forces. Damage cannot move this, and so cannot hide in it."""
+    def _unaided(self, state: Floats, segment: Segment) -> tuple[Floats, Floats, Floats]:
+        """The state, response and reach under the inputs alone. Damage cannot move these, nor hide in them."""
         network = self.network
-        if not network.packed.forces:
-            return unaided, np.zeros(len(segment.inputs), np.float32)
-        run = network.run(unaided, segment.inputs, np.full_like(segment.measured, np.nan), traced=True)
+        if not network.packed.inputs:
+            return state, np.zeros_like(segment.measured), np.zeros(len(segment.inputs), np.float32)
+        run = network.run(state, segment.inputs, np.full_like(segment.measured, np.nan), traced=True)
         stretches = np.abs(run.trace[:, network.feature_columns].T[::2], order="C")
-        return run.state, (stretches / network.limits[::2, None].astype(np.float32)).max(axis=0)
+        return (
+            run.state,
+            run.predicted,
+            (stretches / network.limits[::2, None].astype(np.float32)).max(axis=0, initial=0),
+        )
 
     def _follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         main, ideal = self.run(state.main, state.ideal, segment)
         derivatives, sensitivities = self._tangent.run(state.derivatives, main.trace, segment.seen)
-        unaided, reach = self._reach(state.unaided, segment)
+        unaided, expected, reach = self._unaided(state.unaided, segment)
         valid = np.ones(len(main.predicted), bool)
         tracked = Tracked(
             main.predicted,
             ideal.predicted,
             sensitivities,
             np.zeros_like(main.predicted),
+            expected,
             reach,
             valid,
             ~valid,

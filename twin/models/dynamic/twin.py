@@ -140,7 +140,7 @@ class DynamicTwin:
             load=segment.inputs if driven else segment.measured,
             response=tracked.predicted,
             reach=tracked.reach,
-            activity=segment.inputs if driven else innovation,
+            activity=tracked.unaided if driven else innovation,
         )
 
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:

@@ -1,67 +1,15 @@
-"""What a test's evidence looks like on healthy data, at each load level and over each length of window."""
+"""How a window of healthy evidence is distributed, for each length of window."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from twin.detect.excitation import REGRESSOR_DEVIATIONS
+from twin.detect.standardiser import PRIOR_STEPS, Standardiser
 from twin.signals import Floats, Integers
 
-STEP_TAIL = 6e-5
-"""One step's evidence is cut off at this tail probability: 4 standard deviations for a single feature."""
-PRIOR_STEPS = 20
-"""Theory says that the features have unit variance; it counts for this many steps of data."""
 SIGNIFICANCE = 2.5
 """Standard errors by which a longer window must scatter more than a shorter one to be believed."""
-
-
-def _posterior(regressors: Floats, deviations: Floats) -> Floats:
-    return np.linalg.inv(regressors.T @ regressors + np.diag(deviations**-2.0))
-
-
-@dataclass(frozen=True)
-class Standardiser:
-    """Takes out the mean and the variance that healthy features have at each load level."""
-
-    means: Floats
-    """(regressors, features)"""
-    deviations: Floats
-    variance_slopes: Floats
-    uncertainty: Floats
-    """The covariance of `means`, per unit variance of a feature."""
-    energy: float
-    """What the squares of a healthy step add up to."""
-    largest_norm: float
-
-    @classmethod
-    def fit(cls, features: Floats, regressors: Floats, weights: Floats) -> "Standardiser":
-        count, width = features.shape
-        uncertainty = _posterior(regressors, REGRESSOR_DEVIATIONS)
-        means = uncertainty @ regressors.T @ features
-        squares = (features - regressors @ means) ** 2
-        pooled = (squares.sum() + PRIOR_STEPS) / ((count - 1) * width + PRIOR_STEPS)
-        variances = (squares.sum(axis=0) + PRIOR_STEPS * pooled) / (count - 1 + PRIOR_STEPS)
-        energy = (squares / variances).mean(axis=1)
-        centred = regressors[:, 1:3]
-        doubt = np.full(2, 0.3 / (energy.std() + 1e-9))
-        slopes = _posterior(centred, doubt) @ centred.T @ (energy - energy.mean())
-        width_weighed = float(weights @ weights)
-        largest_norm = float(np.sqrt(special.chdtri(width_weighed, STEP_TAIL)))
-        return cls(means, np.sqrt(variances) / weights, slopes, uncertainty, width_weighed, largest_norm)
-
-    def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
-        """(steps, features then regressors), as the scan sums them."""
-        spread = np.sqrt(np.maximum(1 + (regressors[:, 1:3] * self.variance_slopes).sum(axis=1), 0.7))
-        values = (
-            (features - np.einsum("sr,rf->sf", regressors, self.means))
-            / self.deviations
-            * (weights / spread)[:, None]
-        )
-        norms = np.sqrt((values**2).sum(axis=1, keepdims=True))
-        # Beyond the load range the cut-off widens with the thresholds, or nothing could pass them.
-        largest = self.largest_norm * (1 + 2 * regressors[:, -1:])
-        return np.hstack([values * (largest / np.maximum(norms, largest)), regressors])
 
 
 @dataclass(frozen=True)
@@ -77,9 +25,12 @@ class Null:
 
     @classmethod
     def fit(cls, values: Floats, standardiser: Standardiser, longest: int) -> "Null":
-        uncertainty = standardiser.uncertainty
-        count, width = len(values), values.shape[1] - len(uncertainty)
-        running = np.vstack([np.zeros(values.shape[1]), np.cumsum(values, axis=0)])
+        count, width, uncertainty = (
+            len(values),
+            len(standardiser.deviations),
+            standardiser.uncertainty[:4, :4],
+        )
+        running = np.pad(np.cumsum(values[:, : width + 4], axis=0), ((1, 0), (0, 0)))
 
         def statistics(window: int) -> Floats:
             sums = (running[window:] - running[:-window])[:: max(1, window // 8)]

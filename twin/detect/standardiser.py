@@ -1,0 +1,114 @@
+"""Takes out the mean and the variance that a test's healthy features have at each level of excitation.
+
+What is left of a twin's error biases the features, differently at each level, and in bursts at the highest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from twin.signals import Floats
+
+STEP_TAIL = 6e-5
+"""One step's evidence is cut off at this tail probability: 4 standard deviations for a single feature."""
+PRIOR_STEPS = 20
+"""Theory says that the features have unit variance; it counts for this many steps of data."""
+TREND_SIZES = (0.03, 0.1, 0.3, 1.0, 3.0)
+"""Priors on the trend over the baseline's range, in standard deviations of a step. The data picks one."""
+BIAS_ABOVE, BIAS_BELOW = 2.0, 0.7
+"""The least bias to expect per unit of log level beyond the range; less below, where nonlinearities fade."""
+LEVEL_QUANTILES = (0.01, 0.03, 0.1, 0.3, 0.7, 0.9, 0.97, 0.99)
+BURST_STEPS, FEWEST_STEPS_PER_BIN = 4, 40
+
+
+def _trend(features: Floats, powers: Floats) -> tuple[Floats, Floats]:
+    """Bayesian regression on the powers of the level: the coefficients, and their covariance per unit noise."""
+    reach = np.abs(powers).max(axis=0) + 1e-9
+    gram, moments = powers.T @ powers, powers.T @ (features / (features.std(axis=0) + 0.1))
+    best = -np.inf, gram
+    for size in TREND_SIZES:
+        deviations = np.array([100, size, size, size]) / reach
+        covariance = np.linalg.inv(gram + np.diag(deviations**-2.0))
+        occam = np.linalg.slogdet(covariance)[1] - 2 * np.log(deviations).sum()
+        if (evidence := np.sum(moments * (covariance @ moments)) + features.shape[1] * occam) > best[0]:
+            best = evidence, covariance
+    return best[1] @ powers.T @ features, best[1]
+
+
+def _spread_by_level(values: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Levels, and the factor by which short sums scatter more there than they do in the calmest bin."""
+    running = np.cumsum(np.vstack([0 * values[:1], values]), axis=0)
+    bursts = np.mean((running[BURST_STEPS:] - running[:-BURST_STEPS]) ** 2, axis=1) / BURST_STEPS
+    peaks = np.lib.stride_tricks.sliding_window_view(levels, BURST_STEPS).mean(axis=1)
+    shares = [
+        share for share in LEVEL_QUANTILES if min(share, 1 - share) * len(peaks) >= FEWEST_STEPS_PER_BIN
+    ]
+    bins = np.split(np.argsort(peaks), [round(share * len(peaks)) for share in shares])
+    centres, variances = (np.array([part[members].mean() for members in bins]) for part in (peaks, bursts))
+    # Of a bin's excess, what chance alone could give is let off.
+    chance = 1 + np.sqrt(2 * BURST_STEPS / values.shape[1] / np.array([len(members) for members in bins]))
+    factors = np.maximum(variances / chance / (variances * chance + 1e-9).min(), 1)
+    middle = len(bins) // 2
+    factors[middle:], factors[middle::-1] = (
+        np.maximum.accumulate(factors[middle:]),
+        np.maximum.accumulate(factors[middle::-1]),
+    )
+    # The growth goes on to the very top of the range, where the baseline has too few steps to measure it.
+    growth = np.log(factors[-1] / factors[-2]) / (centres[-1] - centres[-2] + 1e-9) if shares else 0
+    top = levels.max() + 1e-9
+    return np.append(centres, top), np.sqrt(
+        np.append(factors, factors[-1] * np.exp(min(growth * (top - centres[-1]), 3)))
+    )
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    means: Floats
+    """(regressors, features)"""
+    deviations: Floats
+    levels: Floats
+    spreads: Floats
+    uncertainty: Floats
+    """The covariance of `means`, per unit variance of a feature."""
+    energy: float
+    """What the squares of a healthy step add up to."""
+    largest_norm: float
+
+    @classmethod
+    def fit(cls, features: Floats, regressors: Floats, weights: Floats) -> "Standardiser":
+        count, width = features.shape
+        powers, level = regressors[:, :4], regressors[:, 1]
+        means, covariance = _trend(features, powers)
+        residual = features - powers @ means
+        levels, spreads = _spread_by_level(residual / (residual.std(axis=0) + 0.1), level)
+        squares = (residual / np.interp(level, levels, spreads)[:, None]) ** 2
+        pooled = (squares.sum() + PRIOR_STEPS) / ((count - 1) * width + PRIOR_STEPS)
+        deviations = np.sqrt((squares.sum(axis=0) + PRIOR_STEPS * pooled) / (count - 1 + PRIOR_STEPS))
+        # Beyond the range there is no data. A trend within it says how large a bias to expect out there.
+        steepness = np.sqrt(np.mean((powers @ means / deviations).var(axis=0))) / (level.std() + 1e-9)
+        beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], 3 * steepness)
+        uncertainty = np.diag(np.concatenate([np.zeros(4), beyond**2]))
+        uncertainty[:4, :4] = covariance
+        energy = float(weights @ weights)
+        largest_norm = float(np.sqrt(special.chdtri(energy, STEP_TAIL)))
+        return cls(
+            np.pad(means, ((0, 2), (0, 0))),
+            deviations / weights,
+            levels,
+            spreads,
+            uncertainty,
+            energy,
+            largest_norm,
+        )
+
+    def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
+        """(steps, features then regressors), as the scan sums them."""
+        scale = weights / np.interp(regressors[:, 1], self.levels, self.spreads)
+        values = (
+            (features - np.einsum("sr,rf->sf", regressors, self.means)) / self.deviations * scale[:, None]
+        )
+        norms = np.sqrt(np.einsum("sf,sf->s", values, values))
+        # Beyond the range the cut-off widens with the thresholds, or nothing could pass them.
+        largest = self.largest_norm * (1 + 2 * regressors[:, 4] + regressors[:, 5])
+        return np.concatenate([values * (largest / np.maximum(norms, largest))[:, None], regressors], axis=1)
