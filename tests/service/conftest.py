@@ -18,6 +18,8 @@ from twin.service.status import LinkState
 from twin.service.subscribers import build_subscribers
 from twin.wire import encode_binary
 
+GROSS = 100
+"""A damage level that is critical at once: these tests are not about the detector's speed."""
 HOOK = '[[subscriptions]]\nname = "hook"\nurl = "http://127.0.0.1:1/never-called"\n'
 
 
@@ -29,13 +31,13 @@ def healthy():
 @pytest.fixture(scope="session")
 def damaged():
     """Healthy for 4 s (16 frames), then damaged for 16 s."""
-    return stamped(RodRun(seed=2, damage=20, onset_s=4).frames(20, 512))
+    return stamped(RodRun(seed=2, damage=GROSS, onset_s=4).frames(20, 512))
 
 
 @pytest.fixture(scope="session")
 def story():
     """Damage, a repair that lasts long enough to clear the alarm, and damage again (the last 16 frames)."""
-    return rod_frames((4, 20), (90, 0), (4, 20), seed=3)
+    return rod_frames((4, GROSS), (90, 0), (4, GROSS), seed=3)
 
 
 class Timeline:

@@ -67,7 +67,7 @@ def replayed(model_path, payloads):
 def survive(folder, model_path, kills, restarts, seed):
     """What the monitor arrived at, what a replay gives, and how many notices came a second time."""
     chance = random.Random(seed)
-    episode = rod_frames((4, 20), (70, 0), seed=seed)
+    episode = rod_frames((8, 20), (75, 0), seed=seed)
     payloads = [encode_binary(frame) for frame in repeated(episode, -(-kills // KILLS_AN_EPISODE))]
     expected = replayed(model_path, payloads)
     durable = f"allow_anonymous true\npersistence true\npersistence_location {folder}/\nmax_queued_messages 0"

@@ -10,6 +10,7 @@ import pytest
 from tests.service.rig import RATE_HZ, TOPIC, Mosquitto, connected, publish, rod_frames, write_config
 from tests.support import require
 from tests.views.influxd import Influxd, wait_until
+from twin.demo.broker import embedded_broker
 from twin.errors import InputError
 from twin.service.config import load_config
 from twin.service.running import Service
@@ -96,6 +97,12 @@ def test_a_retained_message_is_old_news(serve, broker, healthy):
     with serve(broker.url) as service:
         publish(broker.url, healthy[:2])
         assert judged(service, 1024).messages == 2
+
+
+def test_a_broker_without_mqtt_5_is_spoken_to_in_3_1_1(serve, healthy):
+    with embedded_broker() as url, serve(url) as service:
+        publish(url, healthy[:4])
+        judged(service, 2048)
 
 
 def test_a_broker_that_starts_later_is_waited_for(tmp_path, rod_model_path, needs_mosquitto, caplog):

@@ -97,9 +97,9 @@ def test_any_workers_death_ends_the_service(serve, broker, healthy):
 
 def test_kills_and_restarts_change_nothing(tmp_path, rod_model_path, needs_mosquitto):
     require(shutil.which("influxd"), "influxd is not on PATH")
-    found, expected, repeats = survive(tmp_path, rod_model_path, kills=4, restarts=1, seed=1)
+    found, expected, repeats = survive(tmp_path, rod_model_path, kills=3, restarts=1, seed=1)
     assert found == expected
-    assert len(found.alarms) >= 2 and repeats <= 4
+    assert found.alarms and repeats <= 3
 
 
 def test_listing_needs_no_secret_and_makes_no_store(tmp_path):

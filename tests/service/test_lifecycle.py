@@ -148,6 +148,15 @@ def test_the_monitors_own_downtime_is_not_silence_of_the_asset(timeline, healthy
     assert timeline.states("no-data") == ["firing"]
 
 
+def test_an_asset_taken_out_of_the_configuration_is_not_missed(timeline):
+    timeline.wait(30)
+    timeline.config_path.write_text(timeline.config_path.read_text().replace("rod-1", "rod-2"))
+    timeline.restart()
+    timeline.wait(1)
+    timeline.wait(1)
+    assert timeline.states("no-data") == ["firing", "resolved"]
+
+
 def test_no_data_names_its_cause(timeline):
     timeline.now_s += 60
     timeline.engine.tick(LinkState(None, "the broker is out of reach"))

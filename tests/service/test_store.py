@@ -70,6 +70,21 @@ def test_channel_names_match_in_any_case_and_others_are_ignored(timeline, health
     assert "it has speed" in caplog.text
 
 
+def test_another_sample_rate_is_no_damage(timeline, healthy):
+    for frame in stamped(as_recording(healthy).frames(4096)):
+        halved = {name: values[::2] for name, values in frame.channels.items()}
+        timeline.take([replace(frame, index=frame.index // 2, channels=halved)])
+        timeline.wait(0.5)
+    timeline.wait(30)
+    (alarm,) = timeline.book.alarms()
+    assert alarm.kind == "no-data" and "sample rate of 1024 Hz, but the model's is 2048 Hz" in alarm.message
+    assert (timeline.status().rejected, timeline.status().samples, timeline.status().backlog_samples) == (
+        6,
+        0,
+        0,
+    )
+
+
 def test_wild_values_do_not_stop_the_monitor(timeline, healthy):
     wild = {name: np.resize([np.inf, 1e29, np.nan, -1e300], 512) for name in healthy[0].channels}
     timeline.feed([*healthy[:8], encode_json(replace(healthy[8], channels=wild)), *healthy[9:]])

@@ -14,6 +14,8 @@ from twin.errors import InputError
 from twin.findings import Evidence, Kind
 
 MAX_TEXT_CHARACTERS = 2000
+_SHORTEST_S = 0.001
+"""An alarm ends after it began, even if the data's clock has gone back."""
 
 
 class AlarmBook:
@@ -89,7 +91,7 @@ class AlarmBook:
             alarm = replace(
                 alarm,
                 state="resolved",
-                resolved_time=time_s,
+                resolved_time=max(time_s, alarm.time + _SHORTEST_S),
                 resolved_at=self._now(),
                 resolved_by=by,
                 note="; ".join(filter(None, (alarm.note, note))),
@@ -119,6 +121,8 @@ class AlarmBook:
         """Drop alarms that were resolved earlier, with their telemetry, and silences that had ended."""
         for (alarm_id,) in self._journal.run("SELECT id FROM alarms WHERE resolved_at < ?", wall_time_s):
             self.telemetry_path(alarm_id).unlink(missing_ok=True)
+        for draft in self.telemetry_path("").parent.glob(".*.part"):  # Left by a kill.
+            draft.unlink()
         self._journal.run("DELETE FROM alarms WHERE resolved_at < ?", wall_time_s)
         self._journal.run("DELETE FROM silences WHERE until < ?", wall_time_s)
 

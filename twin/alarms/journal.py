@@ -26,6 +26,8 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = threading.RLock()
+        if folder.is_file():
+            raise InputError(f"the store {folder} is a file; it must be a folder")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._explained():
             self._connection = sqlite3.connect(

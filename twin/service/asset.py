@@ -6,6 +6,7 @@ from twin.alarms.alarm import Alarm
 from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
 from twin.models import Model
+from twin.outputs.decimation import Records
 from twin.service.clock import Clock
 from twin.service.config import Config
 from twin.service.intake import Intake
@@ -28,6 +29,7 @@ class Asset:
         self.tracker = Tracker(self.name, model, journal, self._book, config.store.lead_in_s)
         with journal.transaction():
             self.intake = Intake(self.name, model, journal, clock)
+        self.records = Records()
         self._settled_samples = self.tracker.samples
 
     def settle(self) -> None:
@@ -50,7 +52,7 @@ class Asset:
             self._book.resolve(self.name, "no-data", intake.stream.time_s or self._clock.wall())
         elif not is_open and quiet_s >= limit_s and not self.backlog_samples:
             message = f"no samples on {self.settings.topic} for {limit_s:g} s"
-            complaint = intake.complain.latest if intake.complain.latest_s > intake.heard_s else None
+            complaint = intake.complain.latest if intake.complain.latest_s >= intake.heard_s else None
             if cause := broker_problem or complaint:
                 message += f": {cause}"
             if tracker.time_s is None:

@@ -35,6 +35,7 @@ class Baselines:
     def __init__(self, journal: Journal, now: Callable[[], float] = time.time) -> None:
         self._journal, self._now = journal, now
         self._book = AlarmBook(journal, now)
+        self._saved: list[Path] = []
 
     def current(self, asset: str) -> Baseline | None:
         rows = self._journal.run("SELECT * FROM baselines WHERE asset = ? ORDER BY id DESC LIMIT 1", asset)
@@ -53,9 +54,10 @@ class Baselines:
     def set(self, asset: str, model: Model, configured: str, by: str, note: str = "") -> list[str]:
         """From now on `model` judges the asset, afresh. Returns the ids of the alarms that this resolves."""
         check_signature(by, note)
-        path = self._path(model.fingerprint)
-        path.parent.mkdir(exist_ok=True)
-        model.save(path)
+        if (path := self._path(model.fingerprint)) not in self._saved:
+            path.parent.mkdir(exist_ok=True)
+            model.save(path)
+            self._saved.append(path)
         with self._journal.transaction():
             self._journal.run(
                 "INSERT INTO baselines VALUES (NULL, ?, ?, ?, ?, ?, ?)",

@@ -1,5 +1,7 @@
 """The telemetry around each of one asset's alarms, as files that `twin replay` reads."""
 
+import os
+
 import numpy as np
 
 from twin.alarms.book import AlarmBook
@@ -75,5 +77,7 @@ class Clips:
         path = AlarmBook(self._journal).telemetry_path(alarm_id)
         try:
             write_table(path, {"time": origin_s + np.arange(first, last) / model.rate_hz} | columns)
+            with path.open("r+b") as file:  # Its samples may be dropped from the log next.
+                os.fsync(file.fileno())
         except OSError as error:
             raise StoreError(f"cannot write {path}: {error}. The store is intact") from None

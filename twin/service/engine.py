@@ -83,7 +83,7 @@ class Engine:
         for _ in self.assets:
             asset = self.assets[self._turns[0]]
             self._turns.rotate(-1)
-            if asset.backlog_samples and (timed := asset.tracker.advance()):
+            if asset.backlog_samples and not asset.intake.in_doubt and (timed := asset.tracker.advance()):
                 judged.append((asset, timed))
                 if timed.report.findings or time.monotonic() > deadline_s:
                     break
@@ -93,7 +93,7 @@ class Engine:
             for asset, timed in judged:
                 if self.assets[asset.name] is asset:  # Else it has a new baseline, which judges them again.
                     asset.tracker.record(timed)
-                    if self.config.influxdb and (lines := report_lines(asset.name, timed)):
+                    if self.config.influxdb and (lines := report_lines(asset.name, timed, asset.records)):
                         self._outbox.put(DATABASE, lines, self._clock.wall())
                     afterwards += [partial(watcher, asset.name, timed) for watcher in self.on_report]
                     afterwards.append(asset.settle)
@@ -178,6 +178,9 @@ class Engine:
         with self._journal.transaction():
             self._book.forget_before(now_s - retention_s)
             self._journal.run("DELETE FROM clips WHERE alarm NOT IN (SELECT id FROM alarms)")
+            for alarm in self._book.alarms(open_only=True):
+                if alarm.kind == "no-data" and alarm.asset not in self.assets:
+                    self._book.resolve(alarm.asset, alarm.kind, alarm.time, note="no longer configured")
             for asset in self.assets.values():
                 # By the earlier clock: one wild time stamp must not erase the history.
                 asset.tracker.scores.forget(min(now_s, asset.tracker.time_s or now_s), retention_s)

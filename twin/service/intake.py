@@ -31,10 +31,8 @@ class Stream:
     lost_samples: int = 0
     restarts: int = 0
     samples: int = 0
-    stop: int = 0
-    """The position after the newest sample logged."""
     time_s: float | None = None
-    """The data's time there."""
+    """The data's time after the newest sample logged."""
     heard_at: float | None = None
 
 
@@ -55,6 +53,8 @@ class Intake:
         self._stamps = Stamps(model.rate_hz, self.complain)
         self.heard_s = -float("inf")
         """When, on the steady clock, this process last logged samples."""
+        self.in_doubt: list[int] = []
+        """The lengths of the newest frames logged, while their sample rate is not known to be the model's."""
         self._repeats = 0
         self.message_s = 0.0
         """How much data the last message held."""
@@ -80,6 +80,8 @@ class Intake:
 
     def give_up(self, before_s: float) -> None:
         """Stop waiting for frames that have been missing since before that steady time."""
+        if self.heard_s <= before_s:
+            self.in_doubt = []
         if placed := self._sequencer.give_up(before_s):
             self._accept(placed)
             self.save()
@@ -114,6 +116,7 @@ class Intake:
         for frame, mark, lost, restarted in placed:
             if restarted:
                 stream.restarts += 1
+                self.in_doubt = []
                 self._stamps = Stamps(self._rate_hz, self.complain)
                 self.complain("restart", f"the publisher restarted its counter, at index {mark.start}")
             if lost:
@@ -123,10 +126,13 @@ class Intake:
                 self.complain("gap", f"a gap of {lost} samples ({seconds:.4g} s) before index {mark.start}")
             now_s = self._clock.wall()
             if (origin_s := self._stamps.origin_of(frame, now_s)) is None:
-                stream.rejected += 1
+                self._log.drop_newest(len(self.in_doubt))
+                stream.rejected += 1 + len(self.in_doubt)
+                stream.samples -= sum(self.in_doubt)
+                self.in_doubt = []
                 continue
+            self.in_doubt = [*self.in_doubt, len(frame)] if self._stamps.undecided else []
             self._log.append(frame, mark, origin_s)
             stream.samples += len(frame)
-            stream.stop = frame.index + len(frame)
-            stream.time_s, stream.heard_at = origin_s + stream.stop / self._rate_hz, now_s
+            stream.time_s, stream.heard_at = origin_s + (frame.index + len(frame)) / self._rate_hz, now_s
             self.heard_s, self.message_s = self._clock.steady(), len(frame) / self._rate_hz

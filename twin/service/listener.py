@@ -29,6 +29,7 @@ WINDOW_MESSAGES = 900
 SESSION_EXPIRY_S = 30 * 86_400
 _MESSAGE_OVERHEAD_BYTES = 1000
 _RETRY_S = (0.1, 2.0)
+_PROBE_S = 1.5
 _PROTOCOLS = {"5": [MQTTProtocolVersion.MQTTv5], "3.1.1": [MQTTProtocolVersion.MQTTv311]}
 _PROTOCOLS["auto"] = _PROTOCOLS["5"] + _PROTOCOLS["3.1.1"]
 _WRONG_CREDENTIALS = ("Not authorized", "Bad user name or password")
@@ -54,12 +55,12 @@ class _Link:
         self.client.on_subscribe = lambda _client, _data, _id, reasons, _: self.answers.append(reasons)
         self.client.on_message = lambda _client, _data, message: self._keep(message)
 
-    def answer(self) -> list[ReasonCode]:
+    def answer(self, patience_s: float = CONNECT_TIMEOUT_S) -> list[ReasonCode]:
         """It may stand behind a whole window of messages, so each of those renews our patience."""
-        deadline_s, size = time.monotonic() + CONNECT_TIMEOUT_S, self.size
+        deadline_s, size = time.monotonic() + patience_s, self.size
         while not self.answers and time.monotonic() < deadline_s and self.loop(0.1):
             if self.size > size:
-                deadline_s, size = time.monotonic() + CONNECT_TIMEOUT_S, self.size
+                deadline_s, size = time.monotonic() + patience_s, self.size
         if not self.answers:
             raise ConnectionError("it does not answer as an MQTT broker, or wants TLS or a certificate")
         return self.answers.pop(0)
@@ -101,11 +102,15 @@ class Listener:
     def keep_connected(self, stopping: threading.Event) -> None:
         """A broker that is away is waited for. One that refuses our first attempt is an InputError."""
         pause_s = _RETRY_S[0]
-        while True:
-            if not self.subscribed.is_set():
-                pause_s = _RETRY_S[0] if self._try_to_connect() else min(2 * pause_s, _RETRY_S[1])
-            if stopping.wait(pause_s):
-                return
+        while not stopping.is_set():
+            started_s = time.monotonic()
+            self._try_to_connect()
+            while self.subscribed.is_set() and not stopping.wait(_RETRY_S[0]):
+                pass
+            # A connection that ends at once, as when another client has our id, counts as a failure.
+            lasted = time.monotonic() - started_s > _RETRY_S[1]
+            pause_s = _RETRY_S[0] if lasted else min(2 * pause_s, _RETRY_S[1])
+            stopping.wait(pause_s)
 
     def receive(self, timeout_s: float) -> list[MQTTMessage]:
         """The next messages, which must be acknowledged before this is called again."""
@@ -154,7 +159,7 @@ class Listener:
             _log.warning("%s; trying again", problem)
         self.problem = problem
 
-    def _try_to_connect(self) -> bool:
+    def _try_to_connect(self) -> None:
         for protocol in self._protocols:
             try:
                 self._link = self._connect(protocol)
@@ -170,9 +175,8 @@ class Listener:
                 topics = next(iter(self._topics)) if len(self._topics) == 1 else f"{len(self._topics)} topics"
                 _log.info("connected to %s and subscribed to %s", self._broker, topics)
                 self.subscribed.set()
-                return True
+                return
         self._report(reason)
-        return False
 
     def _connect(self, protocol: MQTTProtocolVersion) -> _Link:
         options = {"client_id": self._client_id, "manual_ack": True, "reconnect_on_failure": False}
@@ -187,7 +191,8 @@ class Listener:
             link = _Link(self._broker.new_client(protocol=protocol, clean_session=False, **options))
             link.client.connect(*address)
         try:
-            (reason,) = link.answer()
+            # Some brokers meet a version that they do not know with silence.
+            (reason,) = link.answer() if protocol == self._protocols[-1] else link.answer(_PROBE_S)
             if reason.is_failure:
                 failure = _RefusedError if str(reason) in _WRONG_CREDENTIALS else ConnectionError
                 raise failure(f"it answered: {reason}")

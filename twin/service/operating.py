@@ -21,9 +21,18 @@ def open_book(config: Config) -> Iterator[AlarmBook]:
         yield AlarmBook(journal)
 
 
+def _has_store(config: Config) -> bool:
+    """A store that may not be read is an error, not one without alarms."""
+    try:
+        (config.store.path / FILE_NAME).stat()
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def list_alarms(config: Config, asset: str | None, open_only: bool) -> list[Alarm]:
     """Oldest first. Listing makes no store."""
-    if not (config.store.path / FILE_NAME).exists():
+    if not _has_store(config):
         return []
     with open_book(config) as book:
         alarms = book.alarms(asset, open_only)
@@ -61,7 +70,7 @@ def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if alarms else ["no alarms"]
-    if (config.store.path / FILE_NAME).exists():
+    if _has_store(config):
         with open_book(config) as book:
             for target, until, by, note in book.silences():
                 lines.append(

@@ -85,5 +85,12 @@ class SampleLog:
             position = run.stop
             yield run
 
+    def drop_newest(self, frames: int) -> None:
+        self._journal.run(
+            "DELETE FROM samples WHERE asset = ?1 AND stop IN "
+            "(SELECT stop FROM samples WHERE asset = ?1 ORDER BY stop DESC LIMIT ?2)",
+            *(self._asset, frames),
+        )
+
     def drop_before(self, position: int) -> None:
         self._journal.run("DELETE FROM samples WHERE asset = ? AND stop <= ?", self._asset, position)

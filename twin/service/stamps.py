@@ -24,6 +24,12 @@ class Stamps:
         self._steady_intervals = 0.0
         self._surveyed = self._said_coarse = False
 
+    @property
+    def undecided(self) -> bool:
+        """The next stamps may yet show another sample rate."""
+        agrees = self._period_s is not None and abs(self._period_s * self._rate_hz - 1) <= _WRONG_RATE
+        return self._last is not None and not agrees and 0 <= self._steady_intervals < _STEADY_INTERVALS
+
     def origin_of(self, frame: Frame, now_s: float) -> float | None:
         """The time that puts position 0 on this frame's clock; None if it is sampled at another rate."""
         since_origin_s = frame.index / self._rate_hz
