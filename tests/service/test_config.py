@@ -43,6 +43,7 @@ def test_the_documented_examples_load(tmp_path, page):
         (MINIMAL + "[web]\ntoken = s3cret", "not valid TOML: .*line 8"),
         (MINIMAL + '[web]\ntoken = ["s3cret"]', "web.token: it must be a text"),
         (MINIMAL + "[alarms]\nremind_s = nan", "alarms.remind_s"),
+        (MINIMAL.replace("rod-1", r"rod\n1"), "no line break"),
         (MINIMAL.replace('"a"', '"a/+"'), "no wildcard"),
         (MINIMAL + MINIMAL[MINIMAL.index("[[") :], "2 assets have the name 'rod-1'"),
         (MINIMAL + HOOK + 'assets = ["rod-2"]', "names the asset 'rod-2'"),

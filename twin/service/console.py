@@ -1,5 +1,6 @@
 """`twin run` at a terminal: alarms on standard output, all else on standard error."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable, Iterable
@@ -30,6 +31,9 @@ def run(config_path: Path, create_app: Callable[..., Any], as_json: bool, stop_s
     _log.addHandler(handler)
     _log.setLevel(logging.INFO)
     _log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not end the monitor.
+        sys.stdout.reconfigure(errors="backslashreplace")
     config = load_config(config_path)
     with Service(config, create_app, on_change=_print_json if as_json else _print_text) as service:
         desk = service.desk

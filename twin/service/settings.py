@@ -1,6 +1,7 @@
 """The tables of the configuration file."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,6 +22,8 @@ from twin.findings import Kind
 from twin.service.secret import Secret, reveal
 from twin.wire.mqtt import Broker
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "", path.expanduser()).absolute()
@@ -36,14 +39,14 @@ def _secret(value: object, info: ValidationInfo) -> Secret:
 
 
 def _name(text: str) -> str:
-    if not (0 < len(text) <= 200 and text.isprintable()):
-        raise ValueError("it must be 1 to 200 printable characters")
+    if not 0 < len(text) <= 200 or _CONTROL.search(text):
+        raise ValueError("it must be 1 to 200 characters, with no line break or other control character")
     return text
 
 
 def check_topic(topic: str) -> str:
-    if not (0 < len(topic) <= 1000 and topic.isprintable()):
-        raise InputError("a topic must be 1 to 1,000 printable characters")
+    if not 0 < len(topic) <= 1000 or _CONTROL.search(topic):
+        raise InputError("a topic must be 1 to 1,000 characters, with no control character")
     if "+" in topic or "#" in topic or topic.startswith("$share/"):
         raise InputError("a topic must be spelled in full: no wildcard (+, #) and no shared subscription")
     return topic
