@@ -112,6 +112,12 @@ def test_a_full_backlog_pauses_the_intake_and_raises_nothing(make_timeline, heal
     assert not timeline.engine.backlog_full and timeline.book.alarms() == []
 
 
+def test_a_full_backlog_is_worked_off_though_no_second_message_confirms_the_rate(make_timeline, healthy):
+    timeline = make_timeline("[store]\nbacklog_mb = 0.01\n")
+    timeline.feed(healthy[:1])
+    assert timeline.status().samples == 512
+
+
 def test_history_keeps_peaks_and_retention_keeps_open_alarms(timeline, story, tmp_path):
     timeline.feed(stamped(story, timeline.now_s))
     tracker = timeline.engine.assets["rod-1"].tracker

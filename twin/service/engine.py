@@ -111,10 +111,12 @@ class Engine:
             for alarm in open_alarms:
                 self._notifier.announce(alarm, self._clock.wall())
             silent = {alarm.asset for alarm in open_alarms if alarm.kind == "no-data"}
-            for asset in () if link.unread else self.assets.values():
-                if settled:
+            for asset in self.assets.values():
+                asset.intake.end_doubt(missing_since_s)
+                if settled and not link.unread:
                     asset.intake.give_up(missing_since_s)
-                asset.watch_silence(self._listening_since_s, asset.name in silent, link.problem)
+                if not link.unread:
+                    asset.watch_silence(self._listening_since_s, asset.name in silent, link.problem)
         if now_s - self._tidied_s >= HOUSEKEEPING_S:
             self._tidied_s = now_s
             self._tidy()
@@ -124,10 +126,8 @@ class Engine:
         for (name,) in self._journal.run("SELECT DISTINCT asset FROM clips"):
             if asset := self.assets.get(name):
                 stalled = not asset.backlog_samples and asset.quiet_s(self._listening_since_s) >= _STALLED_S
-                if (
-                    asset.tracker.clips.write_due(asset.tracker.position, stopping or stalled)
-                    and not stopping
-                ):
+                wrote = asset.tracker.clips.write_due(asset.tracker.position, stopping or stalled)
+                if wrote and not stopping:
                     return
 
     @contextmanager

@@ -80,11 +80,14 @@ class Intake:
 
     def give_up(self, before_s: float) -> None:
         """Stop waiting for frames that have been missing since before that steady time."""
-        if self.heard_s <= before_s:
-            self.in_doubt = []
         if placed := self._sequencer.give_up(before_s):
             self._accept(placed)
             self.save()
+
+    def end_doubt(self, before_s: float) -> None:
+        """Let frames be judged that no other has followed since before that steady time."""
+        if self.heard_s <= before_s:
+            self.in_doubt = []
 
     def save(self) -> None:
         held = {piece.mark.digest: piece.frame for piece in self._sequencer.held}
