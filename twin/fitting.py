@@ -23,6 +23,7 @@ from twin.threads import single_threaded
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
+MOST_OPTIMISM = 4.0
 FINEST_ERROR = 0.02
 """Of the response. A free run that is closer than this errs by the twin's own shortcomings, which any new
 kind of load rearranges, and not by noise."""
@@ -34,6 +35,23 @@ def _predictions(twin: DynamicTwin, tables: list[Floats], block_samples: int) ->
         for first in range(0, whole, BATCH_SAMPLES):
             state, prediction = twin.advance(state, table[first : min(whole, first + BATCH_SAMPLES)])
             yield prediction
+
+
+def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Setting:
+    lengths, tracker = [len(table) for table in healthy.tables], twin.stepper.tracker
+    # Many free weights flatter the very data that the detector is calibrated on.
+    optimism = min(MOST_OPTIMISM, 1 + identified * tracker.network.weights.size**2 / 8 / sum(lengths))
+    return Setting(
+        rate_hz=healthy.rate_hz,
+        block_samples=block_length(sum(lengths), float(np.median(lengths))),
+        memory_samples=memory_samples(tracker),
+        overload_factor=DRIVEN_OVERLOAD if healthy.inputs else AMBIENT_OVERLOAD,
+        residual_floor=FINEST_ERROR / twin.free_run_error if healthy.inputs else 0.0,
+        optimism=optimism,
+        outputs=healthy.outputs,
+        names=healthy.outputs + twin.derived,
+        sensitivities=twin.sensitivities,
+    )
 
 
 def fit(
@@ -59,17 +77,8 @@ def fit(
         twin = learn_dynamic(wholes, scaling, healthy.outputs, healthy.rate_hz, known, tell)
         tell("Calibrating the detector")
         samples = sum(len(table) for table in healthy.tables)
-        block_samples = block_length(samples, float(np.median([len(table) for table in healthy.tables])))
-        setting = Setting(
-            healthy.rate_hz,
-            block_samples,
-            memory_samples(twin.stepper.tracker),
-            DRIVEN_OVERLOAD if healthy.inputs else AMBIENT_OVERLOAD,
-            FINEST_ERROR / twin.free_run_error if healthy.inputs else 0.0,
-            healthy.outputs,
-            healthy.outputs + twin.derived,
-            twin.sensitivities,
-        )
+        setting = _setting(twin, healthy, identified=known is None)
+        block_samples = setting.block_samples
         review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
 
         def blocks(reviewed: bool) -> Iterator[Blocks]:

@@ -45,6 +45,6 @@ def command(
 
             page = HtmlReport(model, title=out.name)
             for recording in recordings:
-                replay(model, [recording], page.follow(recording.source))
+                replay(model, [recording], page.follow(recording.source, recording.start_s))
             page.write(report)
     print(*model.summary.lines(), f"Wrote {out}", sep="\n")

@@ -46,7 +46,8 @@ def command(
                 )
             ]
             if page:
-                listeners.append(page.follow(str(group[0])))
+                more = f" and {len(group) - 1} more, joined" if len(group) > 1 else ""
+                listeners.append(page.follow(f"{group[0]}{more}", recordings[0].start_s))
             if influxdb:
                 from twin.outputs.influx import replay_writer
 

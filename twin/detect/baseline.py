@@ -41,6 +41,7 @@ class Setting:
     memory_samples: int
     overload_factor: float
     residual_floor: float
+    optimism: float
     outputs: tuple[str, ...]
     names: tuple[str, ...]
     sensitivities: tuple[Sensitivity, ...]
@@ -124,7 +125,9 @@ def calibrate(
         len(scores.blocks) * block_s,
     ):
         if question.source in joined and len((table := joined[question.source]).blocks) >= FEWEST_BLOCKS:
-            tests.append(SequentialTest.fit(question, table, block_s / 3600 / false_alarm_hours))
+            tests.append(
+                SequentialTest.fit(question, table, block_s / 3600 / false_alarm_hours, setting.optimism)
+            )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)
     highest_score = np.nanmax(rule.judge(rule.start(), judged, joined, np.arange(len(judged)))[1].score)
     unexplained = scores.features - scores.regressors @ np.linalg.lstsq(scores.regressors, scores.features)[0]

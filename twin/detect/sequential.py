@@ -61,7 +61,10 @@ class SequentialTest:
     """The statistic that reaches the threshold, at each age from 1."""
 
     @classmethod
-    def fit(cls, question: Question, table: Table, alarms_per_block: float) -> "SequentialTest":
+    def fit(
+        cls, question: Question, table: Table, alarms_per_block: float, optimism: float = 1.0
+    ) -> "SequentialTest":
+        """`optimism` is how many times less sure the healthy means are than their own scatter suggests."""
         features, regressors = table.features[:, question.columns], table.regressors
         standardiser = Standardiser.fit(
             features, regressors, np.array([each.weight for each in question.features])
@@ -76,7 +79,11 @@ class SequentialTest:
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
         caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
-        standardiser = replace(standardiser, deviations=caution * standardiser.deviations)
+        uncertainty = standardiser.uncertainty.copy()
+        uncertainty[0, 0] *= optimism
+        standardiser = replace(
+            standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty
+        )
         return cls(question, standardiser, null, thresholds.astype(np.float32), limits.astype(np.float32))
 
     @cached_property

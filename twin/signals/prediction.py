@@ -44,4 +44,4 @@ class Prediction:
     """(samples, channels): what the twin's own error varies with: the response to the inputs alone, or
     without inputs the raw innovations."""
     reach: Floats
-    """(samples,): how hard the load drives the twin's nonlinear parts, on any fixed scale; else 0."""
+    """(samples,): how hard the load drives the twin's nonlinear parts, with 1 at the end of their range."""

@@ -20,7 +20,7 @@ HIGHEST_SHARE_OF_RATE = 0.47
 LOWEST_SHARE_OF_RATE = 1e-5
 MOST_MODES = 32
 """Any higher ones still act through their static response."""
-MOST_INFLATION = 0.6
+MOST_INFLATION = 1.0
 MOST_MISMATCH = 20.0
 """Between a sensor's measured and computed rms; beyond it the units are wrong, not the model."""
 

@@ -26,17 +26,22 @@ def train_force(features: Floats, unbalanced: Floats) -> tuple[Floats, tuple[Flo
     layers = [torch.tensor(layer, requires_grad=True) for layer in initial]
     slopes = torch.tensor(np.linalg.lstsq(features, unbalanced, rcond=1e-6)[0].T.copy(), requires_grad=True)
     inputs, targets = torch.tensor(features), torch.tensor(unbalanced)
-    optimiser = torch.optim.Adam([slopes, *layers], LEARNING_RATE)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    for _ in range(STEPS):
+    weights, threads = [slopes, *layers], torch.get_num_threads()
+    torch.set_num_threads(1)
+    # torch.optim would do for Adam, but importing it takes several times as long as all this training.
+    moments = [(torch.zeros_like(weight), torch.zeros_like(weight)) for weight in weights]
+    for step in range(1, STEPS + 1):
         batch = torch.from_numpy(random.integers(len(inputs), size=BATCH_SAMPLES))
         hidden = inputs[batch]
         for layer in layers:
             output = torch.nn.functional.linear(hidden, layer[:, 1:], layer[:, 0])
             hidden = torch.nn.functional.silu(output)
         residual = inputs[batch] @ slopes.T + output - targets[batch]
-        optimiser.zero_grad()
-        torch.autograd.backward(residual.square().mean())
-        optimiser.step()
-        schedule.step()
+        gradients = torch.autograd.grad(residual.square().mean(), weights)
+        rate = LEARNING_RATE * (1 - step / STEPS) * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        for weight, gradient, (mean, square) in zip(weights, gradients, moments, strict=True):
+            mean.lerp_(gradient, 0.1)
+            square.lerp_(gradient.square(), 0.001)
+            weight.detach().addcdiv_(mean, square.sqrt() + 1e-8, value=-rate)
+    torch.set_num_threads(threads)
     return slopes.detach().numpy(), tuple(layer.detach().numpy() for layer in layers)

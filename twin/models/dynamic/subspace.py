@@ -14,7 +14,7 @@ from twin.mechanics.blocks import block_diagonal, pulled_inside
 from twin.models.dynamic.directions import pair_norms
 from twin.models.dynamic.gain import with_kalman_gain
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.training_data import Segment, sample_count
+from twin.models.dynamic.training_data import Segment, runs, sample_count
 from twin.signals import Floats
 
 MOST_PAST_VALUES, MOST_LAGS = 400, 64
@@ -27,7 +27,7 @@ def choose_lags(segments: Sequence[Segment]) -> int:
     """How many samples of the past the data can support."""
     width = sum(part.shape[1] for part in segments[0])
     values = min(MOST_PAST_VALUES, sample_count(segments) // SAMPLES_PER_PAST_VALUE)
-    typical = int(np.median([len(segment.inputs) for segment in segments]))
+    typical = int(np.median([stop - start for segment in segments for start, stop in runs(segment.seen)]))
     return max(2, min(values // width, MOST_LAGS, typical // 4))
 
 
