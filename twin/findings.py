@@ -1,7 +1,10 @@
 """What the monitor reports. Positions are sample indices of the stream; an end is exclusive."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+import numpy as np
 
 from twin.signals import Floats, Integers, Mask
 
@@ -81,3 +84,25 @@ class Report:
     spectra: tuple[Spectrum, ...]
     findings: tuple[Finding, ...]
     gaps: tuple[Gap, ...]
+
+    @classmethod
+    def joined(cls, reports: Sequence["Report"]) -> "Report":
+        """Consecutive reports as one."""
+        if len(reports) == 1:
+            return reports[0]
+        blocks = zip(
+            *((each.ends, each.judged, each.score, each.rarity_hours) for each in reports), strict=True
+        )
+        traces = [each.trace for each in reports]
+        values = zip(*((each.measured, each.mean, each.low, each.high) for each in traces), strict=True)
+        ends, judged, score, rarity_hours = map(np.concatenate, blocks)
+        return cls(
+            ends,
+            judged,
+            score,
+            rarity_hours,
+            Trace(traces[0].names, *map(np.concatenate, values)),
+            tuple(spectrum for each in reports for spectrum in each.spectra),
+            tuple(finding for each in reports for finding in each.findings),
+            tuple(gap for each in reports for gap in each.gaps),
+        )

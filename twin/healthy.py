@@ -78,7 +78,7 @@ class Healthy:
         names, units, tables = inputs + outputs, structure.units if structure else {}, []
         if len(names) > MOST_CHANNELS:
             raise InputError(
-                f"{len(names)} channels are more than the limit of {MOST_CHANNELS}; choose some with --outputs"
+                f"{len(names)} channels exceed the limit of {MOST_CHANNELS}; choose some with --outputs"
             )
         for recording in recordings:
             selected = recording.select(names, units)
@@ -95,7 +95,7 @@ class Healthy:
                 )
             if len(values) > 1 and values.min() == values.max():
                 raise InputError(
-                    f"{name} is constant; leave it out by naming the channels to use with --inputs and --outputs"
+                    f"{name} is constant; leave it out by naming the others with --inputs and --outputs"
                 )
             mean[column], deviation[column] = values.mean(), values.std() or 1.0
         return cls(inputs, outputs, units, rate_hz, tables, mean, deviation)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import special
 
 from twin import storage
-from twin.detect.observation import Blocks, Pending, Table
+from twin.detect.observation import Blocks, Pending
 from twin.detect.persistence import Persistence
 from twin.detect.rule import RuleState
 from twin.detect.sensors import Runs
+from twin.detect.table import Table
 from twin.errors import InputError
 from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
@@ -40,7 +41,7 @@ class MonitorState:
 
 
 class Monitor:
-    """Follows one asset. Any chunking of a stream, and any restart from a checkpoint, give the same findings."""
+    """Follows one asset. Any chunking, and any restart from a checkpoint, give the same findings."""
 
     def __init__(self, model: Model, checkpoint: bytes | None = None) -> None:
         self.model = model
@@ -80,7 +81,7 @@ class Monitor:
         table, state, block = self._table(frame), self.state, self.model.block_samples
         reports, gaps = list[Report](), list[Gap]()
         if not len(table):
-            return self._joined(reports, gaps)
+            return self._nothing()
         position = frame.index // block * block if state.next_index is None else state.next_index
         if state.next_index is not None and frame.index > position:
             gaps.append(Gap(position, frame.index - position))
@@ -90,7 +91,7 @@ class Monitor:
             position = frame.index
         state = self._take(state, table[position - frame.index :], position, reports)
         self.state = state
-        return self._joined(reports, gaps)
+        return replace(Report.joined(reports or [self._nothing()]), gaps=tuple(gaps))
 
     def _table(self, frame: Frame) -> Floats:
         """The model's channels as columns; names match whatever their letter case."""
@@ -194,39 +195,7 @@ class Monitor:
             Spectrum(int(end), frequencies_hz, p) for end, p in zip(ends[cells.blocks], p_values, strict=True)
         )
 
-    def _joined(self, reports: list[Report], gaps: list[Gap]) -> Report:
-        if len(reports) == 1:
-            return replace(reports[0], gaps=tuple(gaps))
+    def _nothing(self) -> Report:
         names = self.model.outputs + self.model.twin.derived
-        nothing = np.zeros((0, self.model.block_samples, len(names)))
-        rows = [
-            (
-                np.zeros(0, int),
-                np.zeros(0, bool),
-                np.zeros(0),
-                np.zeros(0),
-                nothing,
-                nothing,
-                nothing,
-                nothing,
-            )
-        ]
-        rows += [
-            (
-                r.ends,
-                r.judged,
-                r.score,
-                r.rarity_hours,
-                r.trace.measured,
-                r.trace.mean,
-                r.trace.low,
-                r.trace.high,
-            )
-            for r in reports
-        ]
-        ends, judged, score, rarity_hours, *values = map(np.concatenate, zip(*rows, strict=True))
-        spectra = tuple(spectrum for report in reports for spectrum in report.spectra)
-        findings = tuple(finding for report in reports for finding in report.findings)
-        return Report(
-            ends, judged, score, rarity_hours, Trace(names, *values), spectra, findings, tuple(gaps)
-        )
+        trace = Trace(names, *np.zeros((4, 0, self.model.block_samples, len(names))))
+        return Report(np.zeros(0, int), np.zeros(0, bool), np.zeros(0), np.zeros(0), trace, (), (), ())

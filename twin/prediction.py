@@ -31,7 +31,7 @@ def predict(model: Model, recording: Recording, *, free_run: bool = False) -> di
     def column(part: int, place: int) -> Floats:
         return np.concatenate([piece[part][:, place] for piece in pieces], dtype=float)[rows]
 
-    columns = {"time": (recording.start_s + np.arange(len(table)) / model.rate_hz)[rows]}
+    columns: dict[str, Floats] = {"time": (recording.start_s + np.arange(len(table)) / model.rate_hz)[rows]}
     for place, name in enumerate(model.outputs):
         columns |= {name + suffix: column(part, place) for part, suffix in enumerate(("", "_low", "_high"))}
     return columns | {name: column(3, place) for place, name in enumerate(model.twin.virtual)}

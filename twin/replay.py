@@ -57,8 +57,9 @@ class Outcome:
         for alarm in self.alarms:
             raised, cleared = alarm.raised, alarm.cleared
             end = f", cleared at {cleared.index / self.rate_hz:g} s" if cleared else ""
+            where = f", on {', '.join(raised.channels)}" if raised.channels else ""
             lines.append(
-                f"  {raised.kind} at {raised.index / self.rate_hz:g} s{end}, on {', '.join(raised.channels)}: {raised.message}"
+                f"  {raised.kind} at {raised.index / self.rate_hz:g} s{end}{where}: {raised.message}"
             )
         return lines
 

@@ -72,8 +72,8 @@ def decode(kind: type[_Tree], data: bytes, what: str, version: int) -> _Tree:
         raise InputError(f"not a {what}")
     if metadata.get("version") != str(version):
         raise InputError(
-            f"a {what} of format version {metadata.get('version')}, and this release reads version {version}; "
-            "upgrade twin"
+            f"a {what} of format version {metadata.get('version')}, and this release reads "
+            f"version {version}; upgrade twin"
         )
     if metadata.get("sha256") != _checksum(metadata.get("tree", ""), arrays):
         raise InputError(f"a damaged {what}: its checksum is wrong")

@@ -15,7 +15,7 @@ STEP_ANGLE_RAD = 0.4
 PIECE_SAMPLES = 4096
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
 def _integrate(
     state: Floats,
     inverse_mass: Floats,

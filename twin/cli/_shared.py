@@ -19,7 +19,7 @@ def showing_progress(*, log: bool = False) -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.text import Text
 
-    console, told = Console(stderr=True), set()
+    console, told = Console(stderr=True), set[str]()
 
     def tell(stage: str) -> None:
         status.update(Text(stage))

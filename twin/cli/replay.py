@@ -1,11 +1,19 @@
 import json
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twin.cli._shared import ModelArgument, ReportOption, check_targets, showing_progress
+
+if TYPE_CHECKING:
+    from twin.findings import Report
+
+
+def _progress(tell: Callable[[str], None], rate_hz: float, seconds: float) -> Callable[["Report"], None]:
+    return lambda report: tell(f"Replaying: {report.ends.max(initial=0) / rate_hz:.0f} of {seconds:.0f} s")
 
 
 def command(
@@ -40,19 +48,22 @@ def command(
             tell(f"Reading {group[0]}")
             recordings = [read(file, model.rate_hz) for file in group]
             seconds = sum(map(len, recordings)) / model.rate_hz
-            listeners = [
-                lambda done: tell(
-                    f"Replaying: {done.ends.max(initial=0) / model.rate_hz:.0f} of {seconds:.0f} s"
-                )
-            ]
+            listeners = [_progress(tell, model.rate_hz, seconds)]
             if page:
                 more = f" and {len(group) - 1} more, joined" if len(group) > 1 else ""
                 listeners.append(page.follow(f"{group[0]}{more}", recordings[0].start_s))
             if influxdb:
                 from twin.outputs.influx import replay_writer
 
-                place = {"asset": group[0].stem, "start_s": recordings[0].start_s, "seconds": seconds}
-                listeners.append(stack.enter_context(replay_writer(influxdb, bucket, model=model, **place)))
+                writer = replay_writer(
+                    influxdb,
+                    bucket,
+                    asset=group[0].stem,
+                    model=model,
+                    start_s=recordings[0].start_s,
+                    seconds=seconds,
+                )
+                listeners.append(stack.enter_context(writer))
             outcome = replay(model, recordings, *listeners)
         print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
         alarmed |= bool(outcome.alarms)

@@ -50,8 +50,9 @@ class Setting:
 def _require_blocks(count: int, setting: Setting) -> None:
     if count < FEWEST_BLOCKS:
         raise InputError(
-            f"too little data: {count} unbroken, excited blocks of {setting.block_samples} samples are left to "
-            f"calibrate on, and at least {FEWEST_BLOCKS} are needed; give longer recordings with fewer gaps"
+            f"too little data: {count} unbroken, excited blocks of {setting.block_samples} samples are left "
+            f"to calibrate on, and at least {FEWEST_BLOCKS} are needed; give longer recordings with fewer "
+            "missing values (NaN)"
         )
 
 

@@ -10,9 +10,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from twin.errors import InputError
+from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 MISS_RATE = 0.05
@@ -32,7 +32,7 @@ def conformal_rank(count: int, miss_rate: float) -> int:
     return rank
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _order_statistic(shifts: Floats, scores: Floats, windows: Integers, rank: int) -> Floats:
     """For each row of `shifts`, the rank-th smallest of scores[i] + shifts[windows[i]].
 

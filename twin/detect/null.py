@@ -43,7 +43,7 @@ class Null:
         freedom = float(np.clip(2 * mean**2 / (single.var() * (1 + np.sqrt(2 / count)) + 1e-9), 1, width))
         support = count * freedom + 2 * PRIOR_STEPS
         rows = [(mean, freedom, support)]
-        for window in 2 ** np.arange(1, longest.bit_length()):
+        for window in (2**doublings for doublings in range(1, longest.bit_length())):
             if window > count / 4:
                 # Unseen lengths: whatever has made the evidence scatter more is taken to be a lasting bias.
                 grown = mean + (mean - base)

@@ -28,11 +28,11 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, prediction: Prediction, block_samples: int) -> "Blocks":
         def cut(values: Floats | Mask) -> Floats:
-            return np.reshape(values, (len(values) // block_samples, block_samples, *values.shape[1:]))  # type: ignore[return-value]
+            return np.reshape(values, (len(values) // block_samples, block_samples, *values.shape[1:]))
 
         missed = (prediction.measured < prediction.low) | (prediction.measured > prediction.high)
         valid_share = cut(prediction.valid).mean(axis=1)
-        counts = np.einsum("bkc->bc", cut(missed & prediction.valid[:, None]), dtype=np.int32)
+        counts = np.einsum("bkc->bc", cut((missed & prediction.valid[:, None]).astype(np.float32)))
         # Anscombe's root gives a count unit variance.
         misses = 2 * np.sqrt((counts / np.maximum(valid_share, 0.01)[:, None] + 3 / 8) / (1 - MISS_RATE))
         levels = [log_rms(cut(part)) for part in (prediction.load, prediction.response, prediction.activity)]

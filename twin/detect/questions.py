@@ -14,8 +14,8 @@ REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
 
 
 def _trust(frequencies_hz: list[float | None], baseline_s: float) -> list[float]:
-    """A lightly damped mode swells and fades over hundreds of cycles. Where the baseline holds too few to have
-    seen that, a frequency counts for less than those that it knows better."""
+    """A lightly damped mode swells and fades over hundreds of cycles. Where the baseline holds too few to
+    have seen that, a frequency counts for less than those that it knows better."""
     cycles = np.array([np.inf if hz is None else max(hz * baseline_s, 1) for hz in frequencies_hz])
     trust = 1 / np.hypot(1, TRUSTED_CYCLES / cycles)
     return list(map(float, trust / trust.max()))

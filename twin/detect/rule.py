@@ -83,7 +83,7 @@ class Rule:
     def _advance(
         self, state: RuleState, tables: dict[str, Table], start: int, stop: int
     ) -> tuple[RuleState, Floats, dict[int, Standing]]:
-        """The state after blocks start to stop, the largest of `latest` at each, and the tests that stepped."""
+        """The state after these blocks, the largest of `latest` at each, and the tests that stepped."""
         latest = np.tile([0.0, -60.0, -60.0], (len(self.tests), 1)) if state.latest is None else state.latest
         held = np.repeat(latest[:, None], stop - start, axis=1)
         sums, stepped = list(state.sums), {}

@@ -7,8 +7,8 @@ longest window. Each sum restarts on a fixed schedule of the step count.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 SHORTEST_WINDOW = 3
@@ -41,7 +41,7 @@ class Sums:
         return cls(0, np.zeros(count, np.int64), np.zeros((count, width), np.float32))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def advance_sums(
     steps: int,
     ages: Integers,

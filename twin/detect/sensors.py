@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask
 
 SHORTEST_STUCK_RUN = 16
@@ -14,7 +14,7 @@ IMPOSSIBLE_SIZE = 1e6
 """Standard deviations from the baseline's mean: such a value is a logger's marker, not a measurement."""
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def repeats(table: Floats, last: Floats, before: Integers) -> Integers:
     """For each value, how many in a row up to it are equal, given the `last` values and their own counts."""
     counts = np.empty(table.shape, np.int64)

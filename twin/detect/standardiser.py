@@ -23,7 +23,7 @@ BURST_STEPS, FEWEST_STEPS_PER_BIN = 4, 40
 
 
 def _trend(features: Floats, powers: Floats) -> tuple[Floats, Floats]:
-    """Bayesian regression on the powers of the level: the coefficients, and their covariance per unit noise."""
+    """Bayesian regression on the level's powers: the coefficients, and their covariance per unit noise."""
     reach = np.abs(powers).max(axis=0) + 1e-9
     gram, moments = powers.T @ powers, powers.T @ (features / (features.std(axis=0) + 0.1))
     best = -np.inf, gram

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import special
 
+from twin.jit import compiled
 from twin.signals import Floats
 
 TABLE_POINTS = 160
 SMALLEST_P = 1e-12
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _statistics(samples: Floats, references: Floats) -> Floats:
     rounds, cells, n = samples.shape
     m = references.shape[1]

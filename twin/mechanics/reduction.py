@@ -29,7 +29,7 @@ class Modes:
         """Modal displacement per modal force."""
         omega = angular_frequency_rad_s
         dynamic = np.diag(self.angular_frequencies_rad_s**2 - omega**2) + 1j * omega * self.damping_per_s
-        return np.linalg.inv(dynamic)  # type: ignore[return-value]
+        return np.linalg.inv(dynamic)
 
 
 def find_modes(matrices: Matrices, forces: Floats, lowest_rad_s: float) -> Modes:

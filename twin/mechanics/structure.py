@@ -56,7 +56,7 @@ class Matrices:
 
     def unit_vectors(self, dofs: list[int] | Integers) -> Floats:
         """(DOFs, len(dofs)): a unit force on each."""
-        return (np.arange(self.size)[:, None] == np.asarray(dofs)).astype(float)
+        return np.asarray(np.arange(self.size)[:, None] == np.asarray(dofs), float)
 
 
 @dataclass(frozen=True)

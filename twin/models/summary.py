@@ -37,7 +37,7 @@ class FitSummary:
         )
         return [
             f"Twin {self.form}: {self.states} states, {self.learned_forces} learned forces.",
-            f"Baseline: {self.seconds:.6g} s at {self.rate_hz:g} Hz, {self.judged_seconds:.6g} s of it judged. "
+            f"Baseline: {self.seconds:g} s at {self.rate_hz:g} Hz, {self.judged_seconds:g} s of it judged. "
             f"Band 0-{self.rate_hz / 2:g} Hz, no decimation.",
             f"{'channel':<{width}}  one-step error  95 % coverage at low / high load",
             *(

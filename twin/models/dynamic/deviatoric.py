@@ -59,7 +59,7 @@ class _Interface:
 def _joined_system(
     discretisation: Discretisation, main: Network, interface: _Interface
 ) -> tuple[Sampled, Ports]:
-    """The ideal modes and the regions' side by side. Inputs are the main network's; the rest is in SI units."""
+    """The ideal modes beside the regions'. Inputs are the main network's; the rest is in SI units."""
     structure, band, kept = discretisation.structure, discretisation.band, discretisation.kept
     loads, links, sensors = main.packed.inputs, main.packed.forces, main.packed.sensors
     virtual, count = list(structure.virtual.values()), len(interface.outside)

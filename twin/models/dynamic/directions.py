@@ -1,6 +1,7 @@
 """Families of changes to a Network's weights. Each is a list of vectors laid out like `Network.weights`."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from twin.models.dynamic.network import Network
 from twin.signals import Floats
 
 
-def direction(network: Network, name: str, where: object, values: Floats | float = 1.0) -> Floats:
+def direction(network: Network, name: str, where: Any, values: Floats | float = 1.0) -> Floats:
     """The change that adds `values` to `network.<name>[where]`."""
     vector = np.zeros(network.weights.size)
-    network.split(vector)[name][where] = values  # type: ignore[index]
+    network.split(vector)[name][where] = values
     return vector
 
 

@@ -26,7 +26,7 @@ MOST_MISMATCH = 20.0
 
 
 def spectrum(segments: Sequence[Segment], part: int, bins: int) -> Floats:
-    """The power of each input (part 0) or output (part 1), as (bins + 1, channels); 1 for unit white noise."""
+    """The power of the inputs (part 0) or outputs (1), as (bins + 1, channels); 1 for unit white noise."""
     values = np.nan_to_num(np.concatenate([segment[part] for segment in segments]))
     return np.asarray(signal.welch(values, nperseg=2 * bins, axis=0, detrend=False)[1] / 2, float)
 
@@ -64,7 +64,7 @@ class Discretisation:
         result = cls(structure, band, modes, forces, links, np.ones(1), np.ones(1), np.ones(1))
         if not result.modes_in_band(modes):
             raise InputError(
-                f"the structure's first mode is at {modes.angular_frequencies_rad_s[0] / (2 * np.pi):.4g} Hz, "
+                f"the first mode is at {modes.angular_frequencies_rad_s[0] / (2 * np.pi):.4g} Hz, "
                 f"beyond what a sample rate of {rate_hz:g} Hz can show; are the matrices in SI units?"
             )
         return result
@@ -133,7 +133,7 @@ class Discretisation:
         scaled = rescaled(system, self.force_units_n, self.response_units, self.state_units)
         network = assemble(scaled, ports, len(ports.outputs))
         # Sampling inflates the response of a mode near the Nyquist frequency to a force that is fed back,
-        # until a stiff link makes the step unstable. Those modes barely stretch a link, so it sees less of them.
+        # until a stiff link makes the step unstable. They barely stretch a link, so it sees less of them.
         half_angle = np.abs(np.angle(np.linalg.eigvals(system.blocks))).max(axis=1) / 2
         inflation = np.repeat(half_angle * np.tan(half_angle), 2)
         network.feature_map[:, : 2 * self.kept] *= MOST_INFLATION / np.maximum(inflation, MOST_INFLATION)

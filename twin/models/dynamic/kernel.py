@@ -1,10 +1,10 @@
 """The step of a Network on the CPU, for one stream or for sixteen at a time."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from twin.jit import compiled
 from twin.models.dynamic.lanes import (
     WIDTH,
     get,
@@ -140,9 +140,11 @@ def _perceptron(model: Packed, features: Singles, first: int, hidden: Singles, s
             store(hidden, WIDTH * lanes + offset, swish(value) if layer + 1 < len(model.layers) else value)
 
 
-def _step(
+@compiled(_nrt=False, fastmath={"contract"})
+def step(
     model: Packed, work: Singles, inputs: Singles, measured: Singles, predicted: Singles, trace: Singles
 ) -> None:
+    """Steps through the samples. `work` is five work arrays, the first of which begins with the state."""
     signals, scratch, values, slopes, hidden = work[0], work[1], work[2], work[3], work[4]
     first_force = model.states + 1 + model.inputs
     first_error = first_force + model.forces
@@ -176,7 +178,3 @@ def _step(
                 put(row, i, get(signals, i))
         multiply(model.drive, first_feature - model.states, model.states, signals, model.states, scratch, 0)
         rotate(model, signals, scratch)
-
-
-step: Any = njit(cache=True, nogil=True, _nrt=False, error_model="numpy", fastmath={"contract"})(_step)
-"""Steps through the samples. `work` is five work arrays, the first of which begins with the state."""

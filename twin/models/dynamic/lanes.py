@@ -21,7 +21,7 @@ _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class _LanesType(types.Type):
+class _LanesType(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(name="lanes")
 
@@ -30,7 +30,7 @@ _LANES = _LanesType()
 
 
 @register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _FLOATS)
 
@@ -41,12 +41,16 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, njit(forceinline=True, error_model="numpy", **options)(function))
 
 
+def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(_: Any, array: Any, offset: Any) -> Any:
     """WIDTH values from a flat offset of a contiguous float32 array."""
 
@@ -56,7 +60,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return _LANES(array, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(
@@ -128,7 +132,7 @@ def swish(x: Any) -> Any:
     return x / (_times_power_of_two(series, rounded) + 1.0)
 
 
-@intrinsic
+@_instruction
 def get(_: Any, array: Any, row: Any) -> Any:
     """One row of a work array."""
 
@@ -142,7 +146,7 @@ def get(_: Any, array: Any, row: Any) -> Any:
     return (types.float32 if array.ndim == 1 else _LANES)(array, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def put(_: Any, array: Any, row: Any, value: Any) -> Any:
     """Set one row of a work array, and return what it now holds."""
 

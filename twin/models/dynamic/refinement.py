@@ -27,7 +27,8 @@ START_SAMPLES = 256
 JACOBIAN_VALUES = 1 << 19
 """How much of the Jacobian is held at a time; it stays in the cache."""
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterable[_Result]:

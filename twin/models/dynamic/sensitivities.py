@@ -50,7 +50,7 @@ def choose_sensitivities(
     ]
     modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
     strengths = _energies(
-        network, whitening, [directions.damping(network, mode) for mode in modes], segments
+        network, whitening, [directions.damping(network, int(mode)) for mode in modes], segments
     ).sum(axis=0)
     for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
         changes += directions.poles(network, [mode], 1.0, 1.0)

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from twin.detect.intervals import Jackknife
+from twin.jit import compiled
 from twin.signals import Floats
 
 MEMORY_SAMPLES = 64
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def recent_power(values: Floats, power: float) -> tuple[Floats, float]:
     """The fading mean square of the rows before each one, passing over NaN; and its value after the last."""
     result = np.empty(len(values))
@@ -67,5 +67,5 @@ class Spread:
 
 
 def _features(mean: Floats) -> Floats:
-    """The last layer corrects a channel's offset and gain. Its input saturates, as its refits would fan out."""
+    """The last layer corrects an offset and a gain. Its input saturates, or its refits would fan out."""
     return np.column_stack([np.ones(len(mean)), np.clip(mean, -8, 8)])

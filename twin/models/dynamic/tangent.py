@@ -3,17 +3,17 @@
 The fit, the estimate of the initial state and the score tests all use it. The lanes run over directions.
 """
 
-from typing import Any
 
 import numpy as np
-from numba import njit
 
+from twin.jit import compiled
 from twin.models.dynamic.kernel import Packed, expand, multiply, padded, rotate, work_array
 from twin.models.dynamic.lanes import WIDTH, get, put, store
 from twin.models.dynamic.network import Network, transposed
 from twin.signals import Floats, Integers, Mask, Singles
 
 
+@compiled(_nrt=False, fastmath={"contract"})
 def _propagate(
     model: Packed,
     whitening: Singles,
@@ -77,11 +77,6 @@ def _propagate(
             rotate(model, change, scratch)
 
 
-_compiled: Any = njit(cache=True, nogil=True, _nrt=False, error_model="numpy", fastmath={"contract"})(
-    _propagate
-)
-
-
 class Tangent:
     """Derivatives of a network's whitened predictions along `directions`, which is (weights, directions)."""
 
@@ -115,7 +110,7 @@ class Tangent:
         changes = work_array(groups, rows, WIDTH)
         changes[:, : model.states] = spread.reshape(model.states, groups, WIDTH).swapaxes(0, 1)
         result = np.empty((len(trace), model.sensors, groups * WIDTH), np.float32)
-        _compiled(
+        _propagate(
             model,
             self._whitening,
             self._places,

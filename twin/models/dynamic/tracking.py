@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Ideal:
     virtual: tuple[str, ...]
     forces: tuple[str, ...]
     sensing: Floats
-    """(forces, sensors): N of deviatoric force per unit of innovation, for the force as the sensors give it."""
+    """(forces, sensors): N per unit of innovation, for the force as the sensors give it."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Tracker:
         return first, self.ideal.network.run(ideal, inputs, inputs[:, :0])
 
     def advance(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
-        seen, blind = segment.seen, np.isnan(segment.inputs).any(axis=1)
+        seen, blind = segment.seen, segment.blind
         masks = (~seen, seen, blind | (~seen & (segment.inputs.shape[1] == 0)))
         hole, since_hole, gap = (
             _in_a_row(mask, before) for mask, before in zip(masks, state.counts, strict=True)
@@ -127,7 +128,7 @@ class Tracker:
         phase = broken.astype(int) + (gap > FORGETTING_SAMPLES)
         edges = [0, *(np.flatnonzero(np.diff(phase)) + 1), len(phase)]
         pieces = []
-        for first, stop in zip(edges, edges[1:], strict=False):
+        for first, stop in pairwise(edges):
             while first < stop:
                 advance = self._coast if broken[first] else self._settle if state.warm_up else self._follow
                 state, piece = advance(state, segment.piece(first, stop))
@@ -173,7 +174,7 @@ class Tracker:
         )
 
     def _settle(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
-        """Predict up to the next estimate of the starting state, which uses only samples already predicted."""
+        """Predict up to the next estimate of the starting state, which uses past samples only."""
         warm_up = state.warm_up
         assert warm_up is not None
         done = len(warm_up.inputs)
@@ -201,7 +202,7 @@ class Tracker:
         ), tracked
 
     def _unaided(self, state: Floats, segment: Segment) -> tuple[Floats, Floats, Floats]:
-        """The state, response and reach under the inputs alone. Damage cannot move these, nor hide in them."""
+        """The state, response and reach under the inputs alone, where damage cannot hide."""
         network = self.network
         if not network.packed.inputs:
             return state, np.zeros_like(segment.measured), np.zeros(len(segment.inputs), np.float32)

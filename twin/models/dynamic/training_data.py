@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ class Segment(NamedTuple):
     @property
     def seen(self) -> Mask:
         return np.asarray(~np.isnan(self.measured[:, 0]))
+
+    @property
+    def blind(self) -> Mask:
+        """Where an input is missing."""
+        return np.asarray(np.isnan(self.inputs).any(axis=1))
 
     def piece(self, start: int, stop: int | None = None) -> "Segment":
         return Segment(self.inputs[start:stop], self.measured[start:stop])
@@ -54,7 +60,7 @@ def cut_segments(wholes: Sequence[Segment], shortest: int) -> list[Segment]:
     """Unbroken pieces of like length; at least ten where the data allows, so that some can be held out."""
     unbroken = []
     for whole in wholes:
-        usable = ~np.isnan(whole.inputs).any(axis=1)
+        usable = ~whole.blind
         for start, stop in runs(~whole.seen):
             usable[start:stop] &= stop - start <= LONGEST_HOLE
         unbroken += [whole.piece(start, stop) for start, stop in runs(usable) if stop - start >= shortest]
@@ -62,7 +68,7 @@ def cut_segments(wholes: Sequence[Segment], shortest: int) -> list[Segment]:
     segments = []
     for run in unbroken:
         edges = np.linspace(0, len(run.inputs), max(1, len(run.inputs) // length) + 1).astype(int)
-        segments += [run.piece(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        segments += [run.piece(start, stop) for start, stop in pairwise(edges)]
     return segments
 
 

@@ -23,7 +23,7 @@ class TwinState:
 
 @dataclass(frozen=True)
 class Errors:
-    """Standardised predictions of the outputs, then of the deviatoric forces, with what sizes their errors."""
+    """Standardised predictions of the outputs and deviatoric forces, and what sizes their errors."""
 
     mean: Floats
     error: Floats
@@ -65,7 +65,7 @@ class Stepper:
 
     def free_run(self, segment: Segment) -> tuple[Errors, Floats]:
         """Predictions from the inputs alone, after the first few samples; and the virtual sensors."""
-        blind = np.isnan(segment.inputs).any(axis=1)
+        blind = segment.blind
         known = Segment(np.nan_to_num(segment.inputs), segment.measured.copy())
         known.measured[FREE_RUN_START_SAMPLES:] = np.nan
         tracker = replace(self.tracker, network=self.simulator)
