@@ -8,8 +8,8 @@ from typing import Any
 from twin import prediction
 from twin.models import Model
 from twin.readers import from_columns, read
-from twin.replay import Outcome
-from twin.replay import replay as replay_recordings
+from twin.replaying import Outcome
+from twin.replaying import replay as replay_recordings
 from twin.signals import Floats, Recording
 
 

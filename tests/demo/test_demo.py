@@ -11,7 +11,7 @@ import pytest
 from simulators.rod import RodRun
 from tests.support import TWIN, run_twin
 from twin.demo.show import Scenario, Show
-from twin.replay import replay
+from twin.replaying import replay
 
 
 def test_the_chain_gives_what_a_replay_gives(rod_model):

@@ -40,7 +40,7 @@ def command(
         model.save(out)
         if report:
             tell("Writing the report")
-            from twin.replay import replay
+            from twin.replaying import replay
             from twin.web.report import HtmlReport
 
             page = HtmlReport(model, title=out.name)

@@ -36,7 +36,7 @@ def command(
     check_targets([report], [model_file, *files])
     from twin.models import load
     from twin.readers import read
-    from twin.replay import replay
+    from twin.replaying import replay
 
     model, page, alarmed = load(model_file), None, False
     if report:

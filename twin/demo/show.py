@@ -12,7 +12,7 @@ from twin.alarms.wording import describe, evidence_lines
 from twin.demo.broker import embedded_broker
 from twin.models import Model
 from twin.outputs.timed import TimedReport
-from twin.replay import Outcome
+from twin.replaying import Outcome
 from twin.service.config import Config
 from twin.service.running import Service
 from twin.signals import Frame

@@ -2,7 +2,7 @@
 
 from twin.findings import Report
 from twin.models import Model
-from twin.replay import Outcome
+from twin.replaying import Outcome
 from twin.signals import Singles
 from twin.web.plot_data import Json, PlotData, close_up
 from twin.web.timeline import Timeline

@@ -35,7 +35,7 @@ def replay_apart(model: Model, recording: Path, folder: Path) -> bytes:
 
 def _replay(model_path: Path, path: Path) -> bytes:
     from twin.readers import read
-    from twin.replay import replay
+    from twin.replaying import replay
     from twin.web.playback import Playback
 
     model = load(model_path)
