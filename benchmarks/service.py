@@ -19,6 +19,7 @@ from tests.views.influxd import Influxd
 from twin.fitting import fit
 from twin.models import load
 from twin.monitor import Monitor
+from twin.signals import Frame
 from twin.wire import decode, encode_binary, encode_json
 
 FRAME_S = 0.25
@@ -65,25 +66,39 @@ def crashes(folder: Path, model: Path) -> None:
 
 def latency(folder: Path, model: Path, alarms: int = 200) -> None:
     """From publishing the JSON message that decides an alarm, in real time, until the webhook has it."""
-    frames = rig.repeated(rig.rod_frames((65, 0), (3, 20), seed=21), 2 * alarms)
+    episode = rig.rod_frames((2, 100), (66, 0), seed=21)
+    frames = rig.repeated(episode, alarms)
     rehearsal, waiting, delays_ms = Monitor(load(model)), list[bytes](), list[float]()
     with monitored(folder, model) as (monitor, client, hook):
-        while len(delays_ms) < alarms:
-            frame = next(frames)
-            payload = encode_binary(frame)
-            findings = rehearsal.feed(frame := decode(payload)).findings
-            if not any((each.kind, each.change) == ("damage", "raised") for each in findings):
-                waiting.append(payload)
-                continue
-            send(monitor, client, waiting[:-1])
-            client.publish(rig.TOPIC, waiting[-1], qos=1)
-            waiting, payload, known = [], encode_json(frame), len(hook.requests)
+        for _ in range(alarms):
+            payloads = [encode_binary(frame) for frame in itertools.islice(frames, len(episode))]
+            for deciding, payload in enumerate(payloads):  # noqa: B007
+                if any(each.change == "raised" for each in rehearsal.feed(decode(payload)).findings):
+                    break
+            else:
+                raise SystemExit("an episode of damage raised no alarm")
+            send(monitor, client, waiting + payloads[:deciding])
+            payload, known = encode_json(decode(payloads[deciding])), len(hook.requests)
             time.sleep(FRAME_S)
             sent_s = time.monotonic()
             client.publish(rig.TOPIC, payload, qos=1)
             delays_ms.append(1000 * (firing_after(monitor, hook, known) - sent_s))
+            waiting = payloads[deciding + 1 :]
+            for frame in joined(waiting):
+                rehearsal.feed(frame)
     median, p99, worst = np.percentile(delays_ms, [50, 99, 100])
     print(f"{alarms} alarms: median {median:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms")
+
+
+def joined(payloads: list[bytes]) -> Iterator[Frame]:
+    """Fewer, longer frames, which a monitor takes more quickly."""
+    frames = map(decode, payloads)
+    for _, run in itertools.groupby(enumerate(frames), lambda pair: pair[1].index - pair[0] * len(pair[1])):
+        first, *_ = pieces = [frame for _, frame in run]
+        yield Frame(
+            first.index,
+            {name: np.concatenate([each.channels[name] for each in pieces]) for name in first.channels},
+        )
 
 
 def firing_after(monitor: rig.Process, hook: rig.Receiver, known: int) -> float:
