@@ -67,3 +67,19 @@ def show(what, delays):
     low, median, high = np.quantile(delays, [0.1, 0.5, 0.9], method="nearest")
     early = f", {np.sum(delays < 0)} before the onset" if delays.min() < 0 else ""
     print(f"{what}: median {median:.3g} s (10-90 %: {low:.3g}-{high:.3g} s, {len(delays)} runs{early})")
+
+
+def relative_errors(model, measured, truth, names):
+    """The rms error of `predict` against the noise-free truth, over the truth's rms."""
+    columns = twin.predict(model, measured)
+    return np.array(
+        [np.linalg.norm(columns[n] - truth.channels[n]) / np.linalg.norm(truth.channels[n]) for n in names]
+    )
+
+
+def without_deviatoric_force(model):
+    stepper = model.twin.stepper
+    ideal = stepper.tracker.ideal
+    network = replace(ideal.network, coefficients=0 * ideal.network.coefficients, layers=())
+    tracker = replace(stepper.tracker, ideal=replace(ideal, network=network))
+    return replace(model, twin=replace(model.twin, stepper=replace(stepper, tracker=tracker)))

@@ -46,6 +46,7 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
         block_samples=block_length(sum(lengths), float(np.median(lengths))),
         memory_samples=memory_samples(tracker),
         overload_factor=DRIVEN_OVERLOAD if healthy.inputs else AMBIENT_OVERLOAD,
+        trusted_share=0.975 if identified else 0.996,
         residual_floor=FINEST_ERROR / twin.free_run_error if healthy.inputs else 0.0,
         optimism=optimism,
         outputs=healthy.outputs,

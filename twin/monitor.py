@@ -15,7 +15,7 @@ from twin.detect.table import Table
 from twin.errors import InputError
 from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
-from twin.models.dynamic.twin import TwinState
+from twin.models.dynamic.stepper import TwinState
 from twin.signals import Floats, Frame, Integers, Mask
 
 FORMAT, FORMAT_VERSION = "twin checkpoint", 1

@@ -40,6 +40,8 @@ class Setting:
     block_samples: int
     memory_samples: int
     overload_factor: float
+    trusted_share: float
+    """Of the baseline's blocks: the rest, with the highest peaks, mark where the twin stops judging."""
     residual_floor: float
     optimism: float
     outputs: tuple[str, ...]
@@ -66,7 +68,7 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
         whole = whole[np.arange(len(whole)) // span_blocks % every == 0]
         kept.append((blocks.levels[whole], blocks.residual[whole], blocks.scores[whole]))
     _require_blocks(sum(map(len, levels)), setting)
-    excitation = Excitation.fit(np.concatenate(levels), setting.overload_factor)
+    excitation = Excitation.fit(np.concatenate(levels), setting.overload_factor, setting.trusted_share)
     kept_levels, residual, scores = (np.concatenate(part) for part in zip(*kept, strict=True))
     excited = ~excitation.still(kept_levels)
     residual, scores = residual[excited], scores[excited].reshape(-1, scores.shape[2])

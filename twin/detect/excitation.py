@@ -10,7 +10,7 @@ LOAD, RESPONSE, ACTIVITY, REACH = range(4)
 """Columns of a table of levels, as logarithms: a block's rms of the first three, and its peak reach."""
 QUIET_FACTOR = 3.0
 UNSEEN_PEAK_BLOCKS = 40
-USUAL_REACH_QUANTILE, SAFE_REACH = 0.996, 0.7
+SAFE_REACH = 0.7
 QUIETEST_RESPONSE = 0.05
 """Of the baseline's strong blocks. Stops within a baseline must not teach it that silence is healthy."""
 REGRESSORS = 6
@@ -34,7 +34,7 @@ class Excitation:
     furthest: Floats
 
     @classmethod
-    def fit(cls, levels: Floats, overload_factor: float) -> "Excitation":
+    def fit(cls, levels: Floats, overload_factor: float, trusted_share: float) -> "Excitation":
         floor = np.quantile(levels[:, RESPONSE], 0.95) + np.log(QUIETEST_RESPONSE)
         lowest, middle, highest = np.quantile(
             levels[levels[:, RESPONSE] > floor], [0.002, 0.5, 0.998], axis=0
@@ -42,7 +42,7 @@ class Excitation:
         quietest = max(floor, lowest[RESPONSE] - np.log(QUIET_FACTOR))
         # A short baseline has missed the usual peaks, and its thresholds are wide enough to bear them.
         furthest = highest + np.log(min(2.0, 1 + UNSEEN_PEAK_BLOCKS / len(levels)))
-        usual_reach = np.quantile(levels[:, REACH], USUAL_REACH_QUANTILE)
+        usual_reach = np.quantile(levels[:, REACH], trusted_share, method="higher")
         furthest[REACH] = np.clip(
             np.log(SAFE_REACH), usual_reach, usual_reach + furthest[REACH] - highest[REACH]
         )

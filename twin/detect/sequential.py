@@ -80,7 +80,7 @@ class SequentialTest:
         limits = null.limits(thresholds, np.arange(1, longest + 1))
         caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
         uncertainty = standardiser.uncertainty.copy()
-        uncertainty[0, 0] *= optimism
+        uncertainty[0, 0] *= max(1, optimism / caution**2)
         standardiser = replace(
             standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty
         )

@@ -87,7 +87,7 @@ class Standardiser:
         deviations = np.sqrt((squares.sum(axis=0) + PRIOR_STEPS * pooled) / (count - 1 + PRIOR_STEPS))
         # Beyond the range there is no data. A trend within it says how large a bias to expect out there.
         steepness = np.sqrt(np.mean((powers @ means / deviations).var(axis=0))) / (level.std() + 1e-9)
-        beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], 3 * steepness)
+        beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
         uncertainty = np.diag(np.concatenate([np.zeros(4), beyond**2]))
         uncertainty[:4, :4] = covariance
         energy = float(weights @ weights)

@@ -54,6 +54,7 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model; an older file at `path` stays whole until the new one is."""
         path = Path(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
             with draft.open("wb") as file:

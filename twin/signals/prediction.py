@@ -41,7 +41,8 @@ class Prediction:
     response: Floats
     """(samples, outputs): the standardised mean."""
     activity: Floats
-    """(samples, channels): what the twin's own error varies with: the response to the inputs alone, or
-    without inputs the raw innovations."""
+    """(samples,): a power that the twin's own error varies with. If `driven`, that of the response to the
+    inputs alone; else that of the recent past."""
+    driven: bool
     reach: Floats
     """(samples,): how hard the load drives the twin's nonlinear parts, with 1 at the end of their range."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from twin.mechanics.reduction import find_modes
 from twin.mechanics.sampling import TAPS, Sampled, sample_modes
-from twin.mechanics.structure import Probe
+from twin.mechanics.structure import Probe, Structure
 from twin.models.dynamic.assembly import Ports, assemble, rescaled
 from twin.models.dynamic.closure import RANGE_FACTORS
 from twin.models.dynamic.discretisation import LOWEST_SHARE_OF_RATE, Discretisation, probe_patterns
@@ -31,7 +31,7 @@ TRAINING_SAMPLES = 40_000
 
 
 @dataclass(frozen=True)
-class _Interface:
+class Interface:
     """Where the regions meet the rest."""
 
     inside: Integers
@@ -42,11 +42,9 @@ class _Interface:
     """(outside, features): the entries of K, C and M between them, in N per unit of the feature."""
 
     @classmethod
-    def of(cls, discretisation: Discretisation) -> "_Interface":
-        matrices = discretisation.structure.matrices
-        inside = np.array(
-            sorted({dof for region in discretisation.structure.regions for dof in region.dofs}), int
-        )
+    def of(cls, structure: Structure) -> "Interface":
+        matrices = structure.matrices
+        inside = np.array(sorted({dof for region in structure.regions for dof in region.dofs}), int)
         outside = np.setdiff1d(matrices.couplings[inside].nonzero()[1], inside)
         between = matrices.block(outside, inside)
         by_order = [part.toarray() for part in (between.stiffness, between.damping, between.mass)]
@@ -57,7 +55,7 @@ class _Interface:
 
 
 def _joined_system(
-    discretisation: Discretisation, main: Network, interface: _Interface
+    discretisation: Discretisation, main: Network, interface: Interface
 ) -> tuple[Sampled, Ports]:
     """The ideal modes beside the regions'. Inputs are the main network's; the rest is in SI units."""
     structure, band, kept = discretisation.structure, discretisation.band, discretisation.kept
@@ -112,7 +110,7 @@ def _boundary_motion(network: Network, main: Network, segments: list[Segment]) -
 
 
 def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segment]) -> Ideal | None:
-    structure, interface = discretisation.structure, _Interface.of(discretisation)
+    structure, interface = discretisation.structure, Interface.of(discretisation.structure)
     if not structure.virtual and not len(interface.outside):
         return None
     system, ports = _joined_system(discretisation, main, interface)

@@ -25,8 +25,9 @@ MOST_LINKS, MOST_LINK_STARTS, MOST_MEMORIES = 2, 4, 3
 COARSE_SAMPLES, FINE_SAMPLES = 50_000, 300_000
 WORTHWHILE_NATS = 1e-3
 """Per sample and output: a larger model must cut the held-out error by a tenth of a per cent."""
-WORTHWHILE_NONLINEAR_NATS = 1e-2
-"""More nonlinearity must cut it by one per cent, since it makes a model less sure beyond the data."""
+GROWTH_NATS, RISKY_NATS = 0.01, 0.1
+"""A cubic force or more memory must cut it by 1 %, and richer forces by 10 %: held-out data cannot show how
+they behave beyond its own range."""
 
 
 class _Candidate(NamedTuple):
@@ -85,9 +86,9 @@ class _Search:
             old.nats_per_sample - new.nats_per_sample > max(nats * new.network.packed.sensors, chance)
         )
 
-    def grown(self, best: _Candidate, network: Network) -> _Candidate:
+    def grown(self, best: _Candidate, network: Network, nats: float = GROWTH_NATS) -> _Candidate:
         trial = self.polished(network, 12)
-        pays = self.beats(trial, best, WORTHWHILE_NONLINEAR_NATS)
+        pays = self.beats(trial, best, nats)
         return trial if pays and closure.is_tame(trial.network, self.train) else best
 
     def _linear_networks(self) -> Iterator[Network]:
@@ -117,7 +118,8 @@ class _Search:
         )
         for link in range(MOST_LINKS):
             trial = _best(self.polished(with_link(best.network, output, self.train), 4) for output in starts)
-            if (best := self.grown(best, trial.network)).network.packed.forces == link:
+            best = self.grown(best, trial.network, RISKY_NATS if link else GROWTH_NATS)
+            if best.network.packed.forces == link:
                 break
             for _ in range(MOST_MEMORIES):
                 before = best
@@ -126,7 +128,7 @@ class _Search:
                 if best is before:
                     break
             for laws in (closure.MIXED, closure.QUINTIC, closure.ROUGH):
-                best = self.grown(best, closure.with_laws(best.network, [link], laws))
+                best = self.grown(best, closure.with_laws(best.network, [link], laws), RISKY_NATS)
         return best
 
 

@@ -13,9 +13,10 @@ from twin.models.dynamic.physical import fit_physical
 from twin.models.dynamic.refinement import held_out_errors
 from twin.models.dynamic.sensitivities import choose_sensitivities
 from twin.models.dynamic.spread import Spread
+from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Errors, Stepper
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.training_data import Scaling, Segment, cut_segments, sample_count, thinned
-from twin.models.dynamic.twin import FREE_RUN_START_SAMPLES, DynamicTwin, Errors, Stepper
+from twin.models.dynamic.twin import DynamicTwin
 from twin.signals import Mask
 
 FEWEST_SAMPLES, SHORTEST_SEGMENT = 300, 60

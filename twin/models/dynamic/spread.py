@@ -5,24 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.detect.intervals import Jackknife
-from twin.jit import compiled
 from twin.signals import Floats
-
-MEMORY_SAMPLES = 64
-
-
-@compiled()
-def recent_power(values: Floats, power: float) -> tuple[Floats, float]:
-    """The fading mean square of the rows before each one, passing over NaN; and its value after the last."""
-    result = np.empty(len(values))
-    for row in range(len(values)):
-        result[row] = power
-        square = 0.0
-        for value in values[row]:
-            square += value * value
-        if not np.isnan(square):
-            power += (square / values.shape[1] - power) / MEMORY_SAMPLES
-    return result, power
 
 
 @dataclass(frozen=True)
@@ -38,25 +21,26 @@ class Spread:
         """`proportional` leaves no floor, for a twin whose errors are its unmeasured load."""
         squares = error.astype(float) ** 2
         variance = squares.mean(axis=0) + 1e-30
-        floor, slope = 1e-6 * variance, variance / power.mean()
+        floor, slope = 1e-6 * variance, variance / power.mean(axis=0)
         if not proportional:
             floor, slope = variance, 0 * variance
             for _ in range(3):
-                weights = (floor + slope * power[:, None]) ** -2
+                weights = (floor + slope * power) ** -2
                 weights /= weights.sum(axis=0)
-                centred = power[:, None] - power @ weights
+                centred = power - np.sum(power * weights, axis=0)
                 # The prior keeps a baseline of one load level from deciding the slope by chance.
                 scatter = np.sum(weights * centred**2, axis=0) + 1e-3 * power.mean() ** 2
                 slope = np.maximum(np.sum(weights * centred * squares, axis=0) / scatter, 0)
                 floor = np.maximum(
-                    np.sum(weights * squares, axis=0) - slope * (power @ weights), 0.01 * variance
+                    np.sum(weights * squares, axis=0) - slope * np.sum(power * weights, axis=0),
+                    0.01 * variance,
                 )
         size = cls(floor, slope, ()).size(power)
         layers = (Jackknife.fit(_features(mean[:, i]), error[:, i] / size[:, i]) for i in range(len(floor)))
         return cls(floor, slope, tuple(layers))
 
     def size(self, power: Floats) -> Floats:
-        return np.asarray(np.sqrt(self.floor + self.slope * power[:, None]))
+        return np.asarray(np.sqrt(self.floor + self.slope * power))
 
     def bounds(self, mean: Floats, size: Floats) -> tuple[Floats, Floats]:
         """The interval's ends, less the mean. It always holds the mean."""

@@ -3,7 +3,6 @@
 The fit, the estimate of the initial state and the score tests all use it. The lanes run over directions.
 """
 
-
 import numpy as np
 
 from twin.jit import compiled

@@ -1,86 +1,13 @@
 """The dynamic twin: samples in, a Prediction out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from twin.models.dynamic.initial_state import settled_state
-from twin.models.dynamic.network import Network
-from twin.models.dynamic.spread import Spread, recent_power
-from twin.models.dynamic.tracking import Tracked, Tracker, TrackingState
-from twin.models.dynamic.training_data import Scaling, Segment
+from twin.models.dynamic.spread import Spread
+from twin.models.dynamic.stepper import Errors, Stepper, TwinState
 from twin.signals import Floats, Prediction, Sensitivity
 from twin.threads import single_threaded
-
-FREE_RUN_START_SAMPLES = 50
-
-
-@dataclass(frozen=True)
-class TwinState:
-    tracking: TrackingState
-    power: float
-
-
-@dataclass(frozen=True)
-class Errors:
-    """Standardised predictions of the outputs and deviatoric forces, and what sizes their errors."""
-
-    mean: Floats
-    error: Floats
-    power: Floats
-
-
-@dataclass(frozen=True)
-class Stepper:
-    """A twin before its intervals are calibrated."""
-
-    scaling: Scaling
-    tracker: Tracker
-    simulator: Network
-    """For free runs: the tracker's network, or one refitted to predict without measurements."""
-    force_scale_n: Floats
-
-    def start(self) -> TwinState:
-        return TwinState(self.tracker.start(), 1.0)
-
-    def _errors(self, predicted: Floats, derived: Floats, measured: Floats) -> tuple[Floats, Floats]:
-        error, ideal = measured - predicted, self.tracker.ideal
-        if ideal is None:
-            return predicted, error
-        forces = derived[:, len(ideal.virtual) :] / self.force_scale_n
-        sensed = np.einsum(
-            "ks,fs->kf", error, (ideal.sensing / self.force_scale_n[:, None]).astype(np.float32)
-        )
-        return np.hstack([predicted, forces]), np.hstack([error, sensed])
-
-    def step(self, state: TwinState, segment: Segment) -> tuple[TwinState, Tracked, Errors]:
-        tracking, tracked = self.tracker.advance(state.tracking, segment)
-        mean, error = self._errors(tracked.predicted, tracked.derived, segment.measured)
-        driver = tracked.predicted
-        if not self.scaling.inputs:
-            whitened = np.einsum("ks,ws->kw", error, self.tracker.whitening.astype(np.float32))
-            driver = np.where(tracked.valid[:, None], whitened, np.float32(np.nan))
-        powers, power = recent_power(np.ascontiguousarray(driver), state.power)
-        return TwinState(tracking, power), tracked, Errors(mean, error, powers)
-
-    def free_run(self, segment: Segment) -> tuple[Errors, Floats]:
-        """Predictions from the inputs alone, after the first few samples; and the virtual sensors."""
-        blind = segment.blind
-        known = Segment(np.nan_to_num(segment.inputs), segment.measured.copy())
-        known.measured[FREE_RUN_START_SAMPLES:] = np.nan
-        tracker = replace(self.tracker, network=self.simulator)
-        start = settled_state(self.simulator, tracker.whitening, known.piece(0, FREE_RUN_START_SAMPLES))
-        main, ideal = start, tracker.ideal_state(start)
-        pieces = []
-        for first in range(0, len(blind), 1 << 16):
-            runs = tracker.run(main, ideal, known.piece(first, first + (1 << 16)))
-            main, ideal = (run.state for run in runs)
-            pieces.append([run.predicted for run in runs])
-        predicted, derived = map(np.concatenate, zip(*pieces, strict=True))
-        predicted[blind] = derived[blind] = np.nan
-        mean, error = self._errors(predicted, derived, segment.measured)
-        powers = recent_power(predicted, 1.0)[0] if self.scaling.inputs else np.ones(len(mean))
-        return Errors(mean, error, powers), derived
 
 
 @dataclass(frozen=True)
@@ -117,17 +44,15 @@ class DynamicTwin:
         outputs, size = len(whitening), self.one_step.size(errors.power)
         innovation = np.where(tracked.valid[:, None], errors.error[:, :outputs], np.float32(0))
         innovation = np.einsum("ks,ws->kw", innovation, whitening.astype(np.float32))
-        usual = self.one_step.floor + self.one_step.slope
-        growth = np.sqrt(
-            np.mean((self.one_step.floor / usual)[:outputs])
-            + np.mean((self.one_step.slope / usual)[:outputs]) * errors.power
-        )
+        usual = (self.one_step.floor + self.one_step.slope)[:outputs]
+        growth = np.sqrt(np.einsum("ko,o->k", size[:, :outputs] ** 2, 1 / usual / outputs))
         if not tracked.valid.all():
             size[tracked.coasting] = np.maximum(size, self.free.size(errors.power))[tracked.coasting]
             size[:, :outputs] = np.sqrt(size[:, :outputs] ** 2 + np.nan_to_num(tracked.start_variance))
         measured, mean, low, high = self._in_units(errors, self.one_step, size)
         measured[:, :outputs] = table[:, self.stepper.scaling.inputs :]
         driven = bool(self.stepper.scaling.inputs)
+        state, activity = self.stepper.activity(state, tracked)
         return state, Prediction(
             measured,
             mean,
@@ -140,7 +65,8 @@ class DynamicTwin:
             load=segment.inputs if driven else segment.measured,
             response=tracked.predicted,
             reach=tracked.reach,
-            activity=tracked.unaided if driven else innovation,
+            activity=activity,
+            driven=driven,
         )
 
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import twin
+from simulators.rod import RodRun
+from twin import storage
+from twin.models.model import FORMAT, FORMAT_VERSION
+
+RELEASED = Path(__file__).parent / "released"
+
+
+def test_saving_and_loading_change_nothing(rod_model, rod_model_path):
+    loaded, recording = twin.load(rod_model_path), RodRun(seed=1, damage=10, onset_s=2).record(5)
+    assert loaded.fingerprint == rod_model.fingerprint
+    assert twin.replay(loaded, recording).line() == twin.replay(rod_model, recording).line()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: b"", "not a twin model"),
+        (lambda data: b"time,force\n0,1\n", "not a twin model"),
+        (lambda data: data[:-100], "cut short"),
+        (lambda data: data[:-100] + bytes([data[-100] ^ 1]) + data[-99:], "checksum"),
+        (lambda data: storage.encode({"x": np.zeros(1)}, FORMAT, FORMAT_VERSION + 1), "upgrade twin"),
+        (lambda data: storage.encode({"x": np.zeros(1)}, FORMAT, FORMAT_VERSION), "inconsistent"),
+    ],
+)
+def test_a_broken_model_file_names_the_cause(rod_model_path, tmp_path, spoil, cause):
+    (tmp_path / "bad.twin").write_bytes(spoil(rod_model_path.read_bytes()))
+    with pytest.raises(twin.InputError, match=cause):
+        twin.load(tmp_path / "bad.twin")
+
+
+def test_a_checkpoint_of_another_model_is_refused(rod_model):
+    with pytest.raises(twin.InputError, match="another model"):
+        twin.Monitor(rod_model, (RELEASED / "1.checkpoint").read_bytes())
+
+
+def test_a_model_and_checkpoint_of_format_1_still_work():
+    """The checkpoint is from the first 3 s of this very run."""
+    monitor = twin.Monitor(twin.load(RELEASED / "1.twin"), (RELEASED / "1.checkpoint").read_bytes())
+    assert monitor.next_index == 3 * 2048
+    (finding,) = monitor.feed(
+        twin.Frame(0, RodRun(seed=1, damage=20, onset_s=6).record(10).channels)
+    ).findings
+    assert finding.kind == "damage" and 6 < finding.index / 2048 < 8
