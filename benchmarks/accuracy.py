@@ -47,9 +47,8 @@ def main():
     print(
         f"{len(with_force)} virtual sensors: {100 * with_force.min():.2f} to {100 * with_force.max():.2f} %"
     )
-    print(
-        f"without the deviatoric force: {min(without / with_force):.1f} to {max(without / with_force):.1f} times that"
-    )
+    worse = without / with_force
+    print(f"without the deviatoric force: {worse.min():.1f} to {worse.max():.1f} times that")
     for level in (0.5, 1.5):
         measured = RodRun(Rod(envelope_range=(level, level)), seed=next(seeds)).record(120)
         columns, values = twin.predict(model, measured), measured.channels

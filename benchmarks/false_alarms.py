@@ -23,7 +23,7 @@ def main():
         )
         highest = np.max([each.score for each in outcomes])
         print(
-            f"one in {false_alarm_hours} h: {count} alarms, {promised:.3g} promised; highest score {highest:.2f}"
+            f"one in {false_alarm_hours} h: {count} alarms, {promised:.3g} promised; top score {highest:.2f}"
         )
 
 

@@ -83,9 +83,7 @@ def main():
             for name, step in peers.items()
         }
         listed = ", ".join(f"{name} {time:.1f}" for name, time in theirs.items())
-        print(
-            f"{streams} streams: {min(theirs.values()) / ours:.1f} times (µs a step: ours {ours:.2f}, {listed})"
-        )
+        print(f"{streams} streams: {min(theirs.values()) / ours:.1f} times (µs: ours {ours:.2f}, {listed})")
 
 
 if __name__ == "__main__":

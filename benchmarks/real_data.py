@@ -54,9 +54,7 @@ def main():
                 false_alarms.append(start)
             delays_s.append(first_alarm_s(model, damaged))
         print(f"grandstand, each of the {len(delays_s)} baselines of {length} s:")
-        print(
-            f"  an alarm on unseen healthy seconds, as they are or 30 % louder, for those from {false_alarms} s"
-        )
+        print(f"  alarms on unseen healthy seconds, or on them 30 % louder: those from {false_alarms} s")
         print(
             f"  loosened bolts: {delays_s[0]} s for the first, {min(delays_s)} to {max(delays_s)} s for all"
         )
