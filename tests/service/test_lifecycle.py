@@ -9,7 +9,7 @@ import pytest
 from tests.service.rig import RATE_HZ, START_S, as_recording, stamped
 from twin.errors import InputError
 from twin.readers import read
-from twin.replay import replay
+from twin.replaying import replay
 from twin.service.status import LinkState
 
 HOUR_S = 3600
