@@ -54,9 +54,7 @@ def main():
             for arguments in (("replay", model_file, data), ("predict", model_file, data, "--out", out)):
                 took_s, peak_mb = seconds_and_mb(*arguments)
                 ratio = peer_s * len(recording) / took_s
-                print(
-                    f"{arguments[0]} {seconds} s: {took_s:.2f} s, {peak_mb:.0f} MB, {ratio:.1f} times the peer"
-                )
+                print(f"{arguments[0]} {seconds} s: {took_s:.2f} s, {peak_mb:.0f} MB, {ratio:.1f} x the peer")
     for samples in (256, 8192):
         monitor, frames = twin.Monitor(model), list(RodRun(seed=2).frames(120, samples))
         start = time.perf_counter()
@@ -64,7 +62,7 @@ def main():
             monitor.feed(frame)
         took_s = time.perf_counter() - start
         ratio = peer_s * 120 * model.rate_hz / took_s
-        print(f"Monitor.feed by {samples}: {120 / took_s:.0f} times real time, {ratio:.1f} times the peer")
+        print(f"Monitor.feed by {samples}: {120 / took_s:.0f} times real time, {ratio:.1f} x the peer")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.detect.sensors import IMPOSSIBLE_SIZE
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
 from twin.signals import Floats, Recording
 
 MOST_CHANNELS = 128
+MOST_BRIDGED_SHARE = 0.02
+
+
+def _blank_markers(values: Floats) -> None:
+    """Infinities, and the huge numbers that loggers write for no value, become NaN."""
+    values[np.isinf(values)] = np.nan
+    spaced = values[~np.isnan(values)][:: max(1, len(values) // 50_000)]
+    if len(spaced):
+        low, middle, high = np.quantile(spaced, [0.05, 0.5, 0.95])
+        values[np.abs(values - middle) > IMPOSSIBLE_SIZE * ((high - low) or np.inf)] = np.nan
+
+
+def _bridge_rare_holes(values: Floats) -> None:
+    """A missing input ends a segment, and from short segments a twin learns its slow modes badly."""
+    missing = np.isnan(values)
+    if 0 < missing.mean() < MOST_BRIDGED_SHARE:
+        holes = np.flatnonzero(missing[2:-2]) + 2
+        values[holes] = values[holes[:, None] + np.array([-2, -1, 1, 2])] @ np.array([-1, 4, 4, -1]) / 6
 
 
 def _roles(
@@ -84,7 +103,10 @@ class Healthy:
             selected = recording.select(names, units)
             units = dict(selected.units) | units
             tables.append(selected.matrix(names))
-            tables[-1][np.isinf(tables[-1])] = np.nan
+            for column, values in enumerate(tables[-1].T):
+                _blank_markers(values)
+                if column < len(inputs):
+                    _bridge_rare_holes(values)
         mean, deviation = np.empty((2, len(names)))
         for column, name in enumerate(names):
             values = np.concatenate([table[:, column] for table in tables])

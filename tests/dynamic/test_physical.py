@@ -73,3 +73,16 @@ def test_a_sensor_in_the_wrong_unit_is_refused(tmp_path):
     channels["x22"] = 1000 * channels["x22"]
     with pytest.raises(twin.InputError, match=r"x22 is .* times what the matrices give"):
         twin.fit(channels, rate_hz=2048, structure=Rod().write_structure(tmp_path))
+
+
+def test_noise_free_sensors_and_a_few_missing_values_still_give_a_sound_twin(tmp_path):
+    rod = Rod(
+        nodes=16, spring_n_per_m=1e5, joint=(5, 7), cubic_n_per_m3=1e11, envelope_step_s=2, rate_hz=1600
+    )
+    channels = RodRun(rod, seed=5, noise=0).record(25).channels
+    channels["force"][500::700], channels["x5"][1234] = np.nan, 1e30
+    model = twin.fit(channels, rate_hz=rod.rate_hz, structure=rod.write_structure(tmp_path))
+    (alarm,) = twin.replay(model, RodRun(rod, seed=6, noise=0, damage=20, onset_s=40).record(45)).line()[
+        "alarms"
+    ]
+    assert alarm["kind"] == "damage" and alarm["t"] > 40

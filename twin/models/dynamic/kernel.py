@@ -37,6 +37,7 @@ class Packed(NamedTuple):
     features: int
     outputs: int
     degree: int
+    has_signs: bool
     rotation: Singles
     drive: Singles
     feature_map: Singles
@@ -63,9 +64,16 @@ def work_array(*shape: int) -> Singles:
 
 @inlined
 def multiply(
-    weights: Singles, sources: int, targets: int, source: Singles, first: int, target: Singles, at: int
+    weights: Singles,
+    sources: int,
+    targets: int,
+    source: Singles,
+    first: int,
+    target: Singles,
+    at: int,
+    activated: bool = False,
 ) -> None:
-    """target[at:] = weights.T @ source[first:], overwriting the padding too."""
+    """target[at:] = weights.T @ source[first:], overwriting the padding too; swish of that if `activated`."""
     stride = weights.shape[1]
     if source.ndim == 1:
         # One stream: the lanes run over the targets.
@@ -77,7 +85,7 @@ def multiply(
                 even = even + load(weights, (j + 1) * stride + i) * get(source, first + j + 1)
             if sources % 2 == 0:
                 odd = odd + load(weights, (sources - 1) * stride + i) * get(source, first + sources - 1)
-            store(target, at + i, even + odd)
+            store(target, at + i, swish(even + odd) if activated else even + odd)
     else:
         flat = weights.reshape(weights.size)
         for i in range(0, targets, 4):
@@ -88,6 +96,8 @@ def multiply(
                 b = b + value * get(flat, row + 1)
                 c = c + value * get(flat, row + 2)
                 d = d + value * get(flat, row + 3)
+            if activated:
+                a, b, c, d = swish(a), swish(b), swish(c), swish(d)
             put(target, at + i, a)
             put(target, at + i + 1, b)
             put(target, at + i + 2, c)
@@ -109,6 +119,8 @@ def expand(model: Packed, features: Singles, first: int, values: Singles, slopes
             slope = put(slopes, row + exponent, power * np.float32(exponent))
             power = power * inside
             put(values, row + exponent, power + slope * (feature - inside))
+        if not model.has_signs:
+            continue
         softness = np.float32(SIGN_SOFTNESS)
         inverse = np.float32(1) / (greater(feature, np.float32(0) - feature) + softness)
         put(values, row + model.degree + 1, feature * inverse)
@@ -127,17 +139,25 @@ def rotate(model: Packed, signals: Singles, pushed: Singles) -> None:
 
 
 @inlined
-def _perceptron(model: Packed, features: Singles, first: int, hidden: Singles, spare: Singles) -> None:
-    """Leaves the MLP's output in hidden[WIDTH:]. The row before a layer's values holds 1, for the bias."""
-    lanes = 1 if hidden.ndim == 1 else WIDTH
+def _perceptron(model: Packed, features: Singles, first: int, hidden: Singles) -> int:
+    """Returns the row of `hidden` at which the MLP's output begins.
+
+    Layers write to its two halves in turn. The row before each half holds 1, for the bias.
+    """
+    here, there = WIDTH, WIDTH + len(hidden) // 2
+    put(hidden, here - 1, 1.0)
+    put(hidden, there - 1, 1.0)
     for i in range(model.features):
-        put(hidden, WIDTH + i, get(features, first + i))
+        put(hidden, here + i, get(features, first + i))
     for layer in range(len(model.layers)):
-        width = model.widths[layer + 1]
-        multiply(model.layers[layer], model.widths[layer] + 1, width, hidden, WIDTH - 1, spare, 0)
-        for offset in range(0, width * lanes, WIDTH):
-            value = load(spare, offset)
-            store(hidden, WIDTH * lanes + offset, swish(value) if layer + 1 < len(model.layers) else value)
+        sources, targets, is_hidden = (
+            model.widths[layer] + 1,
+            model.widths[layer + 1],
+            layer + 1 < len(model.layers),
+        )
+        multiply(model.layers[layer], sources, targets, hidden, here - 1, hidden, there, is_hidden)
+        here, there = there, here
+    return here
 
 
 @compiled(_nrt=False, fastmath={"contract"})
@@ -150,18 +170,16 @@ def step(
     first_error = first_force + model.forces
     first_feature = first_error + model.sensors
     put(signals, model.states, 1.0)
-    put(hidden, WIDTH - 1, 1.0)
     for k in range(len(inputs)):
         for i in range(model.inputs):
             put(signals, model.states + 1 + i, get(inputs[k], i))
         if model.forces:
             multiply(model.feature_map, first_force, model.features, signals, 0, signals, first_feature)
-            if len(model.layers):
-                _perceptron(model, signals, first_feature, hidden, scratch)
+            first_output = _perceptron(model, signals, first_feature, hidden) if len(model.layers) else 0
             expand(model, signals, first_feature, values, slopes)
             term = 0
             for i in range(model.forces):
-                force = get(hidden, WIDTH + i)
+                force = get(hidden, first_output + i)
                 while term < len(model.terms) and model.terms[term, 0] == i:
                     product = get(values, model.terms[term, 1]) * get(values, model.terms[term, 2])
                     force = force + product * get(model.coefficients, term)

@@ -124,11 +124,11 @@ _ROUNDER = 1.5 * 2**23
 @inlined
 def swish(x: Any) -> Any:
     """x / (1 + exp(-x)) on lanes, to a relative 4e-6."""
-    exponent = lesser(greater(x * -1.4426950408889634, -60.0), 60.0)
-    rounded = exponent + _ROUNDER
-    t = (exponent - (rounded - _ROUNDER)) * 0.6931471805599453
-    square = t * t
-    series = (t + 1.0) + square * ((t * (1 / 6) + 0.5) + square * (t * (1 / 120) + 1 / 24))
+    # exp(-x) = 2^n 2^t with |t| <= 1/2, and 2^t by its Chebyshev interpolant.
+    bounded = lesser(greater(x, -40.0), 40.0)
+    rounded = bounded * -1.442695041 + _ROUNDER
+    t = bounded * -1.442695041 - (rounded - _ROUNDER)
+    series = (((t * 0.009666369 + 0.055921976) * t + 0.240223490) * t + 0.693121045) * t + 1.0
     return x / (_times_power_of_two(series, rounded) + 1.0)
 
 

@@ -21,6 +21,8 @@ from twin.signals import Mask
 
 FEWEST_SAMPLES, SHORTEST_SEGMENT = 300, 60
 LONGEST_WARM_UP, LONGEST_MEMORY = 1024, 16_384
+WORST_ERROR = 2.0
+"""Of a channel's rms: a twin that errs by more has run away."""
 MOST_FITTED_SAMPLES, INTERVAL_SAMPLES = 2_500_000, 1_000_000
 
 
@@ -72,7 +74,12 @@ def learn_dynamic(
         simulator = network
     else:
         network, simulator = fit_identified(fitted, progress)
-    whitening = held_out_errors(network, thinned(segments, 8 * TRAINING_SAMPLES)).whitening
+    errors = held_out_errors(network, thinned(segments, 8 * TRAINING_SAMPLES))
+    if not np.diag(errors.covariance).max() < WORST_ERROR**2:
+        raise InputError(
+            "no stable twin fits these recordings; check the channels' roles and any structure file"
+        )
+    whitening = errors.whitening
     links = discretisation.links if discretisation else {}
     network, directions, sensitivities = choose_sensitivities(
         network, whitening, links, outputs, rate_hz, few

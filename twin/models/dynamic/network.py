@@ -126,6 +126,7 @@ class Network:
             len(self.feature_map),
             len(self.readout),
             degree,
+            bool((self.terms == SIGN).any()),
             self.rotation.astype(np.float32).ravel(),
             transposed(self.drive),
             transposed(self.feature_map),
@@ -141,8 +142,8 @@ class Network:
     def work_rows(self) -> int:
         """Rows enough for any work array of the kernels."""
         model = self.packed
-        needs = (self.feature_columns.stop, model.features * (model.degree + 2), model.outputs, *model.widths)
-        return padded(max(needs)) + 2 * WIDTH
+        needs = (self.feature_columns.stop, model.features * (model.degree + 2), model.outputs)
+        return max(padded(max(needs)) + WIDTH, 2 * (padded(max(model.widths)) + WIDTH))
 
     def run(self, state: Floats, inputs: Floats, measured: Floats, *, traced: bool = False) -> Run:
         """Step through `inputs` and `measured`, each (samples, channels), from `state`.

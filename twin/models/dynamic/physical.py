@@ -21,7 +21,9 @@ COARSE_SAMPLES, FINE_SAMPLES, FINAL_SAMPLES = 50_000, 160_000, (400_000, 1_300_0
 FIRST_LAWS = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
 LAWS_PER_LINK = ((2, 0), (3, 0), (5, 0))
 """These may differ between the links of a region; the other laws are the region's."""
-SAME_NATS_PER_SAMPLE = 1e-4
+SAME_NATS_PER_SAMPLE, BROKEN_NATS_PER_SAMPLE = 1e-4, 0.1
+LEAST_NOISE = 0.02
+"""Of a sensor's rms."""
 
 
 class _Draft(NamedTuple):
@@ -29,6 +31,24 @@ class _Draft(NamedTuple):
     nominal: Network
     network: Network
     nats_per_sample: float
+
+
+def _sensor_noise(segments: list[Segment]) -> Floats:
+    """Each sensor's noise variance, from the quietest part of its spectrum."""
+    return np.asarray(np.quantile(spectrum(segments, 1, 32)[1:-1], 0.1, axis=0))
+
+
+def _with_least_noise(segments: list[Segment]) -> list[Segment]:
+    """Cleaner sensors would tempt the fit to a gain so high that the closure cannot bear it."""
+    lacking = np.sqrt(np.maximum(LEAST_NOISE**2 - _sensor_noise(thinned(segments, COARSE_SAMPLES)), 0))
+    if not lacking.any():
+        return segments
+    random = np.random.default_rng(0)
+    noises = (lacking * random.standard_normal(segment.measured.shape) for segment in segments)
+    return [
+        each._replace(measured=each.measured + noise.astype(np.float32))
+        for each, noise in zip(segments, noises, strict=True)
+    ]
 
 
 def _law_changes(
@@ -80,7 +100,7 @@ def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segm
         closure.with_laws(discretisation.network(), links, FIRST_LAWS), train
     )
     changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, FIRST_LAWS, ())
-    sensor_noise = np.maximum(np.quantile(spectrum(train, 1, 32)[1:-1], 0.1, axis=0), 1e-6)
+    sensor_noise = _sensor_noise(train)
     drafts: list[_Draft] = []
     for share in UNEXPLAINED_SHARES:
         network = with_unexplained(network, modes, share, sensor_noise)
@@ -103,6 +123,7 @@ def fit_physical(
     segments: list[Segment],
     progress: Callable[[str], None],
 ) -> tuple[Network, Discretisation]:
+    segments = _with_least_noise(segments)
     train, held = hold_out(segments)
     coarse, fine, held = (
         thinned(train, COARSE_SAMPLES),
@@ -129,7 +150,9 @@ def fit_physical(
         start, prior = (closure.with_laws(each, links, laws) for each in (start, nominal))
         changes = (_fine_changes if shapes else _coarse_changes)(prior, discretisation.kept)
         changes += _law_changes(prior, discretisation, laws, [law for law in laws if law in LAWS_PER_LINK])
-        return refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
+        refined = refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
+        before, after = (held_out_errors(each, held).nats_per_sample for each in (start, refined))
+        return refined if after < before + BROKEN_NATS_PER_SAMPLE else start
 
     progress("Fitting the shapes and the gain")
     laws = list(FIRST_LAWS)

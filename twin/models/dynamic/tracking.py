@@ -231,10 +231,10 @@ class Tracker:
         )
         # A load far beyond the baseline's can throw a learned force into a motion of its own.
         astray = np.abs(main.predicted) > RUNAWAY_MARGIN + 3 * np.abs(segment.measured)
-        astray |= np.abs(sensitivities[:, :, 0]) > RUNAWAY_SENSITIVITY
+        astray |= ~(np.abs(np.einsum("kod->ko", sensitivities)) < RUNAWAY_SENSITIVITY)
         if astray.any():
             last = np.flatnonzero(astray.any(axis=1))[0]
-            valid[last] = False
+            valid[last], sensitivities[last] = False, 0
             return replace(self.start(), counts=state.counts), Tracked._make(
                 part[: last + 1] for part in tracked
             )
