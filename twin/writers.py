@@ -4,9 +4,7 @@ import csv
 import io
 import itertools
 import re
-import secrets
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -16,28 +14,11 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from twin.errors import InputError
+from twin.files import replacing
 from twin.signals import Frame
 
 FORMULA_START = re.compile(r"^(?=\s*[=+\-@])")
 UNWRITTEN_SUFFIXES = {".mat", ".xlsx", ".xls", ".npy", ".npz", ".h5", ".hdf5", ".json", ".gz", ".zip"}
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole."""
-    if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
-        with draft.open("xb") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_table(path: str | PathLike[str], columns: Mapping[str, ArrayLike]) -> None:

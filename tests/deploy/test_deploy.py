@@ -13,8 +13,7 @@ import pytest
 import typer.main
 import yaml
 
-from tests.support import TWIN, require
-from tests.views.influxd import free_port, wait_until
+from tests.support import TWIN, free_port, require, wait_until
 from twin.cli import build_app
 from twin.service.config import load_config
 from twin.signals import Frame

@@ -17,8 +17,7 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
 from simulators.rod import RodRun
-from tests.support import TWIN
-from tests.views.influxd import free_port, wait_until
+from tests.support import TWIN, free_port, wait_until
 from twin.signals import Recording
 from twin.wire import encode_binary
 from twin.wire.mqtt import Broker

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from tests.service.rig import RATE_HZ, TOPIC, Mosquitto, connected, publish, rod_frames, write_config
-from tests.support import require
-from tests.views.influxd import Influxd, wait_until
+from tests.support import require, wait_until
+from tests.views.influxd import Influxd
 from twin.demo.broker import embedded_broker
 from twin.errors import InputError
 from twin.service.config import load_config

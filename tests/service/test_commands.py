@@ -9,8 +9,7 @@ import pytest
 
 from tests.service.crashes import survive
 from tests.service.rig import RATE_HZ, START_S, TOPIC, Process, Receiver, publish, write_config
-from tests.support import require, run_twin
-from tests.views.influxd import wait_until
+from tests.support import require, run_twin, wait_until
 from twin.errors import InputError
 from twin.service.config import load_config
 from twin.service.console import expected_false_alarms

@@ -11,8 +11,7 @@ import httpx
 import pytest
 
 from tests.service.rig import Receiver, connected, publish, write_config
-from tests.support import require
-from tests.views.influxd import free_port, wait_until
+from tests.support import free_port, require, wait_until
 from twin.alarms.alarm import Alarm
 from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox

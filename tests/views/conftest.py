@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from simulators.rod import RodRun
-from tests.support import require
-from tests.views.influxd import Influxd, wait_until
+from tests.support import require, wait_until
+from tests.views.influxd import Influxd
 from tests.views.made_up import AWKWARD_NAMES
 from tests.views.plant import chromium, running_plant
 

@@ -1,24 +1,11 @@
 """A real InfluxDB 1.x on loopback ports, with its data in a folder of the test's."""
 
 import os
-import socket
 import subprocess
-import time
 
 import httpx
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return result
+from tests.support import free_port, wait_until
 
 
 class Influxd:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from playwright.sync_api import sync_playwright
 
-from tests.views.influxd import wait_until
+from tests.support import wait_until
 from twin.demo.broker import embedded_broker
 from twin.service.config import Config
 from twin.service.running import Service

@@ -10,9 +10,8 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.support import require, run_twin
+from tests.support import free_port, require, run_twin
 from tests.views import made_up
-from tests.views.influxd import free_port
 from tests.views.made_up import AWKWARD_NAMES, ORIGIN_S, RATE_HZ
 from twin.alarms.alarm import Alarm
 from twin.outputs.grafana.dashboards import dashboards

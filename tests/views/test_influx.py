@@ -7,9 +7,9 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import pytest
 
-from tests.support import require
+from tests.support import free_port, require
 from tests.views import made_up
-from tests.views.influxd import Influxd, free_port
+from tests.views.influxd import Influxd
 from tests.views.made_up import AWKWARD_NAMES, ORIGIN_S, RATE_HZ
 from twin.alarms.alarm import Alarm
 from twin.errors import InputError

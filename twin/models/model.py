@@ -1,6 +1,5 @@
 """A model: a twin, its baseline and its thresholds, in one file."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from twin.detect.observation import Observer
 from twin.detect.rule import Rule
 from twin.detect.sensors import SensorCheck
 from twin.errors import InputError
+from twin.files import replacing
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.summary import FitSummary
 from twin.signals import Recording
@@ -53,16 +53,8 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write the model; an older file at `path` stays whole until the new one is."""
-        path = Path(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
-            with draft.open("wb") as file:
-                file.write(storage.encode(self, FORMAT, FORMAT_VERSION))
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(Path(path)) as file:
+            file.write(storage.encode(self, FORMAT, FORMAT_VERSION))
 
 
 def load(path: str | Path) -> Model:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from twin.files import replacing
 from twin.findings import Report
 from twin.models import Model
 from twin.web.page import render
 from twin.web.playback import CLOSE_UP_BYTES, Playback
-from twin.writers import replacing
 
 
 class HtmlReport:
