@@ -9,6 +9,7 @@ import numpy as np
 from twin.signals import Floats, Integers, Mask
 
 Kind: TypeAlias = Literal["damage", "sensor-fault", "no-data", "outside-calibration"]
+Change: TypeAlias = Literal["raised", "cleared"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Finding:
     """An alarm is raised or cleared. At most one alarm of each kind is open at a time."""
 
     kind: Kind
-    change: Literal["raised", "cleared"]
+    change: Change
     index: int
     """End of the block that decided it."""
     channels: tuple[str, ...] = ()

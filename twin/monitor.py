@@ -8,12 +8,12 @@ from scipy import special
 
 from twin import storage
 from twin.detect.observation import Blocks, Pending
-from twin.detect.persistence import Persistence
+from twin.detect.persistence import EXCUSED, Persistence
 from twin.detect.rule import RuleState
 from twin.detect.sensors import Runs
 from twin.detect.table import Table
 from twin.errors import InputError
-from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
+from twin.findings import Change, Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
 from twin.models.dynamic.stepper import TwinState
 from twin.signals import Floats, Frame, Integers, Mask
@@ -24,6 +24,7 @@ BATCH_SAMPLES = 8192
 LONGEST_FILLED_GAP_SAMPLES = 32_768
 """A gap's first samples pass through as missing values. By then the state has stopped changing."""
 FAULT_BLOCKS, OVERLOAD_BLOCKS = 8, 16
+SEAM_SAMPLES, SEAM_POWER = 64, 2.0
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,16 @@ class Monitor:
         self.state = state
         return replace(Report.joined(reports or [self._nothing()]), gaps=tuple(gaps))
 
+    def continues(self, frame: Frame) -> bool:
+        """Whether these samples could follow the last ones with nothing in between. Changes nothing."""
+        table = self.model.sensors.plausible(
+            np.concatenate([self.state.remainder, self._table(frame)[:SEAM_SAMPLES]])
+        )
+        if len(table) == len(self.state.remainder):
+            return True
+        residual = self.model.twin.advance(self.state.twin, table)[1].residual[len(self.state.remainder) :]
+        return bool(np.mean(residual**2) < SEAM_POWER)
+
     def _table(self, frame: Frame) -> Floats:
         """The model's channels as columns; names match whatever their letter case."""
         folded = {name.strip().casefold(): values for name, values in frame.channels.items()}
@@ -128,7 +139,7 @@ class Monitor:
         pending, judged, tables = model.observer.observe(state.pending, blocks)
         rule, judgement = model.rule.judge(state.rule, judged, tables, ends)
         fault, faults = self._sensor_faults(state.fault, screened, dead, ends)
-        overload, overloads = self._overloads(state.overload, blocks, ends)
+        overload, overloads = self._overloads(state.overload, blocks, dead, ends)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
         trace = Trace(
             model.outputs + model.twin.derived, *(part.reshape(len(ends), block, -1) for part in values)
@@ -165,24 +176,27 @@ class Monitor:
         return fault, findings
 
     def _overloads(
-        self, overload: Persistence, blocks: Blocks, ends: Integers
+        self, overload: Persistence, blocks: Blocks, dead: Mask, ends: Integers
     ) -> tuple[Persistence, list[Finding]]:
-        excitation = self.model.observer.excitation
+        """A load beyond the baseline's; or whole data on which the twin keeps having to start again."""
+        model, findings = self.model, []
+        overloaded = model.observer.excitation.overloaded(blocks.levels)
+        broken = dead.reshape(len(ends), -1).any(axis=1)
         overload, turns = overload.advance(
-            np.where(excitation.overloaded(blocks.levels), 1, -1 * blocks.usable)
+            np.select([overloaded, blocks.usable, broken], [1, -1, EXCUSED], 1)
         )
-        channels = self.model.inputs or self.model.outputs
-        told = {True: "the load is far above anything in the baseline", False: "the load is back in range"}
-        return overload, [
-            Finding(
-                "outside-calibration",
-                "raised" if opened else "cleared",
-                int(ends[block]),
-                channels,
-                told[opened],
+        for block, opened in turns:
+            channels, message = (
+                model.inputs or model.outputs,
+                "the load is far above anything in the baseline",
             )
-            for block, opened in turns
-        ]
+            if not opened:
+                message = "the data is back in range"
+            elif not overloaded[block]:
+                channels, message = model.outputs, "the twin cannot follow these values; check their units"
+            change: Change = "raised" if opened else "cleared"
+            findings.append(Finding("outside-calibration", change, int(ends[block]), channels, message))
+        return overload, findings
 
     def _spectra(self, cells: Table | None, ends: Integers) -> tuple[Spectrum, ...]:
         if cells is None:

@@ -85,13 +85,17 @@ class Outcome:
 
 
 def replay(model: Model, recordings: Iterable[Recording], *listeners: Callable[[Report], None]) -> Outcome:
-    """Monitor the recordings, joined end to end. Each listener gets every Report."""
+    """Monitor the recordings, joined end to end. Each listener gets every Report.
+
+    Where one does not carry on the motion of the last, the twin starts again and the evidence stays.
+    """
     monitor, outcome, names, index = Monitor(model), Outcome("", model.rate_hz), [], 0
     for recording in recordings:
         recording = model.select(recording)
         _warn_of_loss(recording)
         for frame in recording.frames(BATCH_SAMPLES, index):
-            outcome.add(report := monitor.feed(frame))
+            is_seam = frame.index == index > 0 and not monitor.continues(frame)
+            outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))
             for listener in listeners:
                 listener(report)
         index += len(recording)

@@ -158,3 +158,25 @@ def test_a_bad_frame_is_refused_and_changes_nothing(rod_model):
         with pytest.raises(twin.InputError, match=cause):
             monitor.feed(frame)
     assert monitor.state is before
+
+
+def test_values_in_another_unit_are_not_passed_over_in_silence(rod_model):
+    channels = RodRun(seed=17).record(12).channels
+    for name in rod_model.outputs:
+        channels[name][4 * RATE_HZ :] *= 1000
+    ((_, t, cleared), *_) = alarms(rod_model, channels)
+    assert 4 < t < 8 and cleared is None
+
+
+def test_joining_pieces_equals_the_whole_and_joining_strangers_is_not_damage(rod_model):
+    run = RodRun(seed=18, damage=10, onset_s=5)
+    pieces, whole = [run.record(1.3) for _ in range(6)], RodRun(seed=18, damage=10, onset_s=5).record(7.8)
+    assert alarms(rod_model, pieces) == alarms(rod_model, whole) != []
+    assert not alarms(rod_model, [RodRun(seed=seed).record(3) for seed in range(19, 25)])
+
+
+def test_the_reference_recordings_with_a_twin_of_our_own_simulation(rod_model, shared):
+    """Their response leads their force by a twentieth of a sample, which ours does not."""
+    assert not alarms(rod_model, shared / "rod/healthy.csv")
+    ((kind, t, _),) = alarms(rod_model, shared / "rod/damaged.csv")
+    assert kind == "damage" and 2 < t < 3

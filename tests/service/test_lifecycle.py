@@ -199,3 +199,20 @@ def test_saved_telemetry_gains_its_aftermath_and_moves_with_the_store(timeline, 
     assert recording.start_s + len(recording) / RATE_HZ == pytest.approx(alarm.time + 10, abs=1e-3)
     sent = as_recording(damaged).channels["x16"][: len(recording)]
     np.testing.assert_array_equal(recording.channels["x16"], sent.astype(np.float32))
+
+
+def test_samples_lost_without_a_jump_in_the_index_are_not_damage(timeline, healthy):
+    lost = healthy[25].index - healthy[20].index
+    timeline.feed(healthy[:20] + [replace(frame, index=frame.index - lost) for frame in healthy[25:]])
+    assert not timeline.book.alarms() and "jumps by" in timeline.status().problem
+
+
+def test_messages_without_any_value_are_no_data(timeline, healthy):
+    timeline.feed(healthy[:10])
+    for frame in healthy[10:20]:
+        timeline.feed(
+            [replace(frame, channels={name: values * np.nan for name, values in frame.channels.items()})]
+        )
+        timeline.wait(5)
+    (alarm,) = timeline.book.alarms()
+    assert alarm.kind == "no-data" and "every value" in alarm.message

@@ -10,10 +10,6 @@ from scipy import special
 from twin.detect.scan import SHORTEST_WINDOW, spacing_at
 from twin.signals import Floats
 
-OVERLAP = 1.5
-"""Tests and window lengths also cross together, so adding their rates overcounts the alarms: on the rod about
-threefold. This takes back half of that."""
-
 
 def _new_share(drift: Floats) -> Floats:
     half = np.sqrt(drift / 2)
@@ -28,14 +24,13 @@ def _new_share(drift: Floats) -> Floats:
 def threshold_nats(alarms_per_step: float, longest: int) -> Floats:
     """For ages 1 to `longest`, minus the log of the tail probability at which a window alarms.
 
-    Each doubling of age gets a share of the rate that grows with its root: a higher threshold delays the
-    long windows by more seconds.
+    Each doubling of age gets an equal share of the rate.
     """
     ages = np.arange(1, longest + 1)
-    shares = np.where(ages < SHORTEST_WINDOW, 1e-12, ages**-0.75)
+    shares = np.where(ages < SHORTEST_WINDOW, 1e-12, 1 / ages)
     nats: Floats = np.full(longest, 10.0)
     for _ in range(3):
         drift, spacing = np.maximum(nats - 1.5, 1) / ages, spacing_at(ages)
         looks = _new_share(drift) * _new_share(drift * spacing) / spacing
-        nats = np.maximum(-np.log(OVERLAP * alarms_per_step * shares / shares.sum() / looks), 3.0)
+        nats = np.maximum(-np.log(alarms_per_step * shares / shares.sum() / looks), 3.0)
     return nats

@@ -10,6 +10,8 @@ from twin.signals import Floats, Sensitivity
 
 METHODS = ("KS", "CvM")
 TRUSTED_CYCLES = 1000
+OVERLAP = 1.8
+"""KS and CvM, or a region's tests, mostly fire together: about two crossings make one false alarm."""
 REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
 
 
@@ -68,7 +70,7 @@ def list_questions(
     def over_all(name: str, features: list[Feature], share: float, blocks: int = 1) -> Question:
         return Question(name, name, tuple(range(len(features))), tuple(features), share, blocks)
 
-    questions = _score_questions(sensitivities, baseline_s)
+    questions = _score_questions(tuple(each for each in sensitivities if not each.harmless), baseline_s)
     questions.append(
         over_all("interval misses", [Feature(f"misses on {name}", (name,)) for name in names], INTERVAL_SHARE)
     )
@@ -81,4 +83,11 @@ def list_questions(
             for method in METHODS
         ]
     total = np.sum([question.share for question in questions])
-    return [replace(question, share=float(question.share / total)) for question in questions]
+    return [
+        replace(
+            each,
+            share=float(each.share / total)
+            * (OVERLAP if each.localised or each.name.startswith(METHODS) else 1),
+        )
+        for each in questions
+    ]

@@ -18,19 +18,23 @@ def sample_scores(residual: Floats, sensitivities: Floats) -> Floats:
 @dataclass(frozen=True)
 class Scores:
     mixing: Floats
-    """(sensitivities, features): the sensitivities of each group made uncorrelated, then each as it is."""
+    """(sensitivities, features): those tested, made uncorrelated within each group, then each as it is."""
 
     @classmethod
     def fit(cls, information: Floats, sensitivities: tuple[Sensitivity, ...]) -> "Scores":
         """`information` is the covariance of the healthy sample scores."""
-        size = np.sqrt(np.diag(information)) + 1e-30
-        groups = np.array([sensitivity.group for sensitivity in sensitivities])
+        groups = np.array([each.group for each in sensitivities if not each.harmless])
+        tested, harmless = slice(len(groups)), slice(len(groups), None)
+        likeness = np.linalg.pinv(information[harmless, harmless]) @ information[harmless, tested]
+        blinding = np.vstack([np.eye(len(groups)), -likeness])
+        information = blinding.T @ information @ blinding
+        size = np.sqrt(np.abs(np.diag(information))) + 1e-30
         mixing = np.zeros(information.shape)
         for group in set(groups):
             block = np.ix_(groups == group, groups == group)
             variances, axes = np.linalg.eigh((information / np.outer(size, size))[block])
             mixing[block] = axes / np.sqrt(np.maximum(variances, WEAKEST_DIRECTION)) @ axes.T
-        return cls((np.hstack([mixing, np.eye(len(size))]) / size[:, None]).astype(np.float32))
+        return cls((blinding @ (np.hstack([mixing, np.eye(len(size))]) / size[:, None])).astype(np.float32))
 
     def of_blocks(self, scores: Floats) -> Floats:
         """From (blocks, samples, sensitivities), each feature's sum over its own root sum of squares.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import orjson
 
 from twin import wire
@@ -135,7 +136,17 @@ class Intake:
                 self.in_doubt = []
                 continue
             self.in_doubt = [*self.in_doubt, len(frame)] if self._stamps.undecided else []
+            has_values = not all(np.isnan(values).all() for values in frame.channels.values())
+            if jump_s := self._stamps.jump_s:
+                self.complain(
+                    "jump", f"'time' jumps by {jump_s:+.4g} s at index {mark.start}; taken as a gap"
+                )
+                frame = frame.after_break()
             self._log.append(frame, mark, origin_s)
             stream.samples += len(frame)
-            stream.time_s, stream.heard_at = origin_s + (frame.index + len(frame)) / self._rate_hz, now_s
-            self.heard_s, self.message_s = self._clock.steady(), len(frame) / self._rate_hz
+            stream.time_s = origin_s + (frame.index + len(frame)) / self._rate_hz
+            self.message_s = len(frame) / self._rate_hz
+            if has_values:
+                stream.heard_at, self.heard_s = now_s, self._clock.steady()
+            else:
+                self.complain("empty", "messages come, but every value in them is missing")

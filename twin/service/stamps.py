@@ -10,6 +10,7 @@ _STEADY = 1e-4
 _STAMP_RESOLUTION_S = 1e-6
 _STEADY_INTERVALS = 2
 _SURVEY_S = 30.0
+_ON_TIME_INTERVALS, _ON_TIME_SAMPLES = 3, 0.02
 
 
 class Stamps:
@@ -23,6 +24,9 @@ class Stamps:
         self._period_s: float | None = None
         self._steady_intervals = 0.0
         self._surveyed = self._said_coarse = False
+        self._on_time = 0
+        self.jump_s = 0.0
+        """How far the last stamp left a clock that had been counting samples exactly."""
 
     @property
     def undecided(self) -> bool:
@@ -32,7 +36,7 @@ class Stamps:
 
     def origin_of(self, frame: Frame, now_s: float) -> float | None:
         """The time that puts position 0 on this frame's clock; None if it is sampled at another rate."""
-        since_origin_s = frame.index / self._rate_hz
+        since_origin_s, self.jump_s = frame.index / self._rate_hz, 0.0
         if frame.time_s is None:
             if self._origin_s is None:
                 self._origin_s = now_s - since_origin_s - len(frame) / self._rate_hz
@@ -61,6 +65,10 @@ class Stamps:
                 "seconds, so their times come from 'index'. With Telegraf, set json_timestamp_units",
             )
         samples, interval_s = index - last[0], time_s - last[1]
+        off_samples = interval_s * self._rate_hz - samples
+        if self._on_time >= _ON_TIME_INTERVALS and not self._said_coarse and abs(off_samples) > 0.9:
+            self.jump_s = off_samples / self._rate_hz
+        self._on_time = self._on_time + 1 if abs(off_samples) < _ON_TIME_SAMPLES else 0
         self._period_s = period_s = self._period_s or interval_s / samples
         tolerance_s = _STEADY * interval_s + _STAMP_RESOLUTION_S
         exact = interval_s > 100 * _STAMP_RESOLUTION_S and abs(interval_s - samples * period_s) <= tolerance_s

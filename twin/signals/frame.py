@@ -1,13 +1,16 @@
 """A run of consecutive samples from a stream."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.signals.arrays import Floats
+
+BREAK_SAMPLES = 5
+"""A hole this long, in the outputs alone, makes a twin estimate its state anew."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,13 @@ class Frame:
         if len(columns) != len(names):
             raise InputError(f"the array needs {len(names)} columns ({', '.join(names)}), not {len(columns)}")
         return cls(index, dict(zip(names, columns, strict=True)))
+
+    def after_break(self) -> "Frame":
+        """With its first few values missing, so that a twin does not carry its state into them."""
+        blank = np.arange(len(self)) < BREAK_SAMPLES
+        return replace(
+            self, channels={name: np.where(blank, np.nan, values) for name, values in self.channels.items()}
+        )
 
     def __len__(self) -> int:
         return len(next(iter(self.channels.values()), ()))

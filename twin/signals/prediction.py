@@ -18,6 +18,8 @@ class Sensitivity:
     """Where it shows, if at one frequency."""
     localised: bool = False
     """True for a region that the user suspects: it gets a test of its own too."""
+    harmless: bool = False
+    """True for a change that is not damage: the tests are made blind to it. These come last."""
 
 
 @dataclass(frozen=True)

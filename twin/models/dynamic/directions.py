@@ -1,6 +1,7 @@
 """Families of changes to a Network's weights. Each is a list of vectors laid out like `Network.weights`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,16 @@ def damping(network: Network, mode: int) -> Floats:
     """A mode's rate of decay rises by its own size."""
     block = network.rotation[mode]
     return direction(network, "rotation", mode, -_decay(block) * block)
+
+
+def lead(network: Network) -> Floats:
+    """The outputs are sampled one sample later than the inputs."""
+    poles, axes = np.linalg.eig(network.rotation.astype(complex))
+    exponents = np.log(np.where(np.abs(poles) > 0.1, poles, 1))
+    rates = replace(network, rotation=(axes * exponents[:, None] @ np.linalg.pinv(axes)).real).transition
+    return direction(
+        network, "readout", np.s_[:, : network.states], network.readout[:, : network.states] @ rates
+    )
 
 
 def _decay(block: Floats) -> float:

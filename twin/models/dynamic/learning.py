@@ -64,8 +64,8 @@ def learn_dynamic(
     segments = cut_segments(wholes, SHORTEST_SEGMENT)
     if sample_count(segments) < FEWEST_SAMPLES or len(segments) < 3:
         raise InputError(
-            f"too little data: {sample_count(segments)} samples lie in stretches with no missing value "
-            f"(NaN), and at least {FEWEST_SAMPLES} are needed"
+            f"too little data: there are {sample_count(wholes)} samples, and a fit needs {FEWEST_SAMPLES} "
+            f"in stretches of {SHORTEST_SEGMENT} or more with no missing value (NaN)"
         )
     fitted, few = thinned(segments, MOST_FITTED_SAMPLES), thinned(segments, TRAINING_SAMPLES)
     discretisation = None

@@ -17,7 +17,7 @@ from twin.signals import Floats
 
 # How far a finite-element model is believed: one standard deviation, relative to each quantity.
 FREQUENCY_DOUBT, DAMPING_DOUBT, SHAPE_DOUBT = 0.03, 1.0, 0.03
-COARSE_SAMPLES, FINE_SAMPLES, FINAL_SAMPLES = 50_000, 160_000, (400_000, 1_300_000)
+COARSE_SAMPLES, FINE_SAMPLES, FINAL_SAMPLES = 50_000, 160_000, (400_000, 1_000_000)
 FIRST_LAWS = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
 LAWS_PER_LINK = ((2, 0), (3, 0), (5, 0))
 """These may differ between the links of a region; the other laws are the region's."""

@@ -14,6 +14,7 @@ from twin.signals import Floats, Sensitivity
 
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
 MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
+HARMLESS = "acquisition"
 
 
 def _energies(network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]) -> Floats:
@@ -59,6 +60,10 @@ def choose_sensitivities(
             (f"{quantity} at {frequency_hz:.3g} Hz", "modes", frequency_hz)
             for quantity in ("frequency", "damping")
         ]
+    if network.packed.inputs:
+        # Two acquisitions rarely sample their channels at quite the same instants.
+        changes.append(directions.lead(network))
+        labels.append(("skew of the outputs", HARMLESS, None))
     energies = _energies(network, whitening, changes, segments).T
     sensitivities = tuple(
         Sensitivity(
@@ -66,7 +71,8 @@ def choose_sensitivities(
             group,
             tuple(outputs[i] for i in np.argsort(-energy) if energy[i] >= 0.3 * energy.max()),
             hz,
-            localised=hz is None,
+            localised=group.startswith("region"),
+            harmless=group == HARMLESS,
         )
         for (name, group, hz), energy in zip(labels, energies, strict=True)
     )

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.signals import Floats, Mask, Singles
+from twin.signals.frame import BREAK_SAMPLES
 
 LONGEST_SEGMENT = 8192
-LONGEST_HOLE = 4
+LONGEST_HOLE = BREAK_SAMPLES - 1
 """Missing output samples in a row that a twin coasts through without estimating its state anew."""
 HELD_OUT_EVERY = 5
 
