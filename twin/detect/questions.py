@@ -11,7 +11,7 @@ from twin.signals import Floats, Sensitivity
 METHODS = ("KS", "CvM")
 TRUSTED_CYCLES = 1000
 OVERLAP = 1.2
-"""KS and CvM, or a region's tests, mostly fire together, so their rates add up to less. This takes part back."""
+"""KS and CvM, or a region's tests, mostly fire together, so each may cross somewhat more than its share."""
 REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
 
 
