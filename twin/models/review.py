@@ -22,24 +22,17 @@ class Review:
         self._rows: list[tuple[Floats, Floats, Floats]] = []
 
     def add(self, prediction: Prediction, blocks: Blocks) -> None:
-        shape, whole = (len(blocks.levels), -1, len(self._outputs)), blocks.usable
+        usable, outputs = blocks.usable, len(self._outputs)
+        if not usable.any():
+            return
         measured, mean, low, high = (
-            (
-                part[:, : len(self._outputs)].reshape(shape)[whole]
-                for part in (prediction.measured, prediction.mean, prediction.low, prediction.high)
-            )
-            if whole.any()
-            else (np.zeros((0, 1, shape[2])),) * 4
+            part[:, :outputs].reshape(len(usable), -1, outputs)[usable]
+            for part in (prediction.measured, prediction.mean, prediction.low, prediction.high)
         )
-        valid = prediction.valid.reshape(len(whole), -1, 1)[whole][:, : measured.shape[1]]
+        valid = prediction.valid.reshape(len(usable), -1, 1)[usable]
         squares = np.mean((measured - mean) ** 2, axis=1, where=valid)
-        self._rows.append(
-            (
-                blocks.levels[whole, LOAD],
-                squares,
-                np.mean((low <= measured) & (measured <= high), axis=1, where=valid),
-            )
-        )
+        coverage = np.mean((low <= measured) & (measured <= high), axis=1, where=valid)
+        self._rows.append((blocks.levels[usable, LOAD], squares, coverage))
 
     def summary(
         self, form: str, network: Network, rate_hz: float, samples: int, calibration: Calibration
