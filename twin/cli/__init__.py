@@ -1,16 +1,32 @@
 """The `twin` command. Each public module here is one command, named like its file, in its `command`.
 
-Commands import what they need when they run, so that `twin --help` stays quick.
+A package is a group of commands. Commands import what they need when they run, so that `twin --help` stays quick.
 """
 
 import importlib
 import pkgutil
 import sys
 import warnings
+from types import ModuleType
 
 import typer
 
 from twin.errors import InputError
+
+
+def _with_commands(app: typer.Typer, package: ModuleType) -> typer.Typer:
+    for found in pkgutil.iter_modules(package.__path__):
+        if found.name.startswith("_"):
+            continue
+        module = importlib.import_module(f"{package.__name__}.{found.name}")
+        if found.ispkg:
+            group = typer.Typer(help=module.__doc__, no_args_is_help=True)
+            app.add_typer(_with_commands(group, module), name=found.name)
+        elif isinstance(module.command, typer.Typer):
+            app.add_typer(module.command, name=found.name)
+        else:
+            app.command(found.name)(module.command)
+    return app
 
 
 def build_app() -> typer.Typer:
@@ -20,15 +36,7 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(__path__):
-        if module.name.startswith("_"):
-            continue
-        command = importlib.import_module(f"{__name__}.{module.name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=module.name)
-        else:
-            app.command(module.name)(command)
-    return app
+    return _with_commands(app, sys.modules[__name__])
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

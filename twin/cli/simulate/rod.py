@@ -11,15 +11,13 @@ from twin.cli._options import Speed, not_negative, positive
 from twin.cli._shared import showing_progress
 from twin.errors import InputError
 
-command = typer.Typer(help="Simulated structures, to files or over MQTT.", no_args_is_help=True)
 
 FILE_SECONDS = 60.0
 FILE_PIECE_SAMPLES = 1 << 16
 MESSAGE_SAMPLES = 256
 
 
-@command.command()
-def rod(
+def command(
     out: Annotated[Path | None, typer.Option(help="Write a recording: .csv, .tsv or .parquet.")] = None,
     structure: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write structure.toml and its matrices.")

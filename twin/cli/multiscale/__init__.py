@@ -1,0 +1,1 @@
+"""Heat flow through materials with a fine, uncertain structure."""

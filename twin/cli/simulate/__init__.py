@@ -1,0 +1,1 @@
+"""Simulated structures, to files or over MQTT."""

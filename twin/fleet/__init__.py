@@ -1,0 +1,1 @@
+"""The `twin fleet` commands as functions."""

@@ -1,0 +1,1 @@
+"""Usage and health of airframes, from their flight logs alone."""

@@ -1,0 +1,1 @@
+"""The fleet twin: fields that vary from airframe to airframe."""

@@ -1,0 +1,1 @@
+"""Learned multiscale bases, and the panel twin."""

@@ -1,0 +1,1 @@
+"""The `twin multiscale` commands as functions."""
