@@ -1,6 +1,6 @@
 """The `twin` command. Each public module here is one command, named like its file, in its `command`.
 
-A package is a group of commands. Commands import what they need when they run, so that `twin --help` stays quick.
+A package is a group of commands. Each imports what it needs when it runs, so `twin --help` stays quick.
 """
 
 import importlib

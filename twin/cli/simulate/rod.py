@@ -11,7 +11,6 @@ from twin.cli._options import Speed, not_negative, positive
 from twin.cli._shared import showing_progress
 from twin.errors import InputError
 
-
 FILE_SECONDS = 60.0
 FILE_PIECE_SAMPLES = 1 << 16
 MESSAGE_SAMPLES = 256
