@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from twin.signals import Floats, Integers, Mask
+from twin.signals import Floats, Integers, Mask, Picture, Wear
 
 Kind: TypeAlias = Literal["damage", "sensor-fault", "no-data", "outside-calibration"]
 Change: TypeAlias = Literal["raised", "cleared"]
@@ -60,7 +60,7 @@ class Spectrum:
 class Trace:
     """Measured and predicted values of whole blocks, as (blocks, samples, names), NaN where there are none.
 
-    The names are the outputs, then the deviatoric forces in N.
+    The names are the outputs, then the twin's derived channels: deviatoric forces, or stresses.
     """
 
     names: tuple[str, ...]
@@ -85,6 +85,9 @@ class Report:
     spectra: tuple[Spectrum, ...]
     findings: tuple[Finding, ...]
     gaps: tuple[Gap, ...]
+    pictures: tuple[Picture, ...] = ()
+    wear: tuple[Wear, ...] = ()
+    """Each flight that these blocks belong to, as it now stands."""
 
     @classmethod
     def joined(cls, reports: Sequence["Report"]) -> "Report":
@@ -106,4 +109,6 @@ class Report:
             tuple(spectrum for each in reports for spectrum in each.spectra),
             tuple(finding for each in reports for finding in each.findings),
             tuple(gap for each in reports for gap in each.gaps),
+            tuple(picture for each in reports for picture in each.pictures),
+            tuple({flight.start: flight for each in reports for flight in each.wear}.values()),
         )

@@ -1,24 +1,22 @@
 """Learns and calibrates a model from healthy recordings."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from twin.detect.baseline import Setting, block_length, calibrate
+from twin.detect.baseline import Setting, block_length, calibrate, require_hours
 from twin.detect.observation import Blocks
 from twin.detect.sensors import SensorCheck
-from twin.errors import InputError
 from twin.healthy import Healthy
 from twin.mechanics.structure_file import read_structure
 from twin.models import Model
 from twin.models.dynamic.learning import learn_dynamic, memory_samples
 from twin.models.dynamic.training_data import Scaling
 from twin.models.dynamic.twin import DynamicTwin
+from twin.models.protocol import predictions
 from twin.models.review import Review
-from twin.monitor import BATCH_SAMPLES
-from twin.signals import Floats, Prediction, Recording
+from twin.signals import Recording
 from twin.threads import single_threaded
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
@@ -27,14 +25,6 @@ MOST_OPTIMISM = 4.0
 FINEST_ERROR = 0.02
 """Of the response. A free run that is closer than this errs by the twin's own shortcomings, which any new
 kind of load rearranges, and not by noise."""
-
-
-def _predictions(twin: DynamicTwin, tables: list[Floats], block_samples: int) -> Iterator[Prediction]:
-    for table in tables:
-        state, whole = twin.start(), len(table) - len(table) % block_samples
-        for first in range(0, whole, BATCH_SAMPLES):
-            state, prediction = twin.advance(state, table[first : min(whole, first + BATCH_SAMPLES)])
-            yield prediction
 
 
 def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Setting:
@@ -65,10 +55,7 @@ def fit(
     progress: Callable[[str], None] | None = None,
 ) -> Model:
     """With a `structure` file the twin starts from its matrices; without, it is identified from the data."""
-    if not 0 < false_alarm_hours < math.inf:
-        raise InputError(
-            f"the time between false alarms must be a positive number of hours, not {false_alarm_hours:g}"
-        )
+    require_hours(false_alarm_hours)
     tell = progress or (lambda _: None)
     known = read_structure(Path(structure)) if structure else None
     healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz)
@@ -83,7 +70,7 @@ def fit(
         review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
 
         def blocks(reviewed: bool) -> Iterator[Blocks]:
-            for prediction in _predictions(twin, healthy.tables, block_samples):
+            for prediction in predictions(twin, healthy.tables, block_samples):
                 yield (cut := Blocks.of(prediction, block_samples))
                 if reviewed:
                     review.add(prediction, cut)

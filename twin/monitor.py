@@ -1,6 +1,7 @@
 """Frames in, findings out: the one path for live data and for replay."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,17 @@ from scipy import special
 from twin import storage
 from twin.detect.observation import Blocks, Pending
 from twin.detect.persistence import EXCUSED, Persistence
-from twin.detect.rule import RuleState
+from twin.detect.rule import Judgement, RuleState
 from twin.detect.sensors import Runs
 from twin.detect.table import Table
 from twin.errors import InputError
 from twin.findings import Change, Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
 from twin.models.dynamic.stepper import TwinState
-from twin.signals import Floats, Frame, Integers, Mask
+from twin.models.protocol import BATCH_SAMPLES, Twin
+from twin.signals import Floats, Frame, Integers, Mask, Picture, Prediction
 
-FORMAT, FORMAT_VERSION = "twin checkpoint", 1
-BATCH_SAMPLES = 8192
-"""Stepped at a time: enough to spread Python's overhead, few enough to stay in the cache."""
+FORMAT, FORMAT_VERSION = "twin checkpoint", 2
 LONGEST_FILLED_GAP_SAMPLES = 32_768
 """A gap's first samples pass through as missing values. By then the state has stopped changing."""
 FAULT_BLOCKS, OVERLOAD_BLOCKS = 8, 16
@@ -35,8 +35,8 @@ class MonitorState:
     """The samples after the last whole block."""
     runs: Runs
     twin: TwinState
-    pending: Pending
-    rule: RuleState
+    pending: Pending | None
+    rule: RuleState | None
     fault: Persistence
     overload: Persistence
 
@@ -46,9 +46,15 @@ class Monitor:
 
     def __init__(self, model: Model, checkpoint: bytes | None = None) -> None:
         self.model = model
+        self._twin: Twin = model.twin
         if checkpoint is None:
             width = len(model.channels)
-            parts = (Runs.start(width), model.twin.start(), model.observer.start(), model.rule.start())
+            parts = (
+                Runs.start(width),
+                self._twin.start(),
+                model.observer and model.observer.start(),
+                model.rule and model.rule.start(),
+            )
             counters = (Persistence(FAULT_BLOCKS), Persistence(OVERLOAD_BLOCKS))
             self.state = MonitorState(model.fingerprint, None, np.zeros((0, width)), *parts, *counters)
         else:
@@ -63,7 +69,7 @@ class Monitor:
     @property
     def open_kinds(self) -> frozenset[Kind]:
         is_open: dict[Kind, bool] = {
-            "damage": self.state.rule.clearing_blocks > 0,
+            "damage": bool(self.state.rule and self.state.rule.clearing_blocks),
             "sensor-fault": self.state.fault.is_open,
             "outside-calibration": self.state.overload.is_open,
         }
@@ -101,7 +107,7 @@ class Monitor:
         )
         if len(table) == len(self.state.remainder):
             return True
-        residual = self.model.twin.advance(self.state.twin, table)[1].residual[len(self.state.remainder) :]
+        residual = self._twin.advance(self.state.twin, table)[1].residual[len(self.state.remainder) :]
         return bool(np.mean(residual**2) < SEAM_POWER)
 
     def _table(self, frame: Frame) -> Floats:
@@ -134,24 +140,50 @@ class Monitor:
         model, block = self.model, self.model.block_samples
         ends = index + block * np.arange(1, len(table) // block + 1)
         runs, screened, dead = model.sensors.screen(state.runs, table)
-        twin, prediction = model.twin.advance(state.twin, screened)
+        twin, prediction = self._twin.advance(state.twin, screened)
         blocks = Blocks.of(prediction, block)
-        pending, judged, tables = model.observer.observe(state.pending, blocks)
-        rule, judgement = model.rule.judge(state.rule, judged, tables, ends)
+        state, judged, judgement, spectra = self._verdicts(state, blocks, ends)
+        if prediction.idle is not None:
+            dead &= ~prediction.idle[:, None]
+        # Without a baseline the outputs are only for show.
+        dead[:, len(model.inputs) :] &= model.rule is not None
         fault, faults = self._sensor_faults(state.fault, screened, dead, ends)
-        overload, overloads = self._overloads(state.overload, blocks, dead, ends)
+        overload, overloads = self._overloads(state.overload, blocks, prediction.outside, dead, ends)
+        pictures = _pictures(prediction, index, ends)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
         trace = Trace(
             model.outputs + model.twin.derived, *(part.reshape(len(ends), block, -1) for part in values)
         )
-        findings = sorted([*judgement.findings, *faults, *overloads], key=lambda finding: finding.index)
-        spectra = self._spectra(tables.get("KS STFT"), ends)
-        report = Report(
-            ends, judged, judgement.score, judgement.rarity_hours, trace, spectra, tuple(findings), ()
+        findings = sorted(
+            [*(_placed(each, pictures) for each in judgement.findings), *faults, *overloads],
+            key=lambda finding: finding.index,
         )
-        return replace(
-            state, runs=runs, twin=twin, pending=pending, rule=rule, fault=fault, overload=overload
-        ), report
+        wear = tuple(flight.shifted(index) for flight in prediction.wear)
+        report = Report(
+            ends,
+            judged,
+            judgement.score,
+            judgement.rarity_hours,
+            trace,
+            spectra,
+            tuple(findings),
+            (),
+            pictures,
+            wear,
+        )
+        return replace(state, runs=runs, twin=twin, fault=fault, overload=overload), report
+
+    def _verdicts(
+        self, state: MonitorState, blocks: Blocks, ends: Integers
+    ) -> tuple[MonitorState, Mask, Judgement, tuple[Spectrum, ...]]:
+        observer, rule = self.model.observer, self.model.rule
+        if not (observer and rule and state.pending and state.rule):
+            unknown = np.full(len(ends), np.nan)
+            return state, np.zeros(len(ends), bool), Judgement(unknown, unknown, []), ()
+        pending, judged, tables = observer.observe(state.pending, blocks)
+        after, judgement = rule.judge(state.rule, judged, tables, ends)
+        spectra = _spectra(tables.get("KS STFT"), observer.spectral.frequencies_hz(self.model.rate_hz), ends)
+        return replace(state, pending=pending, rule=after), judged, judgement, spectra
 
     def _sensor_faults(
         self, fault: Persistence, screened: Floats, dead: Mask, ends: Integers
@@ -176,14 +208,20 @@ class Monitor:
         return fault, findings
 
     def _overloads(
-        self, overload: Persistence, blocks: Blocks, dead: Mask, ends: Integers
+        self, overload: Persistence, blocks: Blocks, outside: Mask | None, dead: Mask, ends: Integers
     ) -> tuple[Persistence, list[Finding]]:
         """A load beyond the baseline's; or whole data on which the twin keeps having to start again."""
         model, findings = self.model, []
-        overloaded = model.observer.excitation.overloaded(blocks.levels)
+        overloaded = np.zeros(len(ends), bool)
+        if model.observer:
+            overloaded = model.observer.excitation.overloaded(blocks.levels)
+        following, beyond = blocks.usable, np.zeros((len(ends), 0), bool)
+        if outside is not None:
+            following = np.ones(len(ends), bool)
+            beyond = outside.reshape(len(ends), model.block_samples, -1).mean(axis=1) > 0.5
         broken = dead.reshape(len(ends), -1).any(axis=1)
         overload, turns = overload.advance(
-            np.select([overloaded, blocks.usable, broken], [1, -1, EXCUSED], 1)
+            np.select([overloaded | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
         )
         for block, opened in turns:
             channels, message = (
@@ -192,24 +230,40 @@ class Monitor:
             )
             if not opened:
                 message = "the data is back in range"
+            elif beyond[block].any():
+                channels = tuple(compress(model.inputs, beyond[block]))
+                message = f"{', '.join(channels)}: outside the range that the model was trained on"
             elif not overloaded[block]:
                 channels, message = model.outputs, "the twin cannot follow these values; check their units"
             change: Change = "raised" if opened else "cleared"
             findings.append(Finding("outside-calibration", change, int(ends[block]), channels, message))
         return overload, findings
 
-    def _spectra(self, cells: Table | None, ends: Integers) -> tuple[Spectrum, ...]:
-        if cells is None:
-            return ()
-        frequencies_hz = self.model.observer.spectral.frequencies_hz(self.model.rate_hz)
-        p_values = 2 * special.ndtr(-np.abs(cells.features)).reshape(
-            len(cells.blocks), -1, len(frequencies_hz)
-        )
-        return tuple(
-            Spectrum(int(end), frequencies_hz, p) for end, p in zip(ends[cells.blocks], p_values, strict=True)
-        )
-
     def _nothing(self) -> Report:
         names = self.model.outputs + self.model.twin.derived
         trace = Trace(names, *np.zeros((4, 0, self.model.block_samples, len(names))))
         return Report(np.zeros(0, int), np.zeros(0, bool), np.zeros(0), np.zeros(0), trace, (), (), ())
+
+
+def _spectra(cells: Table | None, frequencies_hz: Floats, ends: Integers) -> tuple[Spectrum, ...]:
+    if cells is None:
+        return ()
+    p_values = 2 * special.ndtr(-np.abs(cells.features)).reshape(len(cells.blocks), -1, len(frequencies_hz))
+    return tuple(
+        Spectrum(int(end), frequencies_hz, p) for end, p in zip(ends[cells.blocks], p_values, strict=True)
+    )
+
+
+def _pictures(prediction: Prediction, index: int, ends: Integers) -> tuple[Picture, ...]:
+    if prediction.picture is None:
+        return ()
+    drawn = ((prediction.picture(end - 1 - index), end) for end in ends.tolist())
+    return tuple(replace(picture, index=end) for picture, end in drawn if picture)
+
+
+def _placed(finding: Finding, pictures: tuple[Picture, ...]) -> Finding:
+    """A damage alarm, with the place that the twin suspects at that moment."""
+    places = [each.place for each in pictures if each.index == finding.index and each.place]
+    if finding.change == "cleared" or not places:
+        return finding
+    return replace(finding, message=f"{places[0]}: {finding.message}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.models import Model
-from twin.monitor import BATCH_SAMPLES
+from twin.models.protocol import BATCH_SAMPLES
 from twin.signals import Floats, Recording
 
 _Columns = tuple[Floats, Floats, Floats, Floats]

@@ -11,7 +11,8 @@ import numpy as np
 from twin.errors import DataWarning
 from twin.findings import Finding, Report
 from twin.models import Model
-from twin.monitor import BATCH_SAMPLES, Monitor
+from twin.models.protocol import BATCH_SAMPLES
+from twin.monitor import Monitor
 from twin.signals import Recording
 
 NOTABLE_LOSS = 0.01

@@ -28,10 +28,18 @@ def _flatten(value: Any, path: str, arrays: dict[str, Any]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _member(union: tuple[Any, ...], value: Any) -> Any:
+    """Of several dataclasses, the first that has all of the stored fields."""
+    for kind in union:
+        if not dataclasses.is_dataclass(kind) or set(value) <= set(kind.__dataclass_fields__):
+            return kind
+    raise ValueError(f"nothing has the fields {', '.join(value)}")
+
+
 def _rebuild(kind: Any, value: Any, arrays: dict[str, Any]) -> Any:
     origin = get_origin(kind)
     if origin is types.UnionType:
-        return None if value is None else _rebuild(get_args(kind)[0], value, arrays)
+        return None if value is None else _rebuild(_member(get_args(kind), value), value, arrays)
     if origin is tuple:
         return tuple(_rebuild(get_args(kind)[0], part, arrays) for part in value)
     if origin is dict:
@@ -62,7 +70,8 @@ def encode(value: object, what: str, version: int) -> bytes:
     return bytes(tensors.save(arrays, metadata))
 
 
-def decode(kind: type[_Tree], data: bytes, what: str, version: int) -> _Tree:
+def decode(kind: type[_Tree] | types.UnionType, data: bytes, what: str, version: int) -> _Tree:
+    """Reads `version`, and the earlier ones too: they must differ from it only by lacking later additions."""
     try:
         arrays = tensors.load(data)
     except (SafetensorError, KeyError, TypeError) as error:
@@ -70,10 +79,10 @@ def decode(kind: type[_Tree], data: bytes, what: str, version: int) -> _Tree:
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if metadata.get("format") != what:
         raise InputError(f"not a {what}")
-    if metadata.get("version") != str(version):
+    if metadata.get("version") not in map(str, range(1, version + 1)):
         raise InputError(
             f"a {what} of format version {metadata.get('version')}, and this release reads "
-            f"version {version}; upgrade twin"
+            f"up to version {version}; upgrade twin"
         )
     if metadata.get("sha256") != _checksum(metadata.get("tree", ""), arrays):
         raise InputError(f"a damaged {what}: its checksum is wrong")

@@ -47,6 +47,15 @@ class Setting:
     outputs: tuple[str, ...]
     names: tuple[str, ...]
     sensitivities: tuple[Sensitivity, ...]
+    wander: float = 0.0
+    """How far a healthy asset's evidence may lean for good, in standard deviations of one block's."""
+
+
+def require_hours(false_alarm_hours: float) -> None:
+    if not 0 < false_alarm_hours < np.inf:
+        raise InputError(
+            f"the time between false alarms must be a positive number of hours, not {false_alarm_hours:g}"
+        )
 
 
 def _require_blocks(count: int, setting: Setting) -> None:
@@ -105,6 +114,7 @@ def calibrate(
     false_alarm_hours: float,
 ) -> Calibration:
     """The first pass over the baseline fixes the features, and the second measures them."""
+    require_hours(false_alarm_hours)
     observer = _fit_observer(healthy, setting, expected_blocks)
     pending, pieces, masks = observer.start(), dict[str, list[Table]](), list[Mask]()
     for blocks in again:
@@ -129,7 +139,9 @@ def calibrate(
     ):
         if question.source in joined and len((table := joined[question.source]).blocks) >= FEWEST_BLOCKS:
             tests.append(
-                SequentialTest.fit(question, table, block_s / 3600 / false_alarm_hours, setting.optimism)
+                SequentialTest.fit(
+                    question, table, block_s / 3600 / false_alarm_hours, setting.optimism, setting.wander
+                )
             )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)
     highest_score = np.nanmax(rule.judge(rule.start(), judged, joined, np.arange(len(judged)))[1].score)

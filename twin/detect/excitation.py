@@ -18,10 +18,11 @@ NO_REACH = -60.0
 """Below this level the twin has no nonlinear part."""
 
 
-def log_rms(blocks: Floats) -> Floats:
-    """From (blocks, samples, channels): the size of the fluctuation, over all channels."""
+def log_rms(blocks: Floats, *, steady: bool = False) -> Floats:
+    """From (blocks, samples, channels): the size of the fluctuation, or if `steady` of the values."""
     series = np.nan_to_num(np.ascontiguousarray(blocks.swapaxes(1, 2), float))
-    return np.asarray(np.log(series.var(axis=2).mean(axis=1) + 1e-30) / 2)
+    power = np.mean(series**2, axis=2) if steady else series.var(axis=2)
+    return np.asarray(np.log(power.mean(axis=1) + 1e-30) / 2)
 
 
 @dataclass(frozen=True)

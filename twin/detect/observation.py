@@ -35,7 +35,9 @@ class Blocks(NamedTuple):
         counts = np.einsum("bkc->bc", cut((missed & prediction.valid[:, None]).astype(np.float32)))
         # Anscombe's root gives a count unit variance.
         misses = 2 * np.sqrt((counts / np.maximum(valid_share, 0.01)[:, None] + 3 / 8) / (1 - MISS_RATE))
-        levels = [log_rms(cut(part)) for part in (prediction.load, prediction.response)]
+        levels = [
+            log_rms(cut(part), steady=prediction.steady) for part in (prediction.load, prediction.response)
+        ]
         # A level that came from the block's own measurements would explain away part of its evidence.
         activity = cut(prediction.activity)
         levels.append(np.log((activity.mean(axis=1) if prediction.driven else activity[:, 0]) + 1e-30) / 2)

@@ -62,7 +62,12 @@ class SequentialTest:
 
     @classmethod
     def fit(
-        cls, question: Question, table: Table, alarms_per_block: float, optimism: float = 1.0
+        cls,
+        question: Question,
+        table: Table,
+        alarms_per_block: float,
+        optimism: float = 1.0,
+        wander: float = 0.0,
     ) -> "SequentialTest":
         """`optimism` is how many times less sure the healthy means are than their own scatter suggests."""
         features, regressors = table.features[:, question.columns], table.regressors
@@ -81,6 +86,7 @@ class SequentialTest:
         caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
         uncertainty = standardiser.uncertainty.copy()
         uncertainty[0, 0] *= max(1, optimism / caution**2)
+        uncertainty[0, 0] += wander**2
         standardiser = replace(
             standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty
         )

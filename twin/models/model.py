@@ -11,11 +11,12 @@ from twin.detect.sensors import SensorCheck
 from twin.errors import InputError
 from twin.files import replacing
 from twin.models.dynamic.twin import DynamicTwin
-from twin.models.summary import FitSummary
+from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
 
-FORMAT, FORMAT_VERSION = "twin model", 1
+FORMAT, FORMAT_VERSION = "twin model", 2
 LARGEST_FILE_BYTES = 1 << 30
+UNCALIBRATED_BLOCK_SAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,22 @@ class Model:
     rate_hz: float
     twin: DynamicTwin
     sensors: SensorCheck
-    observer: Observer
-    rule: Rule
-    summary: FitSummary
+    observer: Observer | None
+    rule: Rule | None
+    """Both are None for a fleet's model, which has seen no healthy flights and so gives no verdict."""
+    summary: FitSummary | Remarks
 
     @property
     def channels(self) -> tuple[str, ...]:
         return self.inputs + self.outputs
 
     @property
-    def false_alarm_hours(self) -> float:
-        return self.rule.false_alarm_hours
+    def false_alarm_hours(self) -> float | None:
+        return self.rule.false_alarm_hours if self.rule else None
 
     @property
     def block_samples(self) -> int:
-        return self.observer.block_samples
+        return self.observer.block_samples if self.observer else UNCALIBRATED_BLOCK_SAMPLES
 
     @cached_property
     def fingerprint(self) -> str:

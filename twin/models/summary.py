@@ -28,13 +28,6 @@ class FitSummary:
 
     def lines(self) -> list[str]:
         width = max(len("channel"), *(len(channel.name) for channel in self.channels))
-        # No event in a time T bounds the mean time between events at T / 3, with 95 % confidence.
-        shown_hours = self.judged_seconds / 3600 / 3
-        support = (
-            f"This data alone shows no more than one in {_duration(shown_hours)}; the rest is extrapolated."
-            if shown_hours < self.false_alarm_hours
-            else "This data is long enough to check that rate."
-        )
         return [
             f"Twin {self.form}: {self.states} states, {self.learned_forces} learned forces.",
             f"Baseline: {self.seconds:g} s at {self.rate_hz:g} Hz, {self.judged_seconds:g} s of it judged. "
@@ -45,10 +38,33 @@ class FitSummary:
                 f"{100 * channel.coverage_low_load:.1f} / {100 * channel.coverage_high_load:.1f} %"
                 for channel in self.channels
             ),
-            f"False alarms: thresholds are set for one in {_duration(self.false_alarm_hours)}. {support}",
-            f"Highest health score on the baseline: {self.highest_score:.2f} (1 raises an alarm).",
+            *detector_lines(self.false_alarm_hours, self.judged_seconds, self.highest_score),
             *(f"Caution: {caution}" for caution in self.cautions),
         ]
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """A summary that is only words."""
+
+    text: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        return list(self.text)
+
+
+def detector_lines(false_alarm_hours: float, judged_s: float, highest_score: float) -> list[str]:
+    # No event in a time T bounds the mean time between events at T / 3, with 95 % confidence.
+    shown_hours = judged_s / 3600 / 3
+    support = (
+        f"This data alone shows no more than one in {_duration(shown_hours)}; the rest is extrapolated."
+        if shown_hours < false_alarm_hours
+        else "This data is long enough to check that rate."
+    )
+    return [
+        f"False alarms: thresholds are set for one in {_duration(false_alarm_hours)}. {support}",
+        f"Highest health score on the baseline: {highest_score:.2f} (1 raises an alarm).",
+    ]
 
 
 def _duration(hours: float) -> str:

@@ -1,8 +1,11 @@
 """What any kind of twin says about a stretch of samples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from twin.signals.arrays import Floats, Mask
+from twin.signals.picture import Picture
+from twin.signals.wear import Wear
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,13 @@ class Prediction:
     driven: bool
     reach: Floats
     """(samples,): how hard the load drives the twin's nonlinear parts, with 1 at the end of their range."""
+    steady: bool = False
+    """True where a constant load tells as much as a changing one: levels are then sizes, not fluctuations."""
+    outside: Mask | None = None
+    """(samples, inputs), from a twin with a stated envelope: which inputs lie beyond it."""
+    idle: Mask | None = None
+    """(samples,): the asset is out of use, so that silent sensors are no fault."""
+    picture: Callable[[int], Picture | None] | None = None
+    """Draws what the twin infers at one of these samples."""
+    wear: tuple[Wear, ...] = ()
+    """The flights that these samples belong to, counted from the first of these samples."""

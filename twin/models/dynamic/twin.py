@@ -19,8 +19,11 @@ class DynamicTwin:
 
     @property
     def derived(self) -> tuple[str, ...]:
-        """Channels that a Prediction has after the outputs."""
         return self.stepper.tracker.ideal.forces if self.stepper.tracker.ideal else ()
+
+    @property
+    def derived_unit(self) -> str:
+        return "N"
 
     @property
     def virtual(self) -> tuple[str, ...]:
@@ -37,7 +40,6 @@ class DynamicTwin:
         return self.stepper.start()
 
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
-        """`table` is (samples, inputs then outputs), with NaN where a value is missing."""
         segment, whitening = self.stepper.scaling.standardise(table), self.stepper.tracker.whitening
         with single_threaded():
             state, tracked, errors = self.stepper.step(state, segment)
