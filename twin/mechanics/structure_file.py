@@ -1,16 +1,16 @@
 """Reads `structure.toml` and the matrices that it names."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field
 from scipy import sparse
 from scipy.io import mmread
 
 from twin.errors import InputError
 from twin.mechanics.structure import QUANTITY_UNITS, Matrices, Probe, Region, Structure, enclosed_dofs
+from twin.toml_file import Table, read_toml
 
 MOST_DOFS = 2_000_000
 _Quantity = Annotated[
@@ -19,11 +19,7 @@ _Quantity = Annotated[
 ]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
-
-
-class _Load(_Table):
+class _Load(Table):
     dof: int
 
 
@@ -31,29 +27,26 @@ class _Sensor(_Load):
     quantity: _Quantity
 
 
-class _Region(_Table):
+class _Region(Table):
     name: str
     boundary: list[int] = Field(min_length=1)
     interior: list[int] | None = None
 
 
-class _File(_Table):
+class _File(Table):
     mass: str
     stiffness: str
     damping: str | None = None
     loads: dict[str, _Load] = Field(min_length=1)
     sensors: dict[str, _Sensor] = Field(min_length=1)
-    virtual: dict[str, _Sensor] = {}
-    regions: list[_Region] = []
+    virtual: dict[str, _Sensor] = Field(default={})
+    regions: list[_Region] = Field(default=[])
 
 
 def read_structure(path: Path) -> Structure:
+    file = read_toml(path, _File)
     try:
-        file = _File.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         return _assemble(file, path.parent)
-    except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"{path}: {'; '.join(faults)}") from None
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: {error}") from None
 
