@@ -126,7 +126,7 @@ def _bays(harmonics: int) -> Floats:
     """(rings, walls, 2 amplitudes, 2 amplitudes): the shell from each ring to the next; 0 after the last."""
     size = _shapes(harmonics).shape[1]
     bays = np.zeros((len(TUBE.rings_m), len(WALLS_M), 2, size, 2, size))
-    for bay, wall in np.ndindex(len(TUBE.rings_m) - 1, len(WALLS_M)):
+    for wall, bay in np.ndindex(len(WALLS_M), len(TUBE.rings_m) - 1):
         stiffness = TUBE.bay(bay, WALLS_M[wall]).stiffness[: harmonics + 1].reshape(-1, 2, 6, 2, 6)
         for row, column in np.ndindex(2, 2):
             blocks = [

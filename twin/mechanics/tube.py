@@ -9,7 +9,6 @@ A field is (rings, around, 6): ux, uy, uz in m, then the rotations about x, y, z
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -88,10 +87,11 @@ class Tube:
                 f"the tube's wall of {wall_m:g} m must be above 0 and at most half its radius "
                 f"of {self.radius_m:g} m"
             )
-        return _solved(self, bay, float(wall_m))
+        lengths_m = tuple(np.diff(self.stations_m(bay)).round(12).tolist())
+        return solve_bay(lengths_m, self.radius_m, self.around, self.poisson, float(wall_m))
 
     def strain_rows(self, points: ArrayLike, wall_m: float) -> Floats:
-        """(points, field values): the outer surface's strain at each (position_m, angle_deg, direction_deg)."""
+        """(points, field values): outer-surface strain at each (position_m, angle_deg, direction_deg)."""
         table = np.array(points, dtype=float, ndmin=2)
         sine, cosine = np.sin(np.radians(table[:, 2])), np.cos(np.radians(table[:, 2]))
         return self._rows(table, np.stack([cosine**2, sine**2, sine * cosine], axis=1), wall_m)
@@ -140,8 +140,3 @@ class Tube:
             nodal = np.fft.irfft(amplitudes.conj(), self.around, axis=1).reshape(-1, self.around, 2, 6)
             rows[chosen, bay : bay + 2] = (nodal @ node_axes(self.angles_rad)).swapaxes(1, 2)
         return rows.reshape(len(points), -1)
-
-
-@lru_cache(maxsize=64)
-def _solved(tube: Tube, bay: int, wall_m: float) -> Bay:
-    return solve_bay(np.diff(tube.stations_m(bay)), tube.radius_m, tube.around, tube.poisson, wall_m)

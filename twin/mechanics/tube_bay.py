@@ -5,6 +5,7 @@ The mesh repeats around the tube, so a motion  u(node j) = U exp(i n angle_j)  i
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -33,9 +34,12 @@ def node_axes(angles_rad: Floats) -> Floats:
     return np.kron(np.eye(2), np.moveaxis(axes, -1, 0))
 
 
-def solve_bay(lengths_m: Floats, radius_m: float, around: int, poisson: float, wall_m: float) -> Bay:
+@lru_cache(maxsize=32)
+def solve_bay(
+    lengths_m: tuple[float, ...], radius_m: float, around: int, poisson: float, wall_m: float
+) -> Bay:
     half_rad = np.pi / around
-    elements = rectangles(lengths_m, 2 * radius_m * np.sin(half_rad), poisson)
+    elements = rectangles(np.array(lengths_m), 2 * radius_m * np.sin(half_rad), poisson)
     sides_rad = np.array([-half_rad, half_rad])
     phases = np.exp(1j * np.outer(np.arange(around // 2 + 1), sides_rad))
     to_facet = node_axes(np.zeros(1)) @ node_axes(sides_rad).mT
