@@ -6,16 +6,22 @@ import typer
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A recording: delimited text, Parquet or MAT.")],
+    file: Annotated[Path, typer.Argument(help="Delimited text, Parquet, MAT or a flight log.")],
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="For a file with no time column.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what is read from a recording: rate, samples, channels and units."""
     from twin.readers import read
-    from twin.readers.summary import summarise
+    from twin.readers.flight import log_format, read_log
+    from twin.readers.summary import summarise, summarise_log
 
-    recording = read(file, rate)
-    summary = summarise(recording)
+    if log_format(file):
+        log = read_log(file)
+        summary, (first_s, last_s) = summarise_log(log), log.span_s()
+        seconds, own = round(last_s - first_s, 1), ["rate", "samples"]
+    else:
+        recording = read(file, rate)
+        summary, seconds, own = summarise(recording), len(recording) / (recording.rate_hz or 1), []
     if as_json:
         print(json.dumps(summary))
         return
@@ -25,15 +31,19 @@ def command(
 
     from twin.alarms.wording import printable
 
-    if recording.rate_hz is None:
+    if summary["rate"] is None:
         print(f"{summary['samples']:,} samples, at a rate that the file does not state (give --rate)")
     else:
-        seconds = len(recording) / recording.rate_hz
-        print(f"{summary['samples']:,} samples at {recording.rate_hz:g} Hz, {seconds:g} s")
-    figures = (Column(name, justify="right", no_wrap=True) for name in ("first", "mean", "rms", "missing"))
+        print(f"{summary['samples']:,} samples at {summary['rate']:g} Hz, {seconds:g} s")
+    figures = (
+        Column(name, justify="right", no_wrap=True) for name in ("first", "mean", "rms", "missing", *own)
+    )
     table = Table(Column("channel", overflow="fold"), Column("unit", overflow="fold"), *figures, box=None)
     for name, channel in summary["channels"].items():
         values = (channel["first"], channel["mean"], channel["rms"])
-        shown = ("-" if value is None else f"{value:.6g}" for value in values)
-        table.add_row(printable(name), printable(channel["unit"] or ""), *shown, f"{channel['missing']:,}")
+        shown = ["-" if value is None else f"{value:.{4 if own else 6}g}" for value in values]
+        shown.append(f"{channel['missing']:,}")
+        if own:
+            shown += [f"{channel['rate']:.4g}" if channel["rate"] else "-", f"{channel['samples']:,}"]
+        table.add_row(printable(name), printable(channel["unit"] or ""), *shown)
     Console(markup=False, emoji=False, highlight=False).print(table)

@@ -1,17 +1,18 @@
 """Files to Recordings. Each format's module gives a Table; `assemble` makes the Recording of it."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from twin.errors import InputError
 from twin.readers.assemble import assemble
+from twin.readers.flight import log_format, read_log
 from twin.readers.table import Table, naming
 from twin.signals import Recording
 
-__all__ = ["from_columns", "read"]
+__all__ = ["from_columns", "read", "read_alike"]
 
 FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"MATLAB 5.0 MAT": "mat", b"MATLAB 7.3 MAT": "mat"}
 FORMAT_BY_SUFFIX = {".parquet": "parquet", ".pq": "parquet", ".mat": "mat"}
@@ -20,15 +21,29 @@ UNREAD_SUFFIXES = {".json", ".jsonl", ".lvm", ".mtx", ".uff", ".unv", ".xml"}
 
 
 def read(path: str | PathLike[str], rate_hz: float | None = None) -> Recording:
-    """Read delimited text, Parquet or MAT.
+    """Read delimited text, Parquet, MAT or a flight log.
 
-    `rate_hz` serves a file that states no rate; a file that states another is refused.
+    A flight log is resampled to `rate_hz`, or else to its IMU's rate. For other files `rate_hz` serves
+    where they state no rate, and one that states another is refused.
     """
     path = Path(path)
+    if log_format(path):
+        return read_log(path).recording(rate_hz)
     with naming(str(path)):
         module = importlib.import_module(f"{__name__}.{_format_of(path)}")
         read_table: Callable[[Path], Table] = module.read_table
         return assemble(read_table(path), str(path), rate_hz)
+
+
+def read_alike(paths: Sequence[str | PathLike[str]], rate_hz: float | None = None) -> list[Recording]:
+    """Like `read`, with every flight log at the first one's rate."""
+    recordings, log_rate_hz = [], rate_hz
+    for path in map(Path, paths):
+        is_log = log_format(path) is not None
+        recordings.append(read(path, log_rate_hz if is_log else rate_hz))
+        if is_log:
+            log_rate_hz = recordings[-1].rate_hz
+    return recordings
 
 
 def from_columns(data: Any, rate_hz: float | None = None, source: str = "data") -> Recording:

@@ -1,6 +1,5 @@
 """From the columns of any format to a Recording."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from twin.errors import InputError
 from twin.readers.clock import Grid, find_grid, roundest_rate
 from twin.readers.names import split_unit
-from twin.readers.table import Column, Table, check_width, warn
+from twin.readers.table import Column, Table, check_rate, check_width, warn
 from twin.readers.timeline import Timeline, split_time
 from twin.signals import Floats, Integers, Mask, Recording
 from twin.signals.recording import RATE_TOLERANCE
@@ -21,8 +20,7 @@ MAX_GAP_VALUES = 50_000_000
 
 def assemble(table: Table, source: str, rate_hz: float | None = None) -> Recording:
     """Find time, units and gaps. The table's arrays are taken over."""
-    if rate_hz is not None and not 0 < rate_hz < math.inf:
-        raise InputError(f"the sample rate must be a positive number, not {rate_hz:g}")
+    check_rate(rate_hz)
     check_width(len(table.columns))
     if not table.columns or not len(table.columns[0].values):
         raise InputError("it holds no samples")

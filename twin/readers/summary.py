@@ -1,9 +1,10 @@
 """What was read, in a few numbers."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from twin.readers.flight.log import UNITS, FlightLog, rate_of
 from twin.signals import Floats, Recording
 
 
@@ -13,12 +14,15 @@ class ChannelSummary(TypedDict):
     mean: float | None
     rms: float | None
     missing: int
+    rate: NotRequired[float | None]
+    samples: NotRequired[int]
 
 
 class Summary(TypedDict):
     rate: float | None
     samples: int
     channels: dict[str, ChannelSummary]
+    notes: NotRequired[list[str]]
 
 
 def summarise(recording: Recording) -> Summary:
@@ -29,6 +33,18 @@ def summarise(recording: Recording) -> Summary:
         for name, values in recording.channels.items()
     }
     return {"rate": recording.rate_hz, "samples": samples, "channels": channels}
+
+
+def summarise_log(log: FlightLog) -> Summary:
+    """Each channel as it was logged, at its own rate. The totals are those of the longest."""
+    channels = {}
+    for name, series in log.channels.items():
+        channel = channels[name] = _channel(series.values, UNITS[name] or None, len(series))
+        channel["rate"], channel["samples"] = rate_of(series), len(series)
+        if (ticks := series.ticks()) is not None:
+            channel["missing"] = int(ticks[-1]) + 1 - len(series)
+    longest = max(log.channels.values(), key=len)
+    return {"rate": rate_of(longest), "samples": len(longest), "channels": channels, "notes": list(log.notes)}
 
 
 def _channel(values: Floats, unit: str | None, samples: int) -> ChannelSummary:

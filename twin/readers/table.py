@@ -1,5 +1,6 @@
 """What every format is read into, and how readers speak to the user."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,11 @@ def matrix_columns(name: str, matrix: NDArray[Any]) -> list[Column]:
         Column(name and f"{name}_{number}", np.array(values, float), anonymous=True)
         for number, values in enumerate(channels, 1)
     ]
+
+
+def check_rate(rate_hz: float | None) -> None:
+    if rate_hz is not None and not 0 < rate_hz < math.inf:
+        raise InputError(f"the sample rate must be a positive number, not {rate_hz:g}")
 
 
 def check_width(channels: int) -> None:

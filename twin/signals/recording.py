@@ -27,6 +27,12 @@ class Recording:
     """The first sample's time: Unix time for dated files, else the time column's first value."""
     rows: Integers | None = None
     """The sample that each row of the file became; None when there are no gaps."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what was estimated or lost, which a report should repeat."""
+    logged_rates_hz: Mapping[str, float] = field(default_factory=dict)
+    """Each channel's own rate, where it was resampled."""
+    auxiliary: frozenset[str] = frozenset()
+    """Channels that a fit takes only if they are named: a flight log's slow, constant and estimated ones."""
 
     def __len__(self) -> int:
         return len(next(iter(self.channels.values()), ()))
@@ -55,7 +61,14 @@ class Recording:
         for name, unit in stated.items():
             if units.get(name) and _plain(unit) != _plain(units[name]):
                 raise InputError(f"{self.source}: {name} is in {unit}, but it must be in {units[name]}")
-        return replace(self, channels={name: self.channels[own[name]] for name in names}, units=stated)
+        rates_hz = self.logged_rates_hz
+        return replace(
+            self,
+            channels={name: self.channels[own[name]] for name in names},
+            units=stated,
+            logged_rates_hz={name: rates_hz[own[name]] for name in names if own[name] in rates_hz},
+            auxiliary=frozenset(),
+        )
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """The named channels as (samples, names)."""
