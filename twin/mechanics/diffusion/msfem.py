@@ -11,8 +11,7 @@ from scipy.sparse.linalg import spsolve
 
 from twin.mechanics.diffusion.cells import Edges, coarse_matrices, edge_data, solve_cells
 from twin.mechanics.diffusion.fields import CELL
-from twin.mechanics.diffusion.fine import UNIT_SQUARE
-from twin.mechanics.diffusion.problem import Problem, checked
+from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem, checked
 from twin.mechanics.diffusion.stiffness import CORNERS, assemble
 from twin.signals import Floats, Integers, Mask
 

@@ -10,8 +10,9 @@ from twin.errors import InputError
 from twin.signals import Floats, Mask
 
 LARGEST_SIDE = 4096
+LARGEST_CONTRAST = 1e30
 SIDE_NAMES = ("x-low", "x-high", "y-low", "y-high")
-_SIDE_NODES = (np.s_[0, :], np.s_[-1, :], np.s_[:, 0], np.s_[:, -1])
+SIDE_NODES = (np.s_[0, :], np.s_[-1, :], np.s_[:, 0], np.s_[:, -1])
 Values: TypeAlias = float | Floats
 Shape: TypeAlias = tuple[int, ...]
 
@@ -58,18 +59,15 @@ class Problem:
     def __post_init__(self) -> None:
         if not 0 < self.length < np.inf:
             raise InputError(f"the length must be positive, not {self.length}")
-        cooling = [side.coefficient for side in self.sides if isinstance(side, Cooled)]
-        if any(np.any(np.less(values, 0)) for values in [self.loss, *cooling]):
+        if any(np.any(np.less(values, 0)) for values in self._conductances):
             raise InputError("the loss and the cooling coefficients cannot be negative")
-        if not any(isinstance(side, Fixed) for side in self.sides) and not any(
-            map(np.any, [self.loss, *cooling])
-        ):
+        if not (self.fixed_sides or self.leaks):
             raise InputError("flux on every side leaves the level of u open; fix or cool a side")
 
     def load(self, shape: Shape) -> Floats:
         """What flows into each node from the source and the sides."""
         load = self._over_area(self.source, shape, "source")
-        for side, nodes in zip(self.sides, _SIDE_NODES, strict=True):
+        for side, nodes in zip(self.sides, SIDE_NODES, strict=True):
             size = len(load[nodes])
             if isinstance(side, Flux):
                 load[nodes] += _line_mass(_on_side(side.value, size)) * self._spacing(shape)
@@ -80,7 +78,7 @@ class Problem:
     def leak(self, shape: Shape) -> Floats:
         """Each node's conductance to the surroundings."""
         leak = self._over_area(self.loss, shape, "loss")
-        for side, nodes in zip(self.sides, _SIDE_NODES, strict=True):
+        for side, nodes in zip(self.sides, SIDE_NODES, strict=True):
             if isinstance(side, Cooled):
                 leak[nodes] += self._cooling(side, len(leak[nodes]), shape)
         return leak
@@ -88,12 +86,25 @@ class Problem:
     def fixed(self, shape: Shape) -> tuple[Mask, Floats]:
         """The fixed nodes, and their values among zeros. Two fixed sides share their mean at a corner."""
         mask, values = np.zeros(_nodes(shape), bool), np.zeros(_nodes(shape))
-        for side, nodes in zip(self.sides, _SIDE_NODES, strict=True):
+        for side, nodes in zip(self.sides, SIDE_NODES, strict=True):
             if isinstance(side, Fixed):
                 values[nodes] += _on_side(side.value, len(mask[nodes]))
                 values[nodes] /= 1 + mask[nodes]
                 mask[nodes] = True
         return mask, values
+
+    @property
+    def fixed_sides(self) -> list[Any]:
+        """The fixed sides, as indices into an array per node."""
+        return [nodes for side, nodes in zip(self.sides, SIDE_NODES, strict=True) if isinstance(side, Fixed)]
+
+    @property
+    def leaks(self) -> bool:
+        return any(map(np.any, self._conductances))
+
+    @property
+    def _conductances(self) -> list[Values]:
+        return [self.loss, *(side.coefficient for side in self.sides if isinstance(side, Cooled))]
 
     def _spacing(self, shape: Shape) -> float:
         return self.length / max(shape)
@@ -119,6 +130,10 @@ class Problem:
         return np.asarray(rows[:, 1:] + rows[:, :-1])
 
 
+UNIT_SQUARE = Problem()
+"""-div(a grad u) = 1, with u = 0 on the edge."""
+
+
 def check_size(shape: Shape) -> None:
     if len(shape) != 2 or min(shape) < 1:
         raise InputError(f"a conductivity needs two axes with at least one element each, not shape {shape}")
@@ -130,8 +145,13 @@ def checked(conductivity: ArrayLike) -> Floats:
     """The conductivity as an array of floats, if it is one that can be solved for."""
     check_size(np.shape(conductivity))
     values = _real(conductivity, "conductivity")
-    if not (values.min() > 0 and values.max() < np.inf):
+    least, most = float(values.min()), float(values.max())
+    if not (least > 0 and most < np.inf):
         _refuse(values, ~((values > 0) & (values < np.inf)), "conductivity", "positive and finite")
+    if most / LARGEST_CONTRAST > least:
+        raise InputError(
+            f"the conductivity runs from {least:g} to {most:g}, past the limit of {LARGEST_CONTRAST:g} on their ratio"
+        )
     return values
 
 
