@@ -136,8 +136,8 @@ def fly(
         if (left := seconds * RATE_HZ - index) < 0.5:
             return
         since_s = onset_s - index / RATE_HZ
-        flight = Flight(airframe, seed + (number << 32), flight_seconds, softening, since_s)
+        flight = Flight(airframe, seed + (number << 32), flight_seconds, softening, since_s).record()
         kept = math.floor(min(len(flight), left + 0.5))
-        channels = {name: values[:kept] for name, values in flight.record().channels.items()}
+        channels = {name: values[:kept] for name, values in flight.channels.items()}
         yield from Recording(channels).frames(samples, index)
         index += kept

@@ -30,7 +30,8 @@ WEB_DEPTH_M = 0.04
 """How much of a rib or wall lies between the tube and the stiff frame around it."""
 SLIDING_SHARE = 0.2
 """A web's stiffness along the tube, over its stiffness around it."""
-WALLS_M = design.TUBE_WALL_M * (1 + 0.2 * np.cos(np.pi * (np.arange(6) + 0.5) / 6))
+WALL_REACH = 0.2
+WALLS_M = design.TUBE_WALL_M * (1 + WALL_REACH * np.cos(np.pi * (np.arange(6) + 0.5) / 6))
 """The tube is condensed at these Chebyshev points, and interpolated between them."""
 
 
@@ -65,9 +66,7 @@ def condense_joint(
     stiffness = np.zeros((count, 36, 36))
     left_over, carried, eliminated = np.zeros((count, size, size)), np.zeros((count, size, 0)), []
     for ring, hub in enumerate(HUB_OF_RING):
-        part, side = design.laminate(laminates, HUB_PARTS[hub]), int(HUBS_M[hub] > 0)
-        moduli_pa = np.stack([part.young_pa[:, side], part.shear_pa[:, side]], axis=1)
-        collar = np.tensordot(moduli_pa * part.thickness_m[:, side, None], collars[ring], 1)
+        collar = np.tensordot(web_stiffness(laminates, hub), collars[ring], 1)
         bay = np.tensordot(weights, bays[ring], 1)
         own, reached = slice(6 * hub, 6 * hub + 6), 6 * hub + 6
         coupling = np.zeros((count, size, size + reached))  # to the next ring, then to the hubs so far
@@ -87,6 +86,13 @@ def condense_joint(
     return Joint(stiffness, amplitudes[:, :-1], shapes)
 
 
+def web_stiffness(laminates: Floats, hub: int) -> Floats:
+    """(airframes, 2): E t and G t of the rib or wall around a hub, in N/m."""
+    part = design.laminate(laminates, HUB_PARTS[hub])
+    both_sides = np.stack([part.young_pa * part.thickness_m, part.shear_pa * part.thickness_m], axis=-1)
+    return both_sides[:, int(HUBS_M[hub] > 0)]
+
+
 def collar_springs(ring: int) -> tuple[Floats, Floats]:
     """The springs at a ring's nodes (2, around, 3, 3), and how the hub moves their far ends (around, 3, 6).
 
@@ -103,6 +109,8 @@ def collar_springs(ring: int) -> tuple[Floats, Floats]:
 
 
 def _lagrange_weights(wall_m: Floats) -> Floats:
+    if not (np.abs(wall_m / design.TUBE_WALL_M - 1) <= WALL_REACH).all():
+        raise ValueError(f"the tube's wall must be within {WALL_REACH:.0%} of {design.TUBE_WALL_M} m")
     nodes, wanted = (np.vander(each / design.TUBE_WALL_M - 1, len(WALLS_M)) for each in (WALLS_M, wall_m))
     return wanted @ np.linalg.inv(nodes)
 
@@ -118,7 +126,8 @@ def _shapes(harmonics: int) -> Floats:
         [wave(n * TUBE.angles_rad) for n in range(harmonics + 1) for wave in (np.cos, np.sin)[: _waves(n)]]
     )
     waves /= np.linalg.norm(waves, axis=1, keepdims=True)
-    return np.einsum("wn,nlg->ngwl", waves, node_axes(TUBE.angles_rad)).reshape(TUBE.around * 6, -1)
+    shapes: Floats = np.einsum("wn,nlg->ngwl", waves, node_axes(TUBE.angles_rad))
+    return shapes.reshape(TUBE.around * 6, -1)
 
 
 @cache
@@ -127,7 +136,7 @@ def _bays(harmonics: int) -> Floats:
     size = _shapes(harmonics).shape[1]
     bays = np.zeros((len(TUBE.rings_m), len(WALLS_M), 2, size, 2, size))
     for wall, bay in np.ndindex(len(WALLS_M), len(TUBE.rings_m) - 1):
-        stiffness = TUBE.bay(bay, WALLS_M[wall]).stiffness[: harmonics + 1].reshape(-1, 2, 6, 2, 6)
+        stiffness = TUBE.bay(bay, WALLS_M.item(wall)).stiffness[: harmonics + 1].reshape(-1, 2, 6, 2, 6)
         for row, column in np.ndindex(2, 2):
             blocks = [
                 np.block([[each.real, each.imag], [-each.imag, each.real]]) if _waves(n) == 2 else each.real

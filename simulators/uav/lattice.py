@@ -48,7 +48,7 @@ def solve_lattice(edges_m: Floats, chords_m: Floats, axis_chords: float, hinge_c
     response = np.linalg.solve(influence.T, np.vstack([panels, panels * bound_x]).T).T
 
     def to(wash: Floats) -> Floats:
-        return (response * wash).reshape(-1, strips, CHORD_PANELS).sum(axis=-1)
+        return np.asarray((response * wash).reshape(-1, strips, CHORD_PANELS).sum(axis=-1))
 
     return Lattice(
         upwash=to(np.ones(1)),

@@ -28,7 +28,7 @@ _MASS_X_M = (design.SPAR_CHORDS - design.WING_MASS_CHORDS) * _CHORD_M
 
 
 def _between(inner_m: float, outer_m: float) -> Floats:
-    return ((inner_m < _SPAN_M) & (outer_m > _SPAN_M)).astype(float)
+    return np.where((inner_m < _SPAN_M) & (outer_m > _SPAN_M), 1.0, 0.0)
 
 
 _FLAPS = np.hstack([_between(*design.FLAP_SPAN_M)[::-1], _between(*design.FLAP_SPAN_M)])

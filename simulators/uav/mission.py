@@ -1,5 +1,6 @@
 """How a flight is flown: take-off, legs, turns and landing, through Dryden turbulence."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,14 +96,14 @@ def _gusts(random: np.random.Generator, samples: int, rate_hz: float, speed_m_pe
     Air from ahead, from below and from the right in m/s, then the rates of roll, pitch and yaw in rad/s.
     """
     strength = GUST_M_PER_S * np.exp(GUST_LOG_SCATTER * random.standard_normal())
-    s = 2j * np.pi * np.fft.rfftfreq(samples, 1 / rate_hz)
+    s: Complexes = np.asarray(2j * np.pi * np.fft.rfftfreq(samples, 1 / rate_hz), dtype=complex)
     noise = strength * np.sqrt(rate_hz) * np.fft.rfft(random.standard_normal((4, samples)))
 
     def lag(seconds: float) -> Complexes:
         return 1 / (1 + seconds * s)
 
     def across(seconds: float) -> Complexes:
-        return seconds**0.5 * (1 + 3**0.5 * seconds * s) * lag(seconds) ** 2
+        return math.sqrt(seconds) * (1 + math.sqrt(3) * seconds * s) * lag(seconds) ** 2
 
     span_m, level_s = 2 * design.SEMISPAN_M, LEVEL_SCALE_M / speed_m_per_s
     plunge_s = 2 * design.MASS_KG / (design.AIR_KG_PER_M3 * speed_m_per_s * LIFT_SLOPE_M2)

@@ -59,13 +59,13 @@ class Airframe:
 def data_set(samples: int, seed: int = 0) -> DataSet:
     """One Latin hypercube over the conditions and the hidden variables together."""
     shares = _hypercube(samples, len(_LOW) + HIDDEN, np.random.default_rng([seed, 2]))
-    x = _LOW + (_HIGH - _LOW) * shares[:, : len(_LOW)]
+    x = _in_envelope(shares[:, : len(_LOW)])
     return DataSet(x, _solve(x, shares[:, len(_LOW) :]))
 
 
 def conditions(states: int, seed: int = 0) -> Floats:
     """(states, conditions): a Latin hypercube over the envelope."""
-    return _LOW + (_HIGH - _LOW) * _hypercube(states, len(_LOW), np.random.default_rng([seed, 3]))
+    return _in_envelope(_hypercube(states, len(_LOW), np.random.default_rng([seed, 3])))
 
 
 def fields(x: ArrayLike, draws: int, seed: int = 0) -> Floats:
@@ -73,6 +73,8 @@ def fields(x: ArrayLike, draws: int, seed: int = 0) -> Floats:
     table = np.array(x, dtype=float, ndmin=2)
     if table.shape[1:] != _LOW.shape or not np.isfinite(table).all():
         raise ValueError(f"each row needs {len(_LOW)} numbers: {', '.join(design.CONDITIONS)}")
+    if (table[:, [0, 6]] <= 0).any():
+        raise ValueError("the airspeed and the tube's modulus must be above 0")
     shares = np.random.default_rng([seed, 4]).random((len(table) * draws, HIDDEN))
     solved = _solve(np.repeat(table, draws, axis=0), shares)
     return solved.reshape(len(table), draws, *design.TUBE.field_shape)
@@ -80,15 +82,20 @@ def fields(x: ArrayLike, draws: int, seed: int = 0) -> Floats:
 
 def flaps_rad(shares: Floats) -> Floats:
     """Settings from uniform shares: all are equally likely."""
-    return design.FLAP_SETTINGS_RAD[(shares * len(design.FLAP_SETTINGS_RAD)).astype(int)]
+    return np.asarray(design.FLAP_SETTINGS_RAD[(shares * len(design.FLAP_SETTINGS_RAD)).astype(int)])
 
 
 def mass_kg(shares: Floats) -> Floats:
     return design.MASS_KG * (1 + design.MASS_SCATTER * _normal(shares))
 
 
+def _in_envelope(shares: Floats) -> Floats:
+    return np.asarray(_LOW + (_HIGH - _LOW) * shares)
+
+
 def _laminates(shares: Floats) -> Floats:
-    return _NOMINAL * (1 + _normal(shares).reshape(-1, *_NOMINAL.shape) * design.LAMINATE_SCATTER)
+    scores = _normal(shares).reshape(-1, *_NOMINAL.shape)
+    return np.asarray(_NOMINAL * (1 + scores * design.LAMINATE_SCATTER))
 
 
 def _normal(shares: Floats) -> Floats:
@@ -98,7 +105,7 @@ def _normal(shares: Floats) -> Floats:
 
 def _hypercube(samples: int, dimensions: int, random: np.random.Generator) -> Floats:
     cells = random.permuted(np.tile(np.arange(samples), (dimensions, 1)), axis=1).T
-    return (cells + random.random(cells.shape)) / samples
+    return np.asarray((cells + random.random(cells.shape)) / samples)
 
 
 def _solve(x: Floats, hidden_shares: Floats) -> Floats:

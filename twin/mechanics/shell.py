@@ -38,7 +38,8 @@ class Rectangles:
 
 def plane_stress(poisson: float) -> Floats:
     """Stresses from strains, per unit Young's modulus."""
-    return np.array([[1, poisson, 0], [poisson, 1, 0], [0, 0, (1 - poisson) / 2]]) / (1 - poisson**2)
+    law = np.array([[1, poisson, 0], [poisson, 1, 0], [0, 0, (1 - poisson) / 2]])
+    return np.asarray(law / (1 - poisson**2))
 
 
 def rectangles(lengths_m: Floats, width_m: float, poisson: float) -> Rectangles:

@@ -20,12 +20,13 @@ from twin.mechanics.tube_bay import Bay, node_axes, solve_bay
 from twin.signals import Floats
 
 AROUND_RANGE = (8, 360)
-MOST_ELEMENTS = 500_000
+MOST_ELEMENTS = 200_000
 GROWTH = 1.3
 """Each element's length over its neighbour's, going away from a ring."""
 LONGEST_RADII = 0.6
 CLEARANCE_RADII = 0.25
 """A ring's load acts on a line, where stress depends on the mesh: hot spots keep this far from it."""
+HOT_SPOT_STEP_DEG = 10.0
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Tube:
             half.append(half[-1] + length_m)
             length_m *= GROWTH ** (1 / self.fineness)
         shares = np.array(half) / (2 * half[-1])
-        return start_m + (end_m - start_m) * np.concatenate([shares, 1 - shares[-2::-1]])
+        return np.asarray(start_m + (end_m - start_m) * np.concatenate([shares, 1 - shares[-2::-1]]))
 
     def bay(self, bay: int, wall_m: float) -> Bay:
         """The solved shell from ring `bay` to the next."""
@@ -111,7 +112,7 @@ class Tube:
             steps_m = CLEARANCE_RADII * self.radius_m * np.array([1, 2])
             steps_m = steps_m[steps_m < 0.4 * (end_m - start_m)]
             positions_m += [*(start_m + steps_m), (start_m + end_m) / 2, *(end_m - steps_m[::-1])]
-        grid = np.meshgrid(positions_m, np.arange(self.around) * 360 / self.around, indexing="ij")
+        grid = np.meshgrid(positions_m, np.arange(0.0, 360.0, HOT_SPOT_STEP_DEG), indexing="ij")
         return np.stack(grid, axis=-1).reshape(-1, 2)
 
     def _rows(self, points: Floats, mixes: Floats, wall_m: float) -> Floats:

@@ -46,8 +46,11 @@ def solve_bay(
     to_element = np.kron(np.eye(2), (phases[..., None, None] * to_facet).reshape(-1, 12, 6))
     matrices = wall_m * elements.sheet + wall_m**3 * elements.bending
     stiffness, motion = _condense(to_element.conj().mT @ matrices[:, None] @ to_element)
-    outer = elements.stretch + wall_m / 2 * elements.curvature
-    return Bay(stiffness, outer[:, None] @ to_element @ np.concatenate([motion[:-1], motion[1:]], axis=-2))
+    outer = elements.stretch[:, None] @ to_element
+    # A facet's middle lies inside the circle, so the axial stretch is read along its edges.
+    outer[:, :, 0] = (np.eye(12)[6] - np.eye(12)[0]) / np.array(lengths_m)[:, None, None]
+    outer += wall_m / 2 * elements.curvature[:, None] @ to_element
+    return Bay(stiffness, outer @ np.concatenate([motion[:-1], motion[1:]], axis=-2))
 
 
 def _condense(chain: Complexes) -> tuple[Complexes, Complexes]:

@@ -4,7 +4,7 @@ import os
 import secrets
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -61,11 +61,20 @@ def publish_streams(
     first, *others = streams
     topics = f"{first} and {len(others)} more" if others else first
     print(f"Publishing to {topics} at {broker}, seed {seed}. Ctrl-C ends it.", file=sys.stderr)
-    endings = SimpleQueue[Exception | None]()
+    endings, simulating = SimpleQueue[Exception | None](), threading.Lock()
+
+    def in_turn(frames: "Iterator[Frame]") -> "Iterator[Frame]":
+        """One stream is simulated at a time, so that their working memory does not add up."""
+        while True:
+            with simulating:
+                frame = next(frames, None)
+            if frame is None:
+                return
+            yield frame
 
     def send(topic: str) -> None:
         try:
-            publish(streams[topic], rate_hz, broker, topic, encode, speed)
+            publish(in_turn(iter(streams[topic])), rate_hz, broker, topic, encode, speed)
         except Exception as error:
             endings.put(error)
         else:
