@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from twin import prediction
+from twin.fleet.reading import read_for
 from twin.models import Model
-from twin.readers import from_columns, read
+from twin.readers import from_columns, read, read_alike
 from twin.replaying import Outcome
 from twin.replaying import replay as replay_recordings
 from twin.signals import Floats, Recording
@@ -20,7 +21,13 @@ def _recording(data: Any, rate_hz: float | None) -> Recording:
 
 
 def _recordings(data: Any, rate_hz: float | None) -> list[Recording]:
-    return [_recording(each, rate_hz) for each in (data if isinstance(data, list | tuple) else [data])]
+    if all(isinstance(each, str | PathLike) for each in _several(data)):
+        return read_alike(_several(data), rate_hz)
+    return [_recording(each, rate_hz) for each in _several(data)]
+
+
+def _several(data: Any) -> list[Any]:
+    return list(data) if isinstance(data, list | tuple) else [data]
 
 
 def fit(
@@ -44,9 +51,9 @@ def fit(
 
 def predict(model: Model, data: Any, *, free_run: bool = False) -> dict[str, Floats]:
     """The columns that `twin predict` writes."""
-    return prediction.predict(model, _recording(data, model.rate_hz), free_run=free_run)
+    return prediction.predict(model, read_for(model, data), free_run=free_run)
 
 
 def replay(model: Model, data: Any) -> Outcome:
     """Monitor one recording, or a list of them joined end to end."""
-    return replay_recordings(model, _recordings(data, model.rate_hz))
+    return replay_recordings(model, [read_for(model, each) for each in _several(data)])

@@ -47,7 +47,7 @@ def _roles(
         return tuple(structure.loads), tuple(structure.sensors)
     inputs = tuple(map(first.name_of, inputs))
     outputs = tuple(map(first.name_of, outputs)) or tuple(
-        name for name in first.channels if name not in inputs
+        name for name in first.channels if name not in inputs and name not in first.auxiliary
     )
     if not outputs:
         raise InputError(f"{first.source}: no channel is left as an output")

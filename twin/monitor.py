@@ -17,6 +17,7 @@ from twin.errors import InputError
 from twin.findings import Change, Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
 from twin.models.dynamic.stepper import TwinState
+from twin.models.fleet.twin import FleetState
 from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Frame, Integers, Mask, Picture, Prediction
 
@@ -34,7 +35,7 @@ class MonitorState:
     remainder: Floats
     """The samples after the last whole block."""
     runs: Runs
-    twin: TwinState
+    twin: TwinState | FleetState
     pending: Pending | None
     rule: RuleState | None
     fault: Persistence
@@ -99,6 +100,11 @@ class Monitor:
         state = self._take(state, table[position - frame.index :], position, reports)
         self.state = state
         return replace(Report.joined(reports or [self._nothing()]), gaps=tuple(gaps))
+
+    def end_flight(self) -> None:
+        """The asset was switched off: its twin starts again, while the evidence and the alarms stay."""
+        remainder = np.full_like(self.state.remainder, np.nan)
+        self.state = replace(self.state, twin=self._twin.start(), remainder=remainder)
 
     def continues(self, frame: Frame) -> bool:
         """Whether these samples could follow the last ones with nothing in between. Changes nothing."""

@@ -6,16 +6,18 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.models import Model
-from twin.models.protocol import BATCH_SAMPLES
+from twin.models.dynamic.twin import DynamicTwin
+from twin.models.fleet.twin import FleetTwin
+from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Recording
 
 _Columns = tuple[Floats, Floats, Floats, Floats]
 
 
-def _one_step(model: Model, table: Floats) -> Iterator[_Columns]:
-    state = model.twin.start()
+def _one_step(twin: Twin, table: Floats) -> Iterator[_Columns]:
+    state = twin.start()
     for first in range(0, len(table), BATCH_SAMPLES):
-        state, prediction = model.twin.advance(state, table[first : first + BATCH_SAMPLES])
+        state, prediction = twin.advance(state, table[first : first + BATCH_SAMPLES])
         yield prediction.mean, prediction.low, prediction.high, prediction.virtual
 
 
@@ -24,14 +26,21 @@ def predict(model: Model, recording: Recording, *, free_run: bool = False) -> di
     row of the recording's file. A row without inputs has no prediction."""
     if not len(recording):
         raise InputError(f"{recording.source}: there are no samples to predict")
-    table = model.sensors.plausible(model.select(recording).matrix(model.channels))
-    pieces = [model.twin.free_run(table)] if free_run else list(_one_step(model, table))
+    recording = model.select(recording)
+    table = model.sensors.plausible(recording.matrix(model.channels))
+    if not free_run:
+        pieces = list(_one_step(model.twin, table))
+    elif isinstance(model.twin, DynamicTwin):
+        pieces = [model.twin.free_run(table)]
+    else:
+        raise InputError("only a twin from `twin fit` can run free")
     rows = slice(None) if recording.rows is None else recording.rows
 
     def column(part: int, place: int) -> Floats:
         return np.concatenate([piece[part][:, place] for piece in pieces], dtype=float)[rows]
 
     columns: dict[str, Floats] = {"time": (recording.start_s + np.arange(len(table)) / model.rate_hz)[rows]}
-    for place, name in enumerate(model.outputs):
+    stresses = model.twin.derived if isinstance(model.twin, FleetTwin) else ()
+    for place, name in enumerate(model.outputs + stresses):
         columns |= {name + suffix: column(part, place) for part, suffix in enumerate(("", "_low", "_high"))}
     return columns | {name: column(3, place) for place, name in enumerate(model.twin.virtual)}

@@ -11,9 +11,11 @@ import numpy as np
 from twin.errors import DataWarning
 from twin.findings import Finding, Report
 from twin.models import Model
+from twin.models.fleet.intake import flight_notes
+from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES
 from twin.monitor import Monitor
-from twin.signals import Recording
+from twin.signals import Floats, Recording, Wear, damage_interval
 
 NOTABLE_LOSS = 0.01
 
@@ -34,10 +36,18 @@ class Outcome:
     score: float = math.nan
     """The highest health score."""
     alarms: list[Alarm] = field(default_factory=list)
+    wear: list[Wear] = field(default_factory=list)
+    """Each flight, from a model that counts fatigue."""
+    notes: list[str] = field(default_factory=list)
+    """What was estimated, extrapolated or too slow to see."""
 
     def add(self, report: Report) -> None:
         self.samples = int(report.ends.max(initial=self.samples))
         self.score = float(np.fmax.reduce(report.score, initial=self.score))
+        for flight in report.wear:
+            if self.wear and self.wear[-1].start == flight.start:
+                self.wear.pop()
+            self.wear.append(flight)
         for finding in report.findings:
             if finding.change == "raised":
                 self.alarms.append(Alarm(finding))
@@ -62,10 +72,35 @@ class Outcome:
             lines.append(
                 f"  {raised.kind} at {raised.index / self.rate_hz:g} s{end}{where}: {raised.message}"
             )
-        return lines
+        for flight in self._flights():
+            lines.append(
+                f"  flight from {flight['start']:.0f} to {flight['end']:.0f} s: {_in_words(flight)}, "
+                f"peak {flight['peak_stress_mpa']:.3g} MPa, "
+                f"{100 * flight['outside_share']:.2g} % outside the trained envelope"
+            )
+        if len(self.wear) > 1:
+            lines.append(f"  in all: {_in_words(self._total())}")
+        return lines + [f"  note: {note}" for note in self.notes]
+
+    def _flights(self) -> list[dict[str, float]]:
+        return [
+            {
+                "start": flight.start / self.rate_hz,
+                "end": flight.end / self.rate_hz,
+                **_interval(flight.damage),
+                "peak_stress_mpa": flight.peak_stress_pa / 1e6,
+                "outside_share": flight.outside_share,
+                "missing_share": flight.missing_samples / (flight.end - flight.start),
+            }
+            for flight in self.wear
+        ]
+
+    def _total(self) -> dict[str, float]:
+        return _interval(np.sum([flight.damage for flight in self.wear], axis=0))
 
     def line(self) -> dict[str, Any]:
         """As `twin replay --json` prints it."""
+        fatigue = {"fatigue": self._total() | {"flights": self._flights()}} if self.wear else {}
         return {
             "file": self.name,
             "seconds": self.samples / self.rate_hz,
@@ -82,7 +117,17 @@ class Outcome:
                 }
                 for alarm in self.alarms
             ],
+            **fatigue,
+            **({"notes": self.notes} if self.notes else {}),
         }
+
+
+def _interval(draws: Floats) -> dict[str, float]:
+    return dict(zip(("low", "damage", "high"), damage_interval(draws), strict=True))
+
+
+def _in_words(interval: dict[str, float]) -> str:
+    return "fatigue damage {damage:.2e} (95 %: {low:.2e} to {high:.2e})".format(**interval)
 
 
 def replay(model: Model, recordings: Iterable[Recording], *listeners: Callable[[Report], None]) -> Outcome:
@@ -93,7 +138,13 @@ def replay(model: Model, recordings: Iterable[Recording], *listeners: Callable[[
     monitor, outcome, names, index = Monitor(model), Outcome("", model.rate_hz), [], 0
     for recording in recordings:
         recording = model.select(recording)
-        _warn_of_loss(recording)
+        notes = list(recording.notes)
+        if isinstance(model.twin, FleetTwin):
+            notes += flight_notes(recording, model.twin)
+            monitor.end_flight()
+        else:
+            _warn_of_loss(recording)
+        outcome.notes += [note for note in notes if note not in outcome.notes]
         for frame in recording.frames(BATCH_SAMPLES, index):
             is_seam = frame.index == index > 0 and not monitor.continues(frame)
             outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))

@@ -33,9 +33,9 @@ def command(
     with showing_progress(log=True) as tell:
         tell("Reading the recordings")
         from twin.fitting import fit
-        from twin.readers import read
+        from twin.readers import read_alike
 
-        recordings = [read(file, rate) for file in files]
+        recordings = read_alike(files, rate)
         model = fit(recordings, _names(inputs), _names(outputs), structure, rate, false_alarm_hours, tell)
         model.save(out)
         if report:

@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Run the monitor over recordings."""
     check_targets([report], [model_file, *files])
+    from twin.fleet.reading import read_for
     from twin.models import load
-    from twin.readers import read
     from twin.replaying import replay
 
     model, page, alarmed = load(model_file), None, False
@@ -46,7 +46,7 @@ def command(
     for group in [files] if join else [[file] for file in files]:
         with showing_progress() as tell, ExitStack() as stack:
             tell(f"Reading {group[0]}")
-            recordings = [read(file, model.rate_hz) for file in group]
+            recordings = [read_for(model, file) for file in group]
             seconds = sum(map(len, recordings)) / model.rate_hz
             listeners = [_progress(tell, model.rate_hz, seconds)]
             if page:
@@ -65,6 +65,8 @@ def command(
                 )
                 listeners.append(stack.enter_context(writer))
             outcome = replay(model, recordings, *listeners)
+        if page:
+            page.conclude(outcome)
         print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
         alarmed |= bool(outcome.alarms)
     if page and report:

@@ -48,7 +48,8 @@ class Setting:
     names: tuple[str, ...]
     sensitivities: tuple[Sensitivity, ...]
     wander: float = 0.0
-    """How far a healthy asset's evidence may lean for good, in standard deviations of one block's."""
+    """How far healthy evidence may lean for good, in standard deviations of one block, at the usual
+    activity. It grows in proportion to the activity's root."""
 
 
 def require_hours(false_alarm_hours: float) -> None:

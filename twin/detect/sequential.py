@@ -86,7 +86,9 @@ class SequentialTest:
         caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
         uncertainty = standardiser.uncertainty.copy()
         uncertainty[0, 0] *= max(1, optimism / caution**2)
-        uncertainty[0, 0] += wander**2
+        # The regressors start with the powers of the log activity, so these are its exponential's terms.
+        lean = wander / np.array([1, 1, 2, 6])
+        uncertainty[:4, :4] += np.outer(lean, lean)
         standardiser = replace(
             standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty
         )

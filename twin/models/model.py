@@ -11,12 +11,14 @@ from twin.detect.sensors import SensorCheck
 from twin.errors import InputError
 from twin.files import replacing
 from twin.models.dynamic.twin import DynamicTwin
+from twin.models.fleet.generator import Generator
+from twin.models.fleet.intake import flight_channels
+from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
 
 FORMAT, FORMAT_VERSION = "twin model", 2
 LARGEST_FILE_BYTES = 1 << 30
-UNCALIBRATED_BLOCK_SAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Model:
     outputs: tuple[str, ...]
     units: dict[str, str]
     rate_hz: float
-    twin: DynamicTwin
+    twin: DynamicTwin | FleetTwin
     sensors: SensorCheck
     observer: Observer | None
     rule: Rule | None
@@ -42,28 +44,59 @@ class Model:
 
     @property
     def block_samples(self) -> int:
-        return self.observer.block_samples if self.observer else UNCALIBRATED_BLOCK_SAMPLES
+        return self.observer.block_samples if self.observer else BLOCK_SAMPLES
 
     @cached_property
     def fingerprint(self) -> str:
         return storage.checksum(self)
 
+    @cached_property
+    def wear_key(self) -> str | None:
+        """None unless the twin counts fatigue. Models with one key have the same airframes as their draws."""
+        if isinstance(self.twin, FleetTwin) and self.twin.airframe.curve:
+            return storage.checksum(self.twin.population)
+        return None
+
+    @property
+    def fleet_twin(self) -> FleetTwin:
+        if not isinstance(self.twin, FleetTwin):
+            raise InputError("this is not a fleet model; make one with `twin fleet fit`")
+        return self.twin
+
     def select(self, recording: Recording) -> Recording:
         """The model's channels from a recording, which must agree with it in rate and units."""
+        if isinstance(self.twin, FleetTwin):
+            return flight_channels(recording, self.twin.airframe, needs_gauges=self.rule is not None)
         recording.require_rate(self.rate_hz, "the model's")
         return recording.select(self.channels, self.units)
 
     def save(self, path: str | Path) -> None:
-        """Write the model; an older file at `path` stays whole until the new one is."""
-        with replacing(Path(path)) as file:
-            file.write(storage.encode(self, FORMAT, FORMAT_VERSION))
+        save(self, path)
+
+
+def save(model: Model | Generator, path: str | Path) -> None:
+    """An older file at `path` stays whole until the new one is."""
+    with replacing(Path(path)) as file:
+        file.write(storage.encode(model, FORMAT, FORMAT_VERSION))
 
 
 def load(path: str | Path) -> Model:
+    if isinstance(model := _read(path), Generator):
+        raise InputError(f"{path} only samples fields; to follow flights, fit it with --airframe")
+    return model
+
+
+def load_generator(path: str | Path) -> Generator:
+    """From any file of `twin fleet fit` or `twin fleet calibrate`."""
+    model = _read(path)
+    return model if isinstance(model, Generator) else model.fleet_twin.generator
+
+
+def _read(path: str | Path) -> Model | Generator:
     try:
         if Path(path).stat().st_size > LARGEST_FILE_BYTES:
             raise InputError(f"not a {FORMAT}: larger than {LARGEST_FILE_BYTES >> 20} MiB")
-        return storage.decode(Model, Path(path).read_bytes(), FORMAT, FORMAT_VERSION)
+        return storage.decode(Model | Generator, Path(path).read_bytes(), FORMAT, FORMAT_VERSION)
     except OSError as error:
         raise InputError(f"{path}: cannot read the model: {error.strerror}") from None
     except InputError as error:

@@ -58,6 +58,6 @@ class Prediction:
     idle: Mask | None = None
     """(samples,): the asset is out of use, so that silent sensors are no fault."""
     picture: Callable[[int], Picture | None] | None = None
-    """Draws what the twin infers at one of these samples."""
+    """Draws what the twin infers in the block that ends with this sample."""
     wear: tuple[Wear, ...] = ()
     """The flights that these samples belong to, counted from the first of these samples."""

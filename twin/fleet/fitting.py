@@ -1,0 +1,126 @@
+"""A model for a whole fleet, and one for an airframe of it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from twin.detect.baseline import Setting, require_hours
+from twin.detect.sensors import SensorCheck
+from twin.errors import DataWarning, InputError
+from twin.models import Model
+from twin.models.fleet.airframe import GAUGE_UNIT, Airframe
+from twin.models.fleet.flown import Flown
+from twin.models.fleet.generator import Generator
+from twin.models.fleet.intake import flight_channels
+from twin.models.fleet.offset import learn_own
+from twin.models.fleet.own import RESIDUAL_FLOOR
+from twin.models.fleet.population import populate
+from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
+from twin.models.protocol import calibrate_on, predictions
+from twin.models.summary import Remarks, detector_lines
+from twin.signals import Floats, Recording
+
+STIFFNESS_WANDER = 0.01
+"""A healthy tube's stiffness moves by about this much with the weather."""
+STRONGEST_GUSTS = 4.0
+"""Times the strongest of the healthy flights, beyond which there is no verdict."""
+NOTABLE_MISFIT = 0.02
+PLAUSIBLE_RESPONSE, UNUSUAL_SIGMAS = (0.4, 2.5), 3.5
+
+
+def fleet_model(generator: Generator, airframe: Airframe) -> Model:
+    """It gives any airframe's stress and fatigue, but no verdict."""
+    population = populate(generator, airframe)
+    gauges = tuple(gauge.name for gauge in airframe.gauges)
+    low, high = (np.pad(end, (0, len(gauges))) for end in (population.low, population.high))
+    size = np.where(high > low, high - low, 1e3)
+    never = np.full(len(size), np.iinfo(np.int64).max)
+    sensors = SensorCheck(len(airframe.channels), never, (low + high) / 2, size, 0 * size)
+    spots = ", ".join(f"{each.position_m:.4g} m at {each.angle_deg:g} deg" for each in population.hot_spots)
+    lines = [*generator.lines(), f"Hot spots: {spots}."]
+    if not airframe.curve:
+        lines.append("The airframe file has no [fatigue] table, so no fatigue is counted.")
+    if population.misfit > NOTABLE_MISFIT:
+        lines.append(
+            f"Caution: the stress is not smooth in the flight state; flights get it only to within "
+            f"{100 * population.misfit:.0f} % of its range."
+        )
+    return Model(
+        airframe.channels,
+        gauges,
+        airframe.units | dict.fromkeys(gauges, GAUGE_UNIT),
+        airframe.rate_hz,
+        FleetTwin(generator, airframe, population),
+        sensors,
+        None,
+        None,
+        Remarks(tuple(lines)),
+    )
+
+
+def airframe_model(fleet: Model, healthy: Sequence[Recording], false_alarm_hours: float = 720.0) -> Model:
+    """Learn one airframe's own offset from its healthy flights, and calibrate the detector on them."""
+    require_hours(false_alarm_hours)
+    twin = fleet.fleet_twin
+    if not fleet.outputs:
+        raise InputError("the airframe file names no [gauges], so there is nothing to calibrate")
+    if not healthy:
+        raise InputError("too little data: calibrating needs healthy flights")
+    selected = (flight_channels(each, twin.airframe, needs_gauges=True) for each in healthy)
+    tables = [fleet.sensors.plausible(each.matrix(fleet.channels)) for each in selected]
+    flights = [Flown.of(table, twin.airframe, twin.population) for table in tables]
+    own, responses = learn_own(flights, twin.airframe, twin.population)
+    comparison = _against_fleet(fleet.outputs, responses)
+    twin = replace(twin, own=own)
+    activity = np.concatenate([each.activity[each.valid] for each in predictions(twin, tables, 1)])
+    setting = Setting(
+        rate_hz=fleet.rate_hz,
+        block_samples=BLOCK_SAMPLES,
+        memory_samples=1,
+        overload_factor=STRONGEST_GUSTS,
+        trusted_share=1.0,
+        residual_floor=RESIDUAL_FLOOR,
+        optimism=1.0,
+        outputs=fleet.outputs,
+        names=fleet.outputs + twin.derived,
+        sensitivities=twin.sensitivities,
+        wander=STIFFNESS_WANDER * float(np.sqrt(BLOCK_SAMPLES * activity.mean())),
+    )
+    calibration = calibrate_on(twin, tables, setting, false_alarm_hours)
+    runs = SensorCheck.fit(tables, fleet.sensors.mean, fleet.sensors.deviation, np.zeros(len(fleet.outputs)))
+    judged_s = len(calibration.strongest) * calibration.rule.block_s
+    lines = [
+        f"Healthy flights: {len(healthy)}, with {judged_s:.0f} s judged.",
+        *comparison,
+        *detector_lines(false_alarm_hours, judged_s, calibration.highest_score),
+    ]
+    return replace(
+        fleet,
+        twin=twin,
+        sensors=replace(fleet.sensors, stuck_samples=runs.stuck_samples),
+        observer=calibration.observer,
+        rule=calibration.rule,
+        summary=Remarks(tuple(lines)),
+    )
+
+
+def _against_fleet(gauges: Sequence[str], responses: Floats) -> list[str]:
+    lines = []
+    for name, own, fleet in zip(gauges, responses[:, 0], responses[:, 1:], strict=True):
+        low, high = np.quantile(fleet, [0.025, 0.975])
+        line = (
+            f"{name} answers gusts {own:.3g} times as strongly as the fleet's mean ({low:.3g} to {high:.3g})"
+        )
+        if abs(own - 1) > UNUSUAL_SIGMAS * fleet.std():
+            if not PLAUSIBLE_RESPONSE[0] < own < PLAUSIBLE_RESPONSE[1]:
+                raise InputError(f"{line}: check its place and sign, and that it is in {GAUGE_UNIT}")
+            warnings.warn(
+                f"{line}: check that this airframe is healthy and the gauge is right",
+                DataWarning,
+                stacklevel=3,
+            )
+            line += ", which is unusual"
+        lines.append(f"{line}.")
+    return lines

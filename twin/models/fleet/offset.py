@@ -1,0 +1,125 @@
+"""Learns how one airframe's gauges differ from the fleet's, on its healthy flights.
+
+The flaps differ between flights, so the regression is on changes over about a second, in which they cancel.
+The flight state is noisy, which would flatten the slopes; the change between the neighbouring samples has
+other noise, and serves as the instrument of a two-stage least squares. The fleet's scatter is the prior.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from twin.detect.intervals import Jackknife
+from twin.errors import InputError
+from twin.models.fleet.airframe import Airframe
+from twin.models.fleet.flown import Flown
+from twin.models.fleet.own import Own
+from twin.models.fleet.population import Population
+from twin.models.fleet.trim import Trim, Trimmed
+from twin.signals import Floats
+
+CHANGE_S, LEAST_FLYING_S = 1.0, 30.0
+MOST_ROWS = 100_000
+MODEL_ERROR, GAIN_ERROR = 0.02, 0.2
+"""Priors beside the fleet's scatter: on each term, over the gauge's range; and on the gauge as a whole."""
+OUTLIER_SIGMAS, LARGEST_TRIM_SIGMAS = 4.0, 5.0
+WEAKEST_DIRECTION = 1e-3
+SIGMA_PER_MEDIAN = 1.4826
+
+
+def _spread(values: Floats) -> Floats:
+    """A standard deviation of each column that moves of the flaps do not inflate."""
+    return np.asarray(SIGMA_PER_MEDIAN * np.median(np.abs(values), axis=0) + 1e-9)
+
+
+def _changes(flights: Sequence[Flown], rate_hz: float) -> tuple[Floats, Floats, Floats]:
+    """Rows of the features' change, of its instrument and of the readings' change."""
+    lag = max(4, round(CHANGE_S * rate_hz))
+    stride, rows = 1 + sum(int(each.flying.sum()) for each in flights) // MOST_ROWS, []
+    for flown in flights:
+        pressure = np.where(flown.flying, flown.pressure, np.nan)[:, None]
+        features, readings = flown.features / pressure, flown.readings / pressure
+        now = np.arange(lag, len(pressure), stride)
+        pairs = ((features, now, now - lag), (features, now - 1, now - lag + 1), (readings, now, now - lag))
+        changes = [pressure[now] * (values[last] - values[first]) for values, last, first in pairs]
+        whole = np.isfinite(sum(change.sum(axis=1) for change in changes))
+        rows.append([change[whole] for change in changes])
+    change, instrument, readings = map(np.concatenate, zip(*rows, strict=True))
+    if (seconds := len(change) * stride / rate_hz) < LEAST_FLYING_S:
+        raise InputError(
+            f"too little data: {seconds:.0f} s of flight with every channel present, and at least "
+            f"{LEAST_FLYING_S:g} s are needed"
+        )
+    return change, instrument, readings
+
+
+def _regress(change: Floats, instrument: Floats, readings: Floats, draws: Floats) -> Floats:
+    """The weights, as (terms, gauges). `draws` is the fleet's, as (terms, gauges, draws)."""
+    fleet = draws.mean(axis=2, dtype=float)
+    weights, kept = fleet.copy(), np.ones(len(change), bool)
+    for _ in range(3):
+        noise = _spread(readings - change @ weights)
+        z, errors = instrument[kept], (readings - change @ fleet)[kept]
+        cross = z.T @ change[kept]
+        first_stage = cross.T @ np.linalg.pinv(z.T @ z, rcond=1e-10, hermitian=True)
+        for gauge, mean in enumerate(fleet.T):
+            prior = np.cov(draws[:, gauge]) + GAIN_ERROR**2 * np.outer(mean, mean)
+            prior += MODEL_ERROR**2 * (mean @ mean) * np.eye(len(mean))
+            pull = prior @ first_stage / noise[gauge] ** 2
+            system = np.eye(len(mean)) + pull @ cross
+            weights[:, gauge] = mean + np.linalg.solve(system, pull @ (z.T @ errors[:, gauge]))
+        left = readings - change @ weights
+        kept = (np.abs(left) < OUTLIER_SIGMAS * _spread(left)).all(axis=1)
+    return weights
+
+
+def _follow(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> tuple[Trimmed, Floats]:
+    """What the trim did at the steady samples, and the errors that it left."""
+    pieces = []
+    for flown in flights:
+        predicted = flown.features @ weights
+        trimmed = trim.follow(trim.start(), flown, predicted)[1]
+        pieces.append(
+            [part[trimmed.steady] for part in (*trimmed, flown.readings - predicted - trimmed.shift)]
+        )
+    *parts, errors = map(np.concatenate, zip(*pieces, strict=True))
+    return Trimmed(*parts), errors
+
+
+def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Population) -> tuple[Own, Floats]:
+    """Also gives each gauge's response to gusts over the fleet's mean: this airframe's, then each draw's."""
+    change, instrument, readings = _changes(flights, airframe.rate_hz)
+    weights = _regress(change, instrument, readings, population.gauges)
+    noise = _spread(readings - change @ weights)
+
+    every = 1 + sum(len(each.flying) for each in flights) // MOST_ROWS
+    whole = [each.flying & np.isfinite(each.readings).all(axis=1) for each in flights]
+    some = [[part[rows][::every] for part in flown[:3]] for flown, rows in zip(flights, whole, strict=True)]
+    features, levels, pressure = (np.concatenate(part, dtype=float) for part in zip(*some, strict=True))
+    usual_trim = ((levels - features @ weights) / pressure[:, None]).mean(axis=0)
+    weights += np.outer(np.linalg.lstsq(features, pressure)[0], usual_trim)
+    trims = np.tensordot(features[::50] / pressure[::50, None], population.gauges, 1)
+    seen = np.abs((levels - features @ weights) / pressure[:, None]).max(axis=0)
+    largest = np.maximum(LARGEST_TRIM_SIGMAS * trims.std(axis=2).mean(axis=0), 2 * seen)
+
+    trim = Trim(airframe.rate_hz, noise, np.ones(len(noise)), largest)
+    for _ in range(2):
+        trimmed, errors = _follow(trim, weights, flights)
+        trim = replace(
+            trim, noise_microstrain=_spread(errors), jump_share=_spread(trimmed.jump / trimmed.noise)
+        )
+    trimmed, errors = _follow(trim, weights, flights)
+    errors /= trimmed.noise
+    variances, axes = np.linalg.eigh(errors.T @ errors / len(errors))
+    whitening = axes / np.sqrt(np.maximum(variances, WEAKEST_DIRECTION)) @ axes.T
+    ones = np.ones((len(errors), 1))
+    bounds = np.array([Jackknife.fit(ones, error).bounds(ones[:1]) for error in errors.T])[..., 0].T
+
+    resting = np.concatenate([each.readings[each.idle] for each in flights])
+    resting = resting[np.isfinite(resting).all(axis=1)]
+    rest = np.median(resting, axis=0) if len(resting) >= airframe.rate_hz else None
+    probe = change.T @ (instrument @ population.gauges.mean(axis=2))
+    responses = np.einsum("tg,tgd->gd", probe, np.dstack([weights, population.gauges]))
+    own = Own(weights, rest, trim, whitening, bounds)
+    return own, responses / responses[:, 1:].mean(axis=1, keepdims=True)

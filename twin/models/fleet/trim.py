@@ -1,0 +1,123 @@
+"""Follows what the flaps add to each gauge.
+
+Nobody logs the flaps, and they shift a gauge by more than a softer tube would. But their load is the dynamic
+pressure q times a trim that seldom changes, while a softer tube answers every gust more strongly:
+
+    gauge = prediction + q * trim + noise.
+
+So the trim is a running mean of (gauge - prediction) / q, and the tests look at what is left.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.jit import compiled
+from twin.models.fleet.flown import Flown
+from twin.signals import Floats, Mask
+
+SLOW_S, FAST_S, NOISE_S = 2.0, 0.4, 15.0
+MOVE_SIGMAS, MOVE_SHARE = 6.0, 0.5
+"""The flaps are moving when the trim jumps by this much noise, plus this share of the predicted change."""
+MOVE_S, MOST_EXCUSED_S, EXCUSED_SHARE = 1.5, 12.0, 0.1
+"""A move is excused for a while, but only for a share of the time: gross damage looks like constant moves."""
+NOISE_RANGE = 4.0
+"""The noise is followed to within this factor of the healthy flights'."""
+SLOW, FAST, SLOW_MEAN, FAST_MEAN, LAST_MEAN, VARIANCE = range(6)
+SEEN, HOLD, SPENT = range(3)
+
+
+@dataclass(frozen=True)
+class TrimState:
+    means: Floats
+    """(6, gauges): rows SLOW to VARIANCE."""
+    counters: Floats
+    """In samples: SEEN since the trim last moved, left to HOLD as excused, and SPENT on excuses."""
+
+
+class Trimmed(NamedTuple):
+    """Each is (samples, gauges) in microstrain, and known before its sample; `steady` is (samples,)."""
+
+    shift: Floats
+    noise: Floats
+    swing: Floats
+    """The prediction's departure from its running mean, one sample ago: what a change of stiffness scales.
+    The sample's own would share the flight state's noise with the residual."""
+    jump: Floats
+    steady: Mask
+
+
+@dataclass(frozen=True)
+class Trim:
+    rate_hz: float
+    noise_microstrain: Floats
+    jump_share: Floats
+    """The rms of a healthy `jump`, over the noise."""
+    largest: Floats
+    """No setting of the flaps explains a trim beyond this."""
+
+    def start(self) -> TrimState:
+        means = np.zeros((VARIANCE + 1, len(self.largest)))
+        means[VARIANCE] = self.noise_microstrain**2
+        return TrimState(means, np.zeros(3))
+
+    def follow(self, state: TrimState, flown: Flown, predicted: Floats) -> tuple[TrimState, Trimmed]:
+        after = TrimState(state.means.copy(), state.counters.copy())
+        arrays = (np.ascontiguousarray(part, float) for part in (flown.readings, predicted, flown.pressure))
+        limits = (self.noise_microstrain, self.jump_share, self.largest)
+        values, steady = _follow(after.means, after.counters, *arrays, flown.idle, *limits, self.rate_hz)
+        return after, Trimmed(values[0], values[1], values[2], values[3], steady)
+
+
+@compiled()
+def _follow(
+    means: Floats,
+    counters: Floats,
+    readings: Floats,
+    predicted: Floats,
+    pressure: Floats,
+    idle: Mask,
+    usual_noise: Floats,
+    jump_share: Floats,
+    largest: Floats,
+    rate_hz: float,
+) -> tuple[Floats, Mask]:
+    samples, gauges = readings.shape
+    values, steady = np.zeros((4, samples, gauges)), np.zeros(samples, np.bool_)
+    slow_samples, fast_samples = max(SLOW_S * rate_hz, 10.0), max(FAST_S * rate_hz, 2.0)
+    for k in range(samples):
+        q, whole, moving = pressure[k], True, False
+        if idle[k]:
+            counters[SEEN] = 0
+        for g in range(gauges):
+            noise, jump = np.sqrt(means[VARIANCE, g]), q * (means[FAST, g] - means[SLOW, g])
+            values[0, k, g], values[1, k, g] = q * means[SLOW, g], noise
+            values[2, k, g], values[3, k, g] = q * (means[LAST_MEAN, g] - means[SLOW_MEAN, g]), jump
+            expected = MOVE_SHARE * q * abs(means[FAST_MEAN, g] - means[SLOW_MEAN, g])
+            moving |= abs(jump) > MOVE_SIGMAS * jump_share[g] * noise + expected
+            whole &= np.isfinite(readings[k, g] - predicted[k, g])
+        if idle[k] or not whole:
+            continue
+        if moving and not counters[HOLD] and counters[SPENT] < MOST_EXCUSED_S * rate_hz:
+            counters[HOLD] = np.ceil(MOVE_S * rate_hz)
+            counters[SPENT] += counters[HOLD]
+        counters[SPENT] = max(counters[SPENT] - EXCUSED_SHARE, 0)
+        steady[k] = counters[SEEN] >= 2 * fast_samples and not counters[HOLD]
+        counters[SEEN] = min(counters[SEEN] + 1, fast_samples if counters[HOLD] else slow_samples)
+        counters[HOLD] = max(counters[HOLD] - 1, 0)
+        slow, fast = 1 / counters[SEEN], 1 / min(counters[SEEN], fast_samples)
+        for g in range(gauges):
+            trim, mean = (readings[k, g] - predicted[k, g]) / q, predicted[k, g] / q
+            if steady[k]:
+                square = min((q * (trim - means[SLOW, g])) ** 2, 16 * means[VARIANCE, g])
+                variance = means[VARIANCE, g] + (square - means[VARIANCE, g]) / (NOISE_S * rate_hz)
+                usual = usual_noise[g] ** 2
+                means[VARIANCE, g] = min(max(variance, usual / NOISE_RANGE**2), usual * NOISE_RANGE**2)
+            trim = min(max(trim, -largest[g]), largest[g])
+            means[SLOW, g] += slow * (trim - means[SLOW, g])
+            means[FAST, g] += fast * (trim - means[FAST, g])
+            means[SLOW_MEAN, g] += slow * (mean - means[SLOW_MEAN, g])
+            means[FAST_MEAN, g] += fast * (mean - means[FAST_MEAN, g])
+            means[LAST_MEAN, g] = mean
+    return values, steady
