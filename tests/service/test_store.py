@@ -1,13 +1,16 @@
 """What the journal promises across bad streams, restarts and its limits."""
 
 import random
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from simulators.rod import RodRun
 from tests.service.rig import RATE_HZ, START_S, as_recording, stamped
 from twin.alarms.journal import FILE_NAME, Journal, StoreError
 from twin.alarms.outbox import Outbox
@@ -155,10 +158,25 @@ def test_a_full_disk_is_named_and_costs_nothing(timeline, damaged):
     assert (timeline.status().samples, timeline.states()) == (20 * RATE_HZ, ["firing", "escalated"])
 
 
+def test_a_store_of_format_1_carries_on(make_timeline, tmp_path):
+    """It holds the first 2 s of this very run, and their acknowledged alarm."""
+    tests = Path(__file__).parents[1]
+    (tmp_path / "state").mkdir()
+    shutil.copy(tests / "service/released/1.sqlite", tmp_path / "state" / FILE_NAME)
+    timeline = make_timeline(model=tests / "monitor/released/1.twin")
+    timeline.feed(stamped(RodRun(seed=2, damage=100, onset_s=0).frames(3, 512)))
+    (alarm,) = timeline.alarms()
+    assert (alarm.id, alarm.acknowledged_by) == ("3a90d1c13e5a", "night shift")
+    assert (timeline.status().samples, timeline.status().duplicates) == (3 * RATE_HZ, 8)
+    assert timeline.journal.value("SELECT count(*) FROM baselines") == 1
+    assert timeline.journal.value("SELECT count(*) FROM flights") == 0
+    assert timeline.journal.value("PRAGMA user_version") == 2
+
+
 def test_a_newer_store_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="format 2, from a newer release"):
+        connection.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match="format 3, from a newer release"):
         Journal(tmp_path)
 
 

@@ -1,10 +1,12 @@
 """Reports with known contents, for tests that need no model."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
 from twin.findings import Report, Spectrum, Trace
+from twin.signals import Axis, Picture, Wear
 
 RATE_HZ = 1000.0
 BLOCK = 100
@@ -18,8 +20,10 @@ AWKWARD_NAMES = [
 ]
 
 
-def model(names=("x", "v")):
-    return SimpleNamespace(rate_hz=RATE_HZ, block_samples=BLOCK, outputs=names, units={"x": "m"})
+def model(names=("x", "v"), **changes):
+    fields = {"rate_hz": RATE_HZ, "block_samples": BLOCK, "outputs": names, "units": {"x": "m"}}
+    fields |= {"false_alarm_hours": 720, "wear_key": None, "twin": SimpleNamespace(derived_unit="MPa")}
+    return SimpleNamespace(**fields | changes, summary=SimpleNamespace(lines=lambda: ["Made up."]))
 
 
 def report(blocks=10, first_block=0, names=("x", "v"), findings=(), score=0.25, seed=0):
@@ -47,4 +51,23 @@ def cut(whole, start, stop):
     part = {name: getattr(whole, name)[start:stop] for name in ("ends", "judged", "score", "rarity_hours")}
     values = (getattr(whole.trace, name)[start:stop] for name in ("measured", "mean", "low", "high"))
     spectra = tuple(spectrum for spectrum in whole.spectra if spectrum.index in part["ends"])
-    return Report(**part, trace=Trace(whole.trace.names, *values), spectra=spectra, findings=(), gaps=())
+    pictures = tuple(picture for picture in whole.pictures if picture.index in part["ends"])
+    trace = Trace(whole.trace.names, *values)
+    return Report(**part, trace=trace, spectra=spectra, findings=(), gaps=(), pictures=pictures)
+
+
+def pictured(whole, heights, sensor="x"):
+    """Each block gets a tube's picture: zero, but for minus its height at 0.5 m and 90 degrees."""
+    rows, columns = Axis("along", "m", np.linspace(0, 2, 41)), Axis("around", "deg", np.arange(0.0, 360, 10))
+    pictures = []
+    for end, height in zip(whole.ends.tolist(), heights, strict=True):
+        values = np.zeros((41, 36))
+        values[10, 9] = -height
+        pictures.append(Picture("Stress", "MPa", rows, columns, values, True, "", ((sensor, 1.5, 180),), end))
+    return replace(whole, pictures=tuple(pictures))
+
+
+def wear(start, end, damage, landed=True):
+    """Its interval is from half of `damage` to twice it. A tenth lies outside, and a twentieth is missing."""
+    draws = damage * np.repeat([0.5, 1, 2], [10, 108, 10])
+    return Wear(start, end, landed, draws, 80e6, (end - start) // 10, (end - start) // 20)

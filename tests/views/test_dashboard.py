@@ -6,32 +6,11 @@ from simulators.rod import RodRun
 from tests.support import run_twin
 from tests.views import made_up
 from tests.views.made_up import AWKWARD_NAMES
+from tests.views.pages import COLOURED, button, card, tip_at
 from tests.views.plant import running_plant
 from twin.findings import Finding
 from twin.web.report import HtmlReport
 from twin.writers import write_table
-
-# The share of a canvas that is clearly coloured, which grid lines and labels are not.
-COLOURED = """canvas => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  let count = 0;
-  for (let i = 0; i < data.length; i += 4) count += data[i + 3] > 30 && Math.abs(data[i] - data[i + 2]) > 60;
-  return count / (data.length / 4);
-}"""
-
-
-def card(page, title):
-    return page.locator("section.card", has=page.get_by_role("heading", name=title))
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def tip_at(page, title, share):
-    area = card(page, title).locator(".u-over")
-    area.hover(position={"x": share * area.bounding_box()["width"], "y": 50})
-    return card(page, title).locator(".tip")
 
 
 def test_the_fleet_lists_the_worst_first_and_names_stay_text(page, plant):
@@ -107,10 +86,9 @@ def test_an_uploaded_recording_is_replayed_or_its_fault_named(page, plant, tmp_p
     assert plant.desk.asset("sound") == before
 
 
-def test_a_report_plots_the_values_that_it_was_given(page, tmp_path, rod_model):
+def test_a_report_plots_the_values_that_it_was_given(page, tmp_path):
     name = AWKWARD_NAMES[3]
     model = made_up.model([name, "v"])
-    model.summary = rod_model.summary
     report = HtmlReport(model, name)
     report.follow("empty")
     replayed = made_up.report(names=model.outputs, findings=[Finding("damage", "raised", 500, (name,), name)])

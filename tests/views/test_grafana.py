@@ -14,12 +14,13 @@ from tests.support import free_port, require, run_twin
 from tests.views import made_up
 from tests.views.made_up import AWKWARD_NAMES, ORIGIN_S, RATE_HZ
 from twin.alarms.alarm import Alarm
+from twin.outputs.fatigue import FlightSum
 from twin.outputs.grafana.dashboards import dashboards
-from twin.outputs.influx import InfluxSink, alarm_lines, report_lines
+from twin.outputs.influx import InfluxSink, alarm_lines, fatigue_line, report_lines
 from twin.outputs.timed import TimedReport
 
 PROVISIONING = Path(__file__).parents[2] / "deploy/grafana/provisioning"
-FLEET, ASSET = dashboards()
+FLEET, ASSET, FATIGUE, SURFACE = ALL = dashboards()
 
 
 def interpolate(query, name):
@@ -40,11 +41,17 @@ def queries(dashboard):
 
 @pytest.fixture(scope="module")
 def ask(influxd):
-    """Asset number n has the score n, a channel of its own name, and an alarm that came and went."""
+    """Asset number n has the score n, a channel of its own name, two flights and a past alarm."""
     with closing(InfluxSink(influxd.url, "grafana")) as sink:
         for number, name in enumerate(AWKWARD_NAMES):
             report = made_up.report(30, names=[name], score=float(number))
+            flights = made_up.wear(0, 1000, number * 1e-6), made_up.wear(2000, 3000, 3e-6, landed=False)
+            report = replace(made_up.pictured(report, [number + 1] * 30), wear=flights)
             sink.send(report_lines(name, TimedReport(report, ORIGIN_S, RATE_HZ)))
+            flown = FlightSum()
+            for flight in flights:
+                flown = flown.plus(flight, RATE_HZ)
+                sink.send(fatigue_line(name, flown.fatigue, ORIGIN_S + flight.end / RATE_HZ))
             alarm = Alarm(str(number), name, "damage", "firing", "warning", ORIGIN_S + 1, ORIGIN_S, "softer")
             alarm = replace(alarm, resolved_time=ORIGIN_S + 2, acknowledged_at=ORIGIN_S + 30)
             changes = ["firing", "acknowledged", "resolved"]
@@ -52,7 +59,7 @@ def ask(influxd):
     return lambda query, name="": influxd.rows("grafana", interpolate(query, name))
 
 
-@pytest.mark.parametrize("dashboard", [FLEET, ASSET], ids=["fleet", "asset"])
+@pytest.mark.parametrize("dashboard", ALL, ids=lambda dashboard: dashboard["uid"])
 def test_dashboards_fit_grafanas_schema(shared, dashboard):
     schema = json.loads((shared / "data/grafana/dashboard.jsonschema.json").read_text())
     jsonschema.validate(dashboard, schema)
@@ -62,7 +69,7 @@ def test_dashboards_fit_grafanas_schema(shared, dashboard):
 
 @pytest.mark.parametrize("name", AWKWARD_NAMES)
 def test_every_query_finds_data_on_the_real_database(ask, name):
-    for query in queries(FLEET) + queries(ASSET):
+    for query in {query for dashboard in ALL for query in queries(dashboard)}:
         rows = ask(query, name)
         assert any(
             value is not None for row in rows for key, value in row.items() if key not in ("time", "hz")
@@ -78,6 +85,33 @@ def test_panels_show_the_right_values(ask):
     assert {row["max"] for row in ask(ASSET["panels"][0]["targets"][0]["query"], AWKWARD_NAMES[2])} == {2}
 
 
+def test_the_ranking_and_the_flights_have_their_intervals(ask):
+    ranked = {row["asset"]: row for row in ask(FATIGUE["panels"][0]["targets"][0]["query"])}
+    for number, name in enumerate(AWKWARD_NAMES):
+        figures = [ranked[name][key] for key in ("low", "damage", "high", "flights")]
+        assert figures == pytest.approx([*((number + 3) * 1e-6 * factor for factor in (0.5, 1, 2)), 2])
+    flights = ask(SURFACE["panels"][-1]["targets"][0]["query"], AWKWARD_NAMES[2])
+    assert [(row["damage"], row["landed"], row["outside_share"]) for row in flights] == [
+        (2e-6, 1, 0.1),
+        (3e-6, 0, 0.1),
+    ]
+
+
+def test_the_picture_pivots_into_an_ordered_grid_that_keeps_its_peak(ask):
+    """Grafana orders a pivot's rows and columns by their first appearance."""
+    picture = SURFACE["panels"][0]
+    rows, pivot = (
+        ask(picture["targets"][0]["query"], AWKWARD_NAMES[2]),
+        picture["transformations"][0]["options"],
+    )
+    across, down = (
+        list(dict.fromkeys(row[pivot[key]] for row in rows)) for key in ("columnField", "rowField")
+    )
+    assert (across, down, len(rows)) == (sorted(across), sorted(down), len(across) * len(down))
+    (peak,) = [row for row in rows if row[pivot["valueField"]]]
+    assert (peak["value"], peak["row_at"], peak["column_at"]) == (-3, pytest.approx(0.5, abs=0.1), 100)
+
+
 def test_the_provisioned_files_are_current(tmp_path):
     run_twin("grafana", "export", tmp_path)
     exported, provisioned = (
@@ -86,7 +120,7 @@ def test_the_provisioned_files_are_current(tmp_path):
     )
     assert exported == provisioned
     (source,) = yaml.safe_load((PROVISIONING / "datasources/twin.yaml").read_text())["datasources"]
-    assert {panel["datasource"]["uid"] for panel in FLEET["panels"] + ASSET["panels"]} == {source["uid"]}
+    assert {panel["datasource"]["uid"] for each in ALL for panel in each["panels"]} == {source["uid"]}
     (provider,) = yaml.safe_load((PROVISIONING / "dashboards/twin.yaml").read_text())["providers"]
     assert (
         PROVISIONING / Path(provider["options"]["path"]).relative_to("/etc/grafana/provisioning")

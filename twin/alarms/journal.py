@@ -10,7 +10,7 @@ from typing import Any
 
 from twin.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "journal.sqlite"
 BUSY_TIMEOUT_S = 30.0
 _WAL_KEPT_BYTES = 16 * 2**20
@@ -51,12 +51,14 @@ class Journal:
             f"journal_size_limit = {_WAL_KEPT_BYTES}",
         ):
             self.run(f"PRAGMA {setting}")
-        if version == 0:
+        if version < FORMAT_VERSION:
             with self.transaction():
-                if self.value("PRAGMA user_version") == 0:  # Another process may have been quicker.
-                    for statement in (resources.files(__package__) / "schema.sql").read_text().split(";\n"):
+                # Read again, since another process may have been quicker.
+                for step in range(self.value("PRAGMA user_version") + 1, FORMAT_VERSION + 1):
+                    script = resources.files(__package__) / f"format-{step}.sql"
+                    for statement in script.read_text().split(";\n"):
                         self.run(statement)
-                    self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+                    self.run(f"PRAGMA user_version = {step}")
 
     def run(self, statement: str, *values: object) -> list[Any]:
         """The statement's rows."""

@@ -13,6 +13,9 @@ def command(
     model: Annotated[
         Path | None, typer.Argument(help="The new model; the configured file by default.")
     ] = None,
+    new_part: Annotated[
+        bool, typer.Option("--new-part", help="The tube was replaced: count its fatigue from zero.")
+    ] = False,
     by: By = "",
     note: Note = "",
 ) -> None:
@@ -24,7 +27,9 @@ def command(
     settings = load_config(config)
     entry = settings.asset(asset)
     with closing(Journal(settings.store.path)) as journal:
-        resolved = set_baseline(journal, entry, model, by, note)
+        resolved = set_baseline(journal, entry, model, by, note, new_part)
     print(f"{asset}: the baseline is now {model or entry.model}")
+    if new_part:
+        print(f"{asset}: fatigue counts from zero")
     for alarm_id in resolved:
         print(f"{asset}: alarm {alarm_id} is resolved")

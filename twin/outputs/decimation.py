@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.findings import Spectrum, Trace
-from twin.signals import Floats, Integers, Mask
+from twin.signals import Floats, Integers, Mask, Picture
 
 SPECTRUM_BANDS = 32
 SMALLEST_P_VALUE = 1e-30
+CLEARLY_HIGHER = 1.25
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Records:
     def __init__(self) -> None:
         self._step: float | None = None
         self._best: Floats = np.empty(0)
+        self._picture_step: float | None = None
+        self._picture_peak = 0.0
 
     def broken(self, peaks: Peaks, steps: Floats) -> Mask:
         """Shaped like the peaks, given the step that each block ends in."""
@@ -57,6 +60,29 @@ class Records:
             broken[block] = heights > self._best
             self._best = np.maximum(self._best, heights)
         return broken
+
+    def stands_out(self, picture: Picture, step: float) -> bool:
+        """True for the first picture of a step, and for each that clearly beats those picked in it."""
+        peak = picture_peak(picture)
+        if picked := step != self._picture_step or peak > CLEARLY_HIGHER * self._picture_peak:
+            self._picture_step, self._picture_peak = step, peak
+        return picked
+
+
+def picture_peak(picture: Picture) -> float:
+    return float(np.abs(picture.values).max(initial=0, where=np.isfinite(picture.values)))
+
+
+def pooled(picture: Picture, cells: int) -> tuple[Floats, Floats, Floats]:
+    """Row ticks, column ticks and values on at most `cells` a side. A cell keeps its largest in size."""
+    highest = lowest = picture.values
+    ticks = []
+    for axis, fine in enumerate((picture.rows.ticks, picture.columns.ticks)):
+        edges = np.linspace(0, len(fine), min(len(fine), cells) + 1).round().astype(int)
+        ticks.append(np.add.reduceat(fine, edges[:-1]) / np.diff(edges))
+        highest = np.fmax.reduceat(highest, edges[:-1], axis)
+        lowest = np.fmin.reduceat(lowest, edges[:-1], axis)
+    return ticks[0], ticks[1], np.where(highest >= -lowest, highest, lowest)
 
 
 def spectral_peaks(spectrum: Spectrum) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """One asset of a running monitor."""
 
+import math
 from collections.abc import Sequence
 
 from twin.alarms.alarm import Alarm
@@ -16,6 +17,7 @@ from twin.service.tracker import Tracker
 
 NO_DATA_S = 30.0
 NO_DATA_MESSAGES = 3
+_STALLED_S = 1.0
 _PROBLEM_SHOWN_S = 600.0
 
 
@@ -43,17 +45,26 @@ class Asset:
     def quiet_s(self, listening_since_s: float) -> float:
         return self._clock.steady() - max(self.intake.heard_s, listening_since_s)
 
+    def is_stalled(self, listening_since_s: float) -> bool:
+        """All is judged, and the next message is overdue."""
+        overdue_s = max(_STALLED_S, NO_DATA_MESSAGES * self.intake.message_s)
+        return not self.backlog_samples and self.quiet_s(listening_since_s) >= overdue_s
+
     def watch_silence(self, listening_since_s: float, is_open: bool, broker_problem: str | None) -> None:
         """Raise or resolve the no-data alarm. Time when the monitor was not listening does not count."""
         intake, tracker = self.intake, self.tracker
         limit_s = self._no_data_s or max(NO_DATA_S, NO_DATA_MESSAGES * intake.message_s)
         quiet_s = self.quiet_s(listening_since_s)
-        if is_open and self._clock.steady() - intake.heard_s < limit_s:
+        cause = broker_problem or (
+            intake.complain.latest if intake.complain.latest_s > intake.heard_s else None
+        )
+        # An airframe on the ground is usually switched off.
+        excused = limit_s == math.inf or (tracker.flights and not tracker.flights.flying and not cause)
+        if is_open and (excused or self._clock.steady() - intake.heard_s < limit_s):
             self._book.resolve(self.name, "no-data", intake.stream.time_s or self._clock.wall())
-        elif not is_open and quiet_s >= limit_s and not self.backlog_samples:
+        elif not (is_open or excused) and quiet_s >= limit_s and not self.backlog_samples:
             message = f"no samples on {self.settings.topic} for {limit_s:g} s"
-            complaint = intake.complain.latest if intake.complain.latest_s >= intake.heard_s else None
-            if cause := broker_problem or complaint:
+            if cause:
                 message += f": {cause}"
             if tracker.time_s is None:
                 self._book.fire(self.name, "no-data", self._clock.wall(), message)
@@ -85,4 +96,6 @@ class Asset:
             lost_samples=stream.lost_samples,
             restarts=stream.restarts,
             problem=complain.latest if self._clock.steady() - complain.latest_s < _PROBLEM_SHOWN_S else None,
+            fatigue=tracker.flights.total if tracker.flights else None,
+            flying=bool(tracker.flights and tracker.flights.flying),
         )

@@ -64,9 +64,20 @@ class Baselines:
                 *(asset, model.fingerprint, configured, by, self._now(), note),
             )
             self._journal.run("DELETE FROM checkpoints WHERE asset = ?", asset)
+            self._journal.run("DELETE FROM airframes WHERE asset = ?", asset)
+            if model.wear_key is not None:
+                self._journal.run("INSERT INTO airframes VALUES (?)", asset)
             time_s = self._journal.value("SELECT time_s FROM progress WHERE asset = ?", asset) or self._now()
             resolved = [self._book.resolve(asset, kind, time_s, by, note) for kind in _MODELS_OWN_KINDS]
         return [alarm.id for alarm in resolved if alarm]
+
+    def replace_part(self, asset: str) -> None:
+        """Fatigue counts from zero with the current baseline. The former part's flights stay in the store."""
+        self._journal.run(
+            "UPDATE flights SET replaced = (SELECT max(id) FROM baselines WHERE asset = ?1) "
+            "WHERE asset = ?1 AND replaced IS NULL",
+            asset,
+        )
 
     def at_start(self, asset: AssetSettings, configured: Model) -> Model:
         """A changed model file is the new baseline, unless that would end a damage alarm unsigned."""
@@ -95,9 +106,23 @@ class Baselines:
 
 
 def set_baseline(
-    journal: Journal, asset: AssetSettings, model_path: Path | None, by: str, note: str = ""
+    journal: Journal,
+    asset: AssetSettings,
+    model_path: Path | None,
+    by: str,
+    note: str = "",
+    new_part: bool = False,
 ) -> list[str]:
     """The operator's command: `model_path`, or else the configured file, is the asset's baseline."""
     configured = load(asset.model)
     model = load(model_path) if model_path else configured
-    return Baselines(journal).set(asset.name, model, configured.fingerprint, by, note)
+    if new_part and model.wear_key is None:
+        raise InputError(
+            f"--new-part restarts the count of fatigue, and the model of {asset.name} counts none"
+        )
+    baselines = Baselines(journal)
+    with journal.transaction():
+        resolved = baselines.set(asset.name, model, configured.fingerprint, by, note)
+        if new_part:
+            baselines.replace_part(asset.name)
+    return resolved

@@ -1,14 +1,12 @@
 """The configuration file of `twin run`."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, model_validator
 
 from twin.errors import InputError
 from twin.service.settings import (
@@ -22,9 +20,7 @@ from twin.service.settings import (
     Table,
     WebSettings,
 )
-
-MAX_FILE_BYTES = 16 * 2**20
-_PROBLEMS_SHOWN = 10
+from twin.toml_file import read_toml
 
 
 class Config(Table):
@@ -64,20 +60,7 @@ class Config(Table):
 
 def load_config(path: Path) -> Config:
     """Paths in the file are relative to it."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: a configuration may have at most {MAX_FILE_BYTES // 2**20} MB")
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeError:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: it is not valid TOML: {error}") from None
-    try:
-        return Config.model_validate(document, context=path.parent)
-    except ValidationError as error:
-        # A list whose only entry is wrong is also reported as too short.
-        problems = [problem for problem in error.errors() if problem["type"] != "too_short"] or error.errors()
-        raise InputError(f"{path}: " + "; ".join(map(_explain, problems[:_PROBLEMS_SHOWN]))) from None
+    return read_toml(path, Config)
 
 
 @contextmanager
@@ -87,17 +70,3 @@ def about(setting: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{setting}: {error}") from None
-
-
-def _explain(problem: ErrorDetails) -> str:
-    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
-    if problem["type"] == "missing":
-        return f"{place} is missing"
-    reason = {
-        "tuple_type": f"it must be a list: [[{place}]]"
-        if len(problem["loc"]) == 1
-        else "it must be a [list]",
-        "model_type": "it must be a table",
-        "too_short": "it must not be empty",
-    }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{place}: {reason}" if place else reason

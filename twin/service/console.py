@@ -46,9 +46,11 @@ def run(config_path: Path, create_app: Callable[..., Any], as_json: bool, stop_s
             pass
 
 
-def expected_false_alarms(hours_between: Iterable[float]) -> str:
-    """The assets' rates add up."""
-    hours = list(hours_between)
+def expected_false_alarms(hours_between: Iterable[float | None]) -> str:
+    """The assets' rates add up. A model with no baseline has none."""
+    hours = [each for each in hours_between if each is not None]
+    if not hours:
+        return "no model has a baseline of healthy data, so there will be no verdict on damage"
     per_hour = sum(1 / each for each in hours)
     critical_per_hour = sum(1 / max(each, CRITICAL_HOURS) for each in hours)
     return (

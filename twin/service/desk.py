@@ -9,8 +9,10 @@ from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox
 from twin.models import Model
 from twin.outputs.courier import Courier
+from twin.outputs.fatigue import Flight
 from twin.outputs.timed import TimedReport
 from twin.service.engine import Engine
+from twin.service.flight_book import latest_flights
 from twin.service.metrics import render_metrics
 from twin.service.scores import Scores
 from twin.service.status import AssetStatus, Health
@@ -44,10 +46,16 @@ class Desk:
     def alarms(self, asset: str | None = None, open_only: bool = False, limit: int = 500) -> list[Alarm]:
         return self._book.alarms(asset, open_only, limit)
 
+    def flights(self, name: str, limit: int) -> list[Flight]:
+        """Newest first."""
+        return latest_flights(self._journal, name, limit)
+
     def history(self, name: str, seconds: float = 3600, points: int = 1000) -> tuple[Floats, Floats]:
         """Times and peak scores of the last `seconds` of the data's time."""
-        until_s = self._engine.assets[name].tracker.time_s or 0.0
-        return Scores(self._journal, name).peaks(until_s, seconds, points)
+        asset = self._engine.assets[name]
+        # A span shorter than a block would leave holes that look like a lack of verdicts.
+        blocks = max(1, int(seconds * asset.model.rate_hz / asset.model.block_samples))
+        return Scores(self._journal, name).peaks(asset.tracker.time_s or 0.0, seconds, min(points, blocks))
 
     def watch(self, callback: Callable[[str, TimedReport], None]) -> None:
         """The callback gets each report that has blocks, on the engine's thread."""

@@ -20,7 +20,7 @@ from twin.alarms.outbox import Outbox
 from twin.alarms.wording import printable
 from twin.models import load
 from twin.monitor import Monitor
-from twin.outputs.influx import alarm_lines, report_lines
+from twin.outputs.influx import alarm_lines, fatigue_line, report_lines
 from twin.outputs.timed import TimedReport
 from twin.service.asset import Asset
 from twin.service.baselines import Baselines
@@ -33,7 +33,6 @@ from twin.service.subscribers import DATABASE, Subscriber
 JUDGING_SLICE_S = 0.02
 """Then its results are committed and the socket is read again."""
 HOUSEKEEPING_S = 60.0
-_STALLED_S = 1.0
 _BYTES_A_VALUE = 8
 
 _log = logging.getLogger(__name__)
@@ -61,7 +60,11 @@ class Engine:
             for settings, model in zip(config.assets, models, strict=True)
         }
         # The first step loads the compiled kernel, which must not hold up the first messages.
-        Monitor(models[0]).feed(np.zeros((models[0].block_samples, len(models[0].channels))))
+        for model in {type(model.twin): model for model in models}.values():
+            Monitor(model).feed(np.zeros((model.block_samples, len(model.channels))))
+        with journal.transaction():
+            for asset in self.assets.values():
+                self._write_fatigue(asset)
         self._turns = deque(self.assets)
         self._listening_since_s = clock.steady()
         self._tidied_s = -float("inf")
@@ -95,6 +98,8 @@ class Engine:
                     asset.tracker.record(timed)
                     if self.config.influxdb and (lines := report_lines(asset.name, timed, asset.records)):
                         self._outbox.put(DATABASE, lines, self._clock.wall())
+                    if timed.report.wear:
+                        self._write_fatigue(asset)
                     afterwards += [partial(watcher, asset.name, timed) for watcher in self.on_report]
                     afterwards.append(asset.settle)
         return True
@@ -125,7 +130,7 @@ class Engine:
         """Write the alarms' files that are due: one asset's at a time, unless the monitor is stopping."""
         for (name,) in self._journal.run("SELECT DISTINCT asset FROM clips"):
             if asset := self.assets.get(name):
-                stalled = not asset.backlog_samples and asset.quiet_s(self._listening_since_s) >= _STALLED_S
+                stalled = asset.is_stalled(self._listening_since_s)
                 wrote = asset.tracker.clips.write_due(asset.tracker.position, stopping or stalled)
                 if wrote and not stopping:
                     return
@@ -161,7 +166,14 @@ class Engine:
                 asset = Asset(former.settings, model, self.config, self._journal, self._clock)
                 asset.intake.heard_s, asset.intake.message_s = former.intake.heard_s, former.intake.message_s
                 self.assets[asset.name] = asset
+                self._write_fatigue(asset)
                 _log.info("%s: new baseline, set by %s", asset.name, printable(baseline.set_by))
+
+    def _write_fatigue(self, asset: Asset) -> None:
+        tracker = asset.tracker
+        if self.config.influxdb and tracker.flights and tracker.time_s is not None:
+            line = fatigue_line(asset.name, tracker.flights.total, tracker.time_s)
+            self._outbox.put(DATABASE, line, self._clock.wall())
 
     def _weigh_backlog(self) -> None:
         values = sum(asset.backlog_samples * len(asset.model.channels) for asset in self.assets.values())

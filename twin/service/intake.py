@@ -41,6 +41,8 @@ class Intake:
     def __init__(self, asset: str, model: Model, journal: Journal, clock: Clock) -> None:
         self.asset, self._journal, self._clock, self._rate_hz = asset, journal, clock, model.rate_hz
         self._channels = model.channels
+        # Without a baseline the outputs are only for show.
+        self._needed = model.channels if model.rule else model.inputs
         self._spellings = {name.strip().casefold(): name for name in self._channels}
         self._log = SampleLog(journal, asset, model.rate_hz)
         self.complain = Complaints(asset, clock.steady)
@@ -48,17 +50,16 @@ class Intake:
         if saved := journal.value("SELECT state FROM streams WHERE asset = ?", asset):
             fields = orjson.loads(saved)
             self.stream = Stream(**fields | {"sequence": Sequence(**fields["sequence"])})
-        self._sequencer = Sequencer(
-            model.rate_hz, model.block_samples, self.stream.sequence, self._log.recent_marks()
-        )
+        marks = self._log.recent_marks()
+        self._sequencer = Sequencer(model.rate_hz, model.block_samples, self.stream.sequence, marks)
         self._stamps = Stamps(model.rate_hz, self.complain)
         self.heard_s = -float("inf")
         """When, on the steady clock, this process last logged samples."""
         self.in_doubt: list[int] = []
         """The lengths of the newest frames logged, while their sample rate is not known to be the model's."""
         self._repeats = 0
-        self.message_s = 0.0
-        """How much data the last message held."""
+        self.message_s = (marks[-1].samples if marks else model.block_samples) / model.rate_hz
+        """How much data the last message held; a block, until one has come."""
         held = journal.run("SELECT digest, frame FROM held WHERE asset = ? ORDER BY rowid", asset)
         self._held_on_disk = {digest for digest, _ in held}
         for _, packed in held:
@@ -108,7 +109,7 @@ class Intake:
             for name, values in frame.channels.items():
                 if known := self._spellings.get(name.strip().casefold()):
                     channels.setdefault(known, values)
-        if missing := ", ".join(name for name in self._channels if name not in channels):
+        if missing := ", ".join(name for name in self._needed if name not in channels):
             text = f"it lacks the model's {missing}; it has {', '.join(frame.channels)}"
             if not channels:
                 raise InputError(text)

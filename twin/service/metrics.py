@@ -57,6 +57,12 @@ class _Snapshot(Collector):
                 if (value := getattr(asset, field)) is not None:
                     family.add_metric([asset.name], value)
             yield family
+        worn = GaugeMetricFamily("twin_fatigue", "Miner's sum of all flights", labels=["asset", "estimate"])
+        for asset in self.assets:
+            if total := asset.fatigue:
+                for estimate, value in ("low", total.low), ("median", total.damage), ("high", total.high):
+                    worn.add_metric([asset.name, estimate], value)
+        yield worn
         waiting = GaugeMetricFamily("twin_outbox_messages", "Not yet delivered", labels=["destination"])
         for courier in self.couriers:
             waiting.add_metric([courier.name], self.depths.get(courier.name, 0))

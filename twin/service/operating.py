@@ -1,7 +1,7 @@
 """What `twin alarms` does. It works on the store alone, so the monitor may be running or not."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from twin.alarms.alarm import Alarm
@@ -21,7 +21,7 @@ def open_book(config: Config) -> Iterator[AlarmBook]:
         yield AlarmBook(journal)
 
 
-def _has_store(config: Config) -> bool:
+def has_store(config: Config) -> bool:
     """A store that may not be read is an error, not one without alarms."""
     try:
         (config.store.path / FILE_NAME).stat()
@@ -32,7 +32,7 @@ def _has_store(config: Config) -> bool:
 
 def list_alarms(config: Config, asset: str | None, open_only: bool) -> list[Alarm]:
     """Oldest first. Listing makes no store."""
-    if not _has_store(config):
+    if not has_store(config):
         return []
     with open_book(config) as book:
         alarms = book.alarms(asset, open_only)
@@ -59,6 +59,11 @@ def silence(config: Config, target: str, duration: str, by: str, note: str) -> s
     )
 
 
+def in_columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
     """A line for each alarm, in columns, and for each silence in force."""
     rows = [("id", "time", "asset", "kind", "severity", "state", "message")]
@@ -68,9 +73,8 @@ def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
         rows.append(
             (alarm.id, format_time(alarm.time), alarm.asset, alarm.kind, alarm.severity, state, alarm.message)
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if alarms else ["no alarms"]
-    if _has_store(config):
+    lines = in_columns(rows) if alarms else ["no alarms"]
+    if has_store(config):
         with open_book(config) as book:
             for target, until, by, note in book.silences():
                 lines.append(

@@ -61,6 +61,8 @@ Hidden = Annotated[Secret, PlainValidator(_secret)]
 Name = Annotated[str, AfterValidator(_name)]
 Topic = Annotated[str, AfterValidator(check_topic)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
+OrNever = Annotated[float, Field(gt=0)]
+"""Seconds, or TOML's `inf`."""
 AnyCase = BeforeValidator(_word)
 
 
@@ -123,7 +125,7 @@ class InfluxSettings(Connection):
 
 
 class AlarmSettings(Table):
-    no_data_s: Positive | None = None
+    no_data_s: OrNever | None = None
     remind_s: Positive = 3600.0
 
 
@@ -138,7 +140,7 @@ class AssetSettings(Table):
     name: Name
     model: LocalPath
     topic: Topic
-    no_data_s: Positive | None = None
+    no_data_s: OrNever | None = None
 
 
 class SubscriptionSettings(BrokerConnection):

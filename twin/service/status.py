@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from twin.alarms.alarm import Severity
 from twin.findings import Kind
+from twin.outputs.fatigue import Fatigue
 
 Status: TypeAlias = Kind | Literal["no-verdict", "healthy"]
 WORST_FIRST: tuple[Status, ...] = (
@@ -41,6 +42,9 @@ class AssetStatus:
     lost_samples: int
     restarts: int
     problem: str | None
+    fatigue: Fatigue | None
+    """None unless its model counts fatigue."""
+    flying: bool
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,15 @@ from twin.models import Model
 from twin.monitor import Monitor
 from twin.outputs.timed import TimedReport
 from twin.service.clips import Clips
+from twin.service.flight_book import FlightBook
 from twin.service.sample_log import Run, SampleLog
 from twin.service.scores import Scores
 from twin.signals import Frame
 
 CHECKPOINT_BLOCKS = 240
 _VERDICT_LASTS_BLOCKS = 16
+SWITCHED_OFF_S = 60.0
+"""Where the data's clock jumps this far against the positions, a flight does not carry on."""
 
 _log = logging.getLogger(__name__)
 
@@ -35,6 +38,7 @@ class Tracker:
         self._log = SampleLog(journal, asset, model.rate_hz)
         self.clips = Clips(journal, asset, model, self._log, lead_in_s)
         self.scores = Scores(journal, asset)
+        self.flights = None if model.wear_key is None else FlightBook(journal, asset)
         progress = journal.run("SELECT position, samples, time_s FROM progress WHERE asset = ?", asset)
         self.position: int
         self.samples: int
@@ -43,6 +47,9 @@ class Tracker:
         self.score: float | None = None
         """The latest, unless the blocks since have allowed no verdict."""
         self._judged_at = self._since = self._checkpointed = 0
+        self._origin_s: float | None = None
+        self._was_switched_off = False
+        """Just before the run that was fed last."""
         self._monitor = Monitor(model)
         self._recover()
 
@@ -57,6 +64,12 @@ class Tracker:
             self._monitor = Monitor(self.model, state)
         except InputError as error:
             _log.warning("%s: its checkpoint cannot be used (%s), so it starts afresh", self.asset, error)
+            if self.flights:  # Feeding those samples to a fresh twin would count their fatigue again.
+                self._checkpoint()
+        if self.flights and self._monitor.next_index is None and self._checkpointed == self.position:
+            self.flights.cut_short()
+        if last := self._log.run_after(self._checkpointed - 1, self._checkpointed):
+            self._origin_s = last.origin_s
         for run in self._log.runs(self._checkpointed, self.position):
             self._feed(run)
 
@@ -83,6 +96,10 @@ class Tracker:
                 self.fire(finding.kind, timed.time_of(index), index, timed.origin_s, *details)
             escalated = finding is None
         self.scores.add(timed)
+        if self.flights:
+            if self._was_switched_off:
+                self.flights.cut_short()
+            self.flights.add(timed, self.model.wear_key or "")
         self._journal.run(
             "INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)",
             *(self.asset, self.position, self.samples, self.time_s),
@@ -114,6 +131,10 @@ class Tracker:
         self._log.drop_before(self.clips.needed_from(self.position))
 
     def _feed(self, run: Run) -> TimedReport:
+        jump_s = 0.0 if self._origin_s is None else run.origin_s - self._origin_s
+        self._origin_s, self._was_switched_off = run.origin_s, abs(jump_s) > SWITCHED_OFF_S
+        if self.flights and self._was_switched_off:
+            self._monitor.end_flight()
         # Samples that were logged for a former model may have none of this one's channels.
         missing = dict.fromkeys(self.model.channels, np.broadcast_to(np.nan, len(run.frame)))
         report = self._monitor.feed(Frame(run.frame.index, {**missing, **run.frame.channels}))

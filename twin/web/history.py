@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from twin.outputs.timed import TimedReport
 from twin.signals import Singles
-from twin.web.plot_data import Json, PlotData, close_up
+from twin.web.plot_data import Json, PlotData
+from twin.web.reel import Reel
 from twin.web.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ ROWS = 480
 BLOCKS_PER_ROW = (1, 30, 720)
 """With blocks of 1/8 s, the three spans are a minute, half an hour and twelve hours."""
 TREND_POINTS = 30
+SHOTS = 8
+"""The worst picture is chosen among so many, which together cover the shortest span."""
 
 
 class History:
@@ -24,6 +27,7 @@ class History:
     def __init__(self, model: "Model") -> None:
         self.model = model
         self._data = PlotData(model)
+        self._reel = Reel(len(model.outputs), model.block_samples, ROWS // SHOTS)
         self._lock = threading.Lock()
         self._timelines: list[Timeline] = []
         self._close_ups: list[tuple[float, Singles]] = []
@@ -42,7 +46,10 @@ class History:
                 ]
             for timeline in self._timelines:
                 timeline.add(blocks, spans_s, peaks)
-            self._close_ups = [(float(spans_s[-1, 1]), close_up(report.trace, -1))]
+            self._close_ups = [(float(spans_s[-1, 1]), self._data.latest_close_up)]
+            if report.pictures:
+                self._reel.add(timed)
+                self._reel.forget(SHOTS)
             for block, judged, score in zip(
                 blocks.tolist(), report.judged, report.score.tolist(), strict=True
             ):
@@ -57,6 +64,7 @@ class History:
         """The plots over one of the spans, 0 being the shortest."""
         with self._lock:
             view = self._data.view(self._timelines[span] if self._timelines else None, self._close_ups)
+            view["pictures"] = self._reel.view(every_shot=False)
         return view | {"spans_s": [ROWS * each * self._data.block_s for each in BLOCKS_PER_ROW]}
 
     def _follow_trend(self, step: int, score: float | None) -> None:

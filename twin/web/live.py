@@ -11,6 +11,7 @@ from twin.web.history import History
 from twin.web.plot_data import Json
 
 ASSET_ALARMS = 20
+ASSET_FLIGHTS = 20
 LISTED_ALARMS = 2000
 
 
@@ -32,6 +33,9 @@ class Live:
         return self._page(
             asset=vars(status) | {"quiet_s": _quiet_s(status), "false_alarm_hours": model.false_alarm_hours},
             alarms=[shown(alarm) for alarm in self._desk.alarms(name, limit=ASSET_ALARMS)],
+            flights=[each.as_dict() for each in self._desk.flights(name, ASSET_FLIGHTS)]
+            if status.fatigue
+            else [],
             view=history.view(span),
         )
 
@@ -61,7 +65,7 @@ class Live:
             "trend": history.trend() if history else [],
             "quiet_s": _quiet_s(asset),
             "problem": asset.problem,
-        }
+        } | ({"fatigue": asset.fatigue, "flying": asset.flying} if asset.fatigue else {})
 
 
 def shown(alarm: Alarm) -> Json:

@@ -1,10 +1,15 @@
 """A replayed recording, kept small enough for a page however long it is."""
 
+from collections.abc import Sequence
+
 from twin.findings import Report
 from twin.models import Model
+from twin.outputs.fatigue import Flight, FlightSum
+from twin.outputs.timed import TimedReport
 from twin.replaying import Outcome
-from twin.signals import Singles
-from twin.web.plot_data import Json, PlotData, close_up
+from twin.signals import Singles, Wear
+from twin.web.plot_data import Json, PlotData
+from twin.web.reel import Reel
 from twin.web.timeline import Timeline
 
 ROWS = 1024
@@ -24,6 +29,10 @@ class Playback:
         self._pinned: set[int] = set()
         self._stride = 1
         self._budget_bytes = CLOSE_UP_BYTES
+        self._reel = Reel(len(model.outputs), model.block_samples)
+        self._pictured = False
+        self._flights: dict[int, Wear] = {}
+        self.notes: Sequence[str] = ()
 
     def add(self, report: Report) -> None:
         self._outcome.add(report)
@@ -32,18 +41,26 @@ class Playback:
         blocks, spans_s, peaks = self._data.rows(report, self._origin_s)
         self._timeline = self._timeline or Timeline(ROWS, peaks.shape[1], 1, sliding=False)
         self._timeline.add(blocks, spans_s, peaks)
+        self._flights |= {wear.start: wear for wear in report.wear}
+        if report.pictures:
+            self._pictured = True
+            self._reel.add(TimedReport(report, self._origin_s, self._outcome.rate_hz))
+            self.shrink(self._budget_bytes)
         raised = {finding.index for finding in report.findings if finding.change == "raised"}
         for row, (block, end) in enumerate(zip(blocks.tolist(), report.ends.tolist(), strict=True)):
             if end in raised and len(self._pinned) < ALARM_CLOSE_UPS:
                 self._pinned.add(block)
             if self._wanted(block):
-                self._close_ups[block] = float(spans_s[row, 1]), close_up(report.trace, row)
+                self._close_ups[block] = float(spans_s[row, 1]), self._data.close_up(report.trace, row)
                 self.shrink(self._budget_bytes)
 
     def shrink(self, budget_bytes: int) -> None:
-        """Thin the close-ups until they fit, now and from now on."""
+        """Thin the close-ups and pictures until they fit, now and from now on."""
         self._budget_bytes = budget_bytes
-        each_bytes = next((samples.nbytes for _, samples in self._close_ups.values()), 1)
+        if self._pictured:
+            self._reel.shrink(budget_bytes * 2 // 3)
+            budget_bytes //= 3
+        each_bytes = self._data.latest_close_up.nbytes or 1
         while len(self._close_ups) - len(self._pinned) > max(2, budget_bytes // each_bytes):
             self._stride *= 2
             self._close_ups = {block: each for block, each in self._close_ups.items() if self._wanted(block)}
@@ -55,10 +72,24 @@ class Playback:
             alarm["time"] = self._origin_s + alarm["t"]
             if alarm["cleared"] is not None:
                 alarm["cleared"] += self._origin_s
+        view = self._data.view(self._timeline, list(self._close_ups.values()))
         return line | {
-            "view": self._data.view(self._timeline, list(self._close_ups.values())),
-            "warnings": [],
+            "view": view | {"pictures": self._reel.view(every_shot=True)},
+            "warnings": list(self.notes),
+            "flights": [self._flight(wear).as_dict() for wear in self._flights.values()],
+            "fatigue": self.summed(FlightSum()).fatigue,
         }
+
+    def summed(self, flown: FlightSum) -> FlightSum:
+        """That sum, with this recording's flights added."""
+        for wear in self._flights.values():
+            flown = flown.plus(wear, self._outcome.rate_hz)
+        return flown
+
+    def _flight(self, wear: Wear) -> Flight:
+        rate_hz = self._outcome.rate_hz
+        start_s = self._origin_s + wear.start / rate_hz
+        return Flight.of(wear, rate_hz, start_s, "landed" if wear.landed else "cut-short")
 
     def _wanted(self, block: int) -> bool:
         return block % self._stride == 0 or block in self._pinned

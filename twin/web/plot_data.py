@@ -29,17 +29,21 @@ class PlotData:
         self._model = model
         self._names: tuple[str, ...] = ()
         self._bands_hz: Floats = np.empty(0)
+        self._measured = False
+        self._before = self._tail = np.empty(0, np.float32)
         self.block_s: float = model.block_samples / model.rate_hz
 
     def rows(self, report: Report, origin_s: float) -> tuple[Integers, Floats, Singles]:
         """What `Timeline.add` takes, for a report of at least one block."""
         self._names = report.trace.names
-        blocks = len(report.ends)
+        blocks, self._before = len(report.ends), self._tail
+        self._tail = self.close_up(report.trace, blocks - 1)
         evidence = np.full((blocks, SPECTRUM_BANDS), np.nan)
         for spectrum in report.spectra:
             self._bands_hz, values = spectral_peaks(spectrum)
             evidence[np.searchsorted(report.ends[:-1], spectrum.index), : len(values)] = values
         peaks = block_peaks(report.trace)
+        self._measured = self._measured or bool(np.isfinite(peaks.measured).any())
         error = peaks.measured - peaks.mean
         lower = np.concatenate([peaks.measured, peaks.mean, peaks.low, error, peaks.low - peaks.mean], axis=2)
         upper = np.concatenate(
@@ -49,18 +53,37 @@ class PlotData:
         spans_s = origin_s + report.ends[:, None] / self._model.rate_hz - (self.block_s, 0)
         return (report.ends - 1) // self._model.block_samples, spans_s, _singles(np.hstack(columns))
 
+    def close_up(self, trace: Trace, block: int) -> Singles:
+        """Up to the end of a block of the last report, as (measured/mean/low/high, samples, names)."""
+        first = max(0, block - (CLOSE_UP_SAMPLES - 1) // trace.mean.shape[1])
+        parts = trace.measured, trace.mean, trace.low, trace.high
+        samples = _singles(np.array([np.concatenate(part[first : block + 1]) for part in parts]))
+        if samples.shape[1] < CLOSE_UP_SAMPLES and self._before.size:
+            samples = np.concatenate([self._before, samples], axis=1)
+        return samples[:, -CLOSE_UP_SAMPLES:].copy()
+
+    @property
+    def latest_close_up(self) -> Singles:
+        return self._tail
+
     def view(self, timeline: Timeline | None, close_ups: list[tuple[float, Singles]]) -> Json:
         """Everything the plots need. Each close-up comes with the time of its end."""
         spans_s, peaks = timeline.rows() if timeline else (np.empty((0, 2)), np.empty(0))
-        outputs = self._model.outputs
+        model, outputs = self._model, self._model.outputs
         return {
             "rate_hz": self._model.rate_hz,
             "row_s": self.block_s * (timeline.blocks_per_row if timeline else 1),
             "channels": [
-                {"name": name, "unit": self._model.units.get(name, "") if name in outputs else "N"}
+                {
+                    "name": name,
+                    "unit": model.units.get(name, "") if name in outputs else model.twin.derived_unit,
+                }
                 for name in self._names or outputs
             ],
             "outputs": len(outputs),
+            "measured": self._measured,
+            "judges": model.false_alarm_hours is not None,
+            "wears": model.wear_key is not None,
             "band_columns": SPECTRUM_BANDS,
             "bands_hz": self._bands_hz.tolist(),
             "starts_s": spans_s[:, 0].round(6).tolist(),
@@ -68,12 +91,6 @@ class PlotData:
             "rows": _packed(peaks),
             "close_ups": [{"end_s": end_s, "samples": _packed(samples)} for end_s, samples in close_ups],
         }
-
-
-def close_up(trace: Trace, block: int) -> Singles:
-    """The end of a block at the full rate, as (measured/mean/low/high, samples, names)."""
-    parts = trace.measured, trace.mean, trace.low, trace.high
-    return _singles(np.array([part[block, -CLOSE_UP_SAMPLES:] for part in parts]))
 
 
 def _singles(values: Floats) -> Singles:

@@ -34,17 +34,18 @@ def replay_apart(model: Model, recording: Path, folder: Path) -> bytes:
 
 
 def _replay(model_path: Path, path: Path) -> bytes:
-    from twin.readers import read
+    from twin.fleet.reading import read_for
     from twin.replaying import replay
     from twin.web.playback import Playback
 
     model = load(model_path)
     with warnings.catch_warnings(record=True) as caught:
-        recording = read(path, model.rate_hz)
+        recording = read_for(model, path)
         playback = Playback(model, path.name, recording.start_s)
-        replay(model, [recording], playback.add)
+        notes = replay(model, [recording], playback.add).notes
     told = [_without_folder(each.message, path) for each in caught if each.category is DataWarning]
-    return orjson.dumps(playback.result() | {"warnings": told}, option=orjson.OPT_SERIALIZE_NUMPY)
+    playback.notes = list(dict.fromkeys([*told, *(_without_folder(note, path) for note in notes)]))
+    return orjson.dumps(playback.result(), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _without_folder(message: object, path: Path) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 from twin.files import replacing
 from twin.findings import Report
 from twin.models import Model
+from twin.outputs.fatigue import FlightSum
+from twin.replaying import Outcome
 from twin.web.page import render
 from twin.web.playback import CLOSE_UP_BYTES, Playback
 
@@ -22,10 +24,18 @@ class HtmlReport:
             playback.shrink(CLOSE_UP_BYTES // len(self._playbacks))
         return self._playbacks[-1].add
 
+    def conclude(self, outcome: Outcome) -> None:
+        """The recording followed last has ended: show its notes."""
+        self._playbacks[-1].notes = outcome.notes
+
     def write(self, path: Path) -> None:
+        flown = FlightSum()
+        for playback in self._playbacks:
+            flown = playback.summed(flown)
         data = {
             "title": self._title,
             "summary": self._model.summary.lines(),
+            "fatigue": None if self._model.wear_key is None else flown.fatigue,
             "recordings": [playback.result() for playback in self._playbacks],
         }
         with replacing(path) as file:

@@ -1,13 +1,15 @@
-"""The fleet and asset dashboards. Queries aggregate with min and max, never mean, so peaks survive."""
+"""The dashboards. Queries aggregate with min and max, never mean, so peaks survive."""
 
 import json
 from pathlib import Path
 
 from twin.outputs.grafana.panels import Json, colour, dashboard, link, panel, query, red_from, variable
+from twin.outputs.grafana.surfaces import flights, picture, ranking
 from twin.outputs.influx.lines import SIGNAL_STEP_S
 
 # Grafana's regex format escapes the value, so a name cannot end the pattern.
 _ASSET = '"asset" =~ /^${asset:regex}$/'
+_OF_ASSET = f"{_ASSET} AND $timeFilter"
 _CHANNEL = '"channel" =~ /^${channel:regex}$/'
 _BY_TIME = "GROUP BY time($__interval)"
 _ALARM_COLUMNS = '"asset", "kind", "state", "severity", "message"'
@@ -25,7 +27,7 @@ _ASSET_LINK = link("Open the asset", "/d/twin-asset?var-asset=${__data.fields.as
 
 
 def dashboards() -> list[Json]:
-    return [_fleet(), _asset()]
+    return [_fleet(), _asset(), _fatigue(), _surface()]
 
 
 def export(folder: Path) -> list[Path]:
@@ -92,9 +94,8 @@ def _fleet() -> Json:
     return dashboard("twin-fleet", "twin: fleet", panels, [], _marks("$timeFilter"))
 
 
-def _asset() -> Json:
-    where = f"{_ASSET} AND $timeFilter"
-    signal = f"FROM twin_signal WHERE {where} AND {_CHANNEL} {_BY_TIME} fill(none)"
+def _signals(top: int) -> Json:
+    signal = f"FROM twin_signal WHERE {_OF_ASSET} AND {_CHANNEL} {_BY_TIME} fill(none)"
     dashed = colour("light-blue") | {"custom.lineStyle": {"fill": "dash", "dash": [4, 4]}}
     lines = {
         "interval high": ('max("high")', dashed),
@@ -108,20 +109,43 @@ def _asset() -> Json:
         "timeseries",
         "$channel: measured against predicted",
         "The highest and lowest values in each step, with the twin's 95 % interval.",
-        (0, 17, 12, 8),
+        (0, top, 12, 8),
         [query(f"SELECT {column} {signal}", alias) for alias, (column, _) in lines.items()],
         overrides={alias: style for alias, (_, style) in lines.items()},
     )
-    spectrum = f'SELECT max("evidence") FROM twin_spectrum WHERE {where} {_BY_TIME}, "hz" fill(null)'
-    panels = [
-        panel(
-            "timeseries",
-            "Health score",
-            _SCORE_HELP,
-            (0, 0, 24, 8),
-            [query(f'SELECT max("score") FROM twin_health WHERE {where} {_BY_TIME} fill(none)', "score")],
-            defaults=_SCORE_PLOT,
+    return signals | {
+        "repeat": "channel",
+        "repeatDirection": "h",
+        "maxPerRow": 2,
+        "interval": f"{SIGNAL_STEP_S}s",
+    }
+
+
+def _score(place: tuple[int, int, int, int]) -> Json:
+    text = f'SELECT max("score") FROM twin_health WHERE {_OF_ASSET} {_BY_TIME} fill(none)'
+    return panel(
+        "timeseries", "Health score", _SCORE_HELP, place, [query(text, "score")], defaults=_SCORE_PLOT
+    )
+
+
+def _variables(measurement: str) -> list[Json]:
+    """Of the assets that have that measurement."""
+    return [
+        variable("asset", f'SHOW TAG VALUES FROM {measurement} WITH KEY = "asset"'),
+        variable(
+            "channel",
+            f'SHOW TAG VALUES FROM twin_signal WITH KEY = "channel" WHERE {_ASSET}',
+            multi=True,
+            includeAll=True,
+            current={"text": "All", "value": "$__all"},
         ),
+    ]
+
+
+def _asset() -> Json:
+    spectrum = f'SELECT max("evidence") FROM twin_spectrum WHERE {_OF_ASSET} {_BY_TIME}, "hz" fill(null)'
+    panels = [
+        _score((0, 0, 24, 8)),
         panel(
             "heatmap",
             "Spectral evidence",
@@ -136,18 +160,19 @@ def _asset() -> Json:
             },
         )
         | {"interval": "5s", "maxDataPoints": 400},
-        signals
-        | {"repeat": "channel", "repeatDirection": "h", "maxPerRow": 2, "interval": f"{SIGNAL_STEP_S}s"},
-        _alarm_log((0, 25, 24, 8), where),
+        _signals(17),
+        _alarm_log((0, 25, 24, 8), _OF_ASSET),
     ]
-    variables = [
-        variable("asset", 'SHOW TAG VALUES FROM twin_health WITH KEY = "asset"'),
-        variable(
-            "channel",
-            f'SHOW TAG VALUES FROM twin_signal WITH KEY = "channel" WHERE {_ASSET}',
-            multi=True,
-            includeAll=True,
-            current={"text": "All", "value": "$__all"},
-        ),
-    ]
-    return dashboard("twin-asset", "twin: asset", panels, variables, _marks(where))
+    return dashboard("twin-asset", "twin: asset", panels, _variables("twin_health"), _marks(_OF_ASSET))
+
+
+def _surface() -> Json:
+    panels = [picture(_OF_ASSET), _score((0, 16, 24, 7)), _signals(23), flights((0, 31, 24, 8), _ASSET)]
+    title = "twin: airframe or panel"
+    return dashboard("twin-surface", title, panels, _variables("twin_picture"), _marks(_OF_ASSET))
+
+
+def _fatigue() -> Json:
+    return dashboard("twin-fatigue", "twin: fatigue", ranking(), [], {}) | {
+        "time": {"from": "now-30d", "to": "now"}
+    }

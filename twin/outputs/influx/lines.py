@@ -1,7 +1,7 @@
 """Reports and alarms as line protocol. A line depends on the data alone, so writing it twice is harmless."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, product
 from math import isfinite
 
 import numpy as np
@@ -9,12 +9,16 @@ import numpy as np
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.wording import time_of_change
 from twin.findings import Report
-from twin.outputs.decimation import Records, block_peaks, spectral_peaks
+from twin.outputs.decimation import Records, block_peaks, pooled, spectral_peaks
+from twin.outputs.fatigue import Fatigue, FlightSum
 from twin.outputs.timed import TimedReport
 
 FORMAT_VERSION = 1
 SIGNAL_STEP_S = 2
 """Signals keep their extremes in each step of this length."""
+PICTURE_STEP_S = 60
+PICTURE_CELLS = 12
+"""Along each side. Every cell is a series, which the database keeps an index of."""
 
 # Line protocol has no escape for control characters, and its versions disagree on a backslash in a tag.
 # Both become the Unicode characters that depict them.
@@ -24,10 +28,17 @@ _TEXT = _CONTROLS | str.maketrans({'"': r"\"", "\\": r"\\"})
 
 
 def report_lines(asset: str, timed: TimedReport, records: Records | None = None) -> bytes:
-    """Health scores, the signals' peaks and spectral evidence. Keep an asset's `records` for fewer lines."""
+    """All that a report holds, thinned. Keep an asset's `records` for fewer lines."""
     origin_ns = _nanoseconds(timed.origin_s)
     tag, report = asset.translate(_TAG), timed.report
-    points = chain(_health(tag, report), _signals(tag, timed, records or Records()), _spectra(tag, report))
+    records = records or Records()
+    points = chain(
+        _health(tag, report),
+        _signals(tag, timed, records),
+        _spectra(tag, report),
+        _pictures(tag, timed, records),
+        _flights(tag, timed),
+    )
     lines = (f"{point} {origin_ns + round(index * 1e9 / timed.rate_hz)}\n" for point, index in points)
     return "".join(lines).encode()
 
@@ -39,6 +50,12 @@ def alarm_lines(alarm: Alarm, change: Change) -> bytes:
     series = ",".join(f"{key}={value.translate(_TAG)}" for key, value in tags.items())
     fields = ",".join(f'{key}="{value.translate(_TEXT)}"' for key, value in texts.items())
     return f"twin_alarm,{series} {fields} {_nanoseconds(time_of_change(alarm, change))}\n".encode()
+
+
+def fatigue_line(asset: str, total: Fatigue, time_s: float) -> bytes:
+    """The sum of an airframe's flights as it stood then."""
+    series = f"twin_fatigue,asset={asset.translate(_TAG)}"
+    return f"{series} {_numbers(**vars(total))} {_nanoseconds(time_s)}\n".encode()
 
 
 def _nanoseconds(time_s: float) -> int:
@@ -78,3 +95,24 @@ def _spectra(asset: str, report: Report) -> Iterator[tuple[str, int]]:
         for centre_hz, value in zip(centres_hz.tolist(), evidence.tolist(), strict=True):
             if isfinite(value):
                 yield f"twin_spectrum,asset={asset},hz={centre_hz:.6g} evidence={value:.4g}", spectrum.index
+
+
+def _pictures(asset: str, timed: TimedReport, records: Records) -> Iterator[tuple[str, int]]:
+    alarms = {finding.index for finding in timed.report.findings if finding.kind == "damage"}
+    for picture in timed.report.pictures:
+        step = timed.time_of(picture.index) // PICTURE_STEP_S
+        if not (records.stands_out(picture, step) or picture.index in alarms):
+            continue
+        rows, columns, values = (part.tolist() for part in pooled(picture, PICTURE_CELLS))
+        for (row, row_at), (column, column_at) in product(enumerate(rows), enumerate(columns)):
+            if isfinite(value := values[row][column]):
+                fields = f"value={value:.4g},row_at={row_at:.4g},column_at={column_at:.4g}"
+                yield f"twin_picture,asset={asset},column={column:02},row={row:02} {fields}", picture.index
+
+
+def _flights(asset: str, timed: TimedReport) -> Iterator[tuple[str, int]]:
+    """A flight is named by its first sample, which stays put where the clock drifts."""
+    for wear in timed.report.wear:
+        figures = vars(FlightSum().plus(wear, timed.rate_hz).fatigue)
+        fields = _numbers(**{key: figures[key] for key in figures if key != "flights"}, landed=wear.landed)
+        yield f"twin_flight,asset={asset},flight={wear.start} {fields}", int(timed.report.ends[-1])

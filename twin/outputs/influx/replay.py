@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from twin.alarms.alarm import Alarm, turning_points
 from twin.findings import Report
 from twin.outputs.decimation import Records
-from twin.outputs.influx.lines import alarm_lines, report_lines
+from twin.outputs.fatigue import RunningSum
+from twin.outputs.influx.lines import alarm_lines, fatigue_line, report_lines
 from twin.outputs.influx.sink import InfluxSink
 from twin.outputs.timed import TimedReport
 
@@ -28,7 +29,7 @@ def replay_writer(
 ) -> Iterator[Callable[[Report], None]]:
     """Yields the function that takes the reports. A recording without a date is placed to end now."""
     origin_s = start_s if start_s > EARLIEST_DATE_S else time.time() - seconds
-    alarms, records = _Alarms(asset), Records()
+    alarms, records, flown = _Alarms(asset), Records(), RunningSum()
     pending = bytearray()
     sink = InfluxSink(url, bucket, os.environ.get("TWIN_INFLUXDB_ORG"), os.environ.get("TWIN_INFLUXDB_TOKEN"))
 
@@ -42,6 +43,10 @@ def replay_writer(
         timed = TimedReport(report, origin_s, model.rate_hz)
         pending.extend(report_lines(asset, timed, records))
         pending.extend(b"".join(alarms.follow(timed)))
+        for wear in report.wear:
+            flown.add(wear, model.rate_hz)
+        if report.wear:
+            pending.extend(fatigue_line(asset, flown.total, timed.time_of(int(report.ends[-1]))))
         flush(BATCH_BYTES)
 
     with closing(sink):

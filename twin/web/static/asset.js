@@ -2,8 +2,9 @@
 
 import { liveAlarmCard } from "twin/alarms.js";
 import { poll, request } from "twin/api.js";
-import { createBoard } from "twin/board.js";
+import { boardShape, createBoard } from "twin/board.js";
 import { card, choice, drawOnChange, el, facts } from "twin/dom.js";
+import { fatigueTiles, flightsCard } from "twin/fatigue.js";
 import { ago, badge, count, duration, number, score } from "twin/format.js";
 import { scorePlot } from "twin/score-plot.js";
 
@@ -48,7 +49,9 @@ function streamFacts(asset) {
     "Samples seen": count(asset.samples),
     Gaps: `${count(asset.gaps)} (${count(asset.lost_samples)} samples)`,
     "Messages rejected": `${count(asset.rejected)} of ${count(asset.messages)}`,
-    "False-alarm budget": `one in ${number(asset.false_alarm_hours)} h`,
+    ...(asset.false_alarm_hours
+      ? { "False-alarm budget": `one in ${number(asset.false_alarm_hours)} h` }
+      : { "Verdicts on damage": "none: the model has no baseline of healthy data" }),
     ...(asset.backlog_samples > asset.rate_hz && {
       "Waiting to be judged": duration(asset.backlog_samples / asset.rate_hz),
     }),
@@ -59,42 +62,51 @@ function streamFacts(asset) {
 export function assetPage(main, parameters, signal) {
   const name = parameters.get("name") ?? "";
   let span = 0;
-  let board, boardShape, boardLife;
-  const [state, tools, open, place, past, stream] = [
+  let board, drawnShape, boardLife;
+  const [state, tools, open, worn, place, flown, past, stream] = [
     "span.state",
     "div.tools",
     "div.stack",
+    "div.stack",
     "div",
+    "div.stack",
     "div.stack",
     "dl",
   ].map((each) => el(each));
-  const drawState = drawOnChange(state, ([status, value]) => [
+  const drawState = drawOnChange(state, ([status, value, flying]) => [
     badge(status),
-    el("span.quiet", `score ${value}`),
+    value ? el("span.quiet", `score ${value}`) : "",
+    flying ? el("span.tag", "in flight") : "",
   ]);
+  const drawWorn = drawOnChange(worn, (fatigue) => (fatigue ? [fatigueTiles(fatigue)] : []));
+  const drawFlown = drawOnChange(flown, (flights) =>
+    flights.length ? [flightsCard("Latest flights", flights)] : [],
+  );
   const drawOpen = drawOnChange(open, (alarms) => alarms.map((alarm) => liveAlarmCard(alarm, refresh)));
   const drawPast = drawOnChange(past, (alarms) =>
     alarms.map((alarm) => liveAlarmCard(alarm, refresh, { expanded: false })),
   );
   const drawStream = drawOnChange(stream, streamFacts);
-  main.append(el("div.title", el("h1", name), state, tools), open, place, past);
+  main.append(el("div.title", el("h1", name), state, tools), open, worn, place, flown, past);
   signal.addEventListener("abort", () => boardLife?.abort());
 
-  function draw({ asset, alarms, view }) {
-    drawState([asset.status, score(asset.score)]);
+  function draw({ asset, alarms, flights, view }) {
+    drawState([asset.status, view.judges && score(asset.score), asset.flying && asset.status !== "no-data"]);
+    drawWorn(asset.fatigue);
+    drawFlown(flights);
     drawOpen(alarms.filter((alarm) => alarm.state !== "resolved"));
     drawPast(alarms.filter((alarm) => alarm.state === "resolved"));
     drawStream(asset);
     if (!board) tools.append(choice(view.spans_s.map(duration), (i) => ((span = i), refresh())));
     // The channels are known once data has come, and can change with a new baseline.
-    const shape = JSON.stringify(view.channels);
-    if (shape !== boardShape) {
-      boardShape = shape;
+    const shape = boardShape(view);
+    if (shape !== drawnShape) {
+      drawnShape = shape;
       boardLife?.abort();
       boardLife = new AbortController();
       board = createBoard(
         view,
-        [longTermCard(name, boardLife.signal), card("Stream", null, stream)],
+        [view.judges && longTermCard(name, boardLife.signal), card("Stream", null, stream)],
         boardLife.signal,
       );
       place.replaceChildren(board.node);

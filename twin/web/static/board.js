@@ -1,33 +1,42 @@
 // All plots of one asset or recording, on one time axis.
 
 import { el } from "twin/dom.js";
+import { pictureCards } from "twin/picture.js";
 import { PlotData } from "twin/plot-data.js";
 import { scoreCard } from "twin/score-plot.js";
-import { FORCE_MODES, OUTPUT_MODES, signalCards } from "twin/signal-plots.js";
+import { FORCE_MODES, OUTPUT_MODES, STRESS_MODES, signalCards } from "twin/signal-plots.js";
 import { spectrumCard } from "twin/spectrum-plot.js";
 
-/** `beside` holds the cards for the right of the score and of the spectrum. */
+/** What a board is built for. A view of another shape needs a new one. */
+export function boardShape({ channels, judges, measured, pictures }) {
+  return JSON.stringify([channels, judges, measured, pictures?.title]);
+}
+
+/** `beside` holds the cards for the right of the score and of the spectrum. With no verdicts, the second stays. */
 export function createBoard(view, beside, signal, onSeek) {
   const scene = { window: [0, 1], alarms: [], playhead: undefined, onSeek };
   const channels = view.channels.map((_, i) => i);
-  const groups = [
-    ["Measured against predicted", channels.slice(0, view.outputs), OUTPUT_MODES],
-    ["Deviatoric force", channels.slice(view.outputs), FORCE_MODES],
-  ];
-  const score = scoreCard(scene, signal);
-  const spectrum = spectrumCard(scene, signal);
+  // Without verdicts, sensors are only for show, and need not be there at all.
+  const outputs = view.judges || view.measured ? channels.slice(0, view.outputs) : [];
+  const measured = ["Measured against predicted", outputs, OUTPUT_MODES];
+  const derived = channels.slice(view.outputs);
+  const groups =
+    view.channels[derived[0]]?.unit === "MPa"
+      ? [["Hot-spot stress", derived, STRESS_MODES], measured]
+      : [measured, ["Deviatoric force", derived, FORCE_MODES]];
+  const pictures = view.pictures && pictureCards(view, scene, signal);
+  const [score, spectrum] = view.judges ? [scoreCard(scene, signal), spectrumCard(scene, signal)] : [];
   const signals = groups
     .filter(([, group]) => group.length)
     .map(([title, group, modes]) => signalCards(title, view, group, modes, scene, signal));
-  const parts = [score, ...signals, spectrum];
+  const parts = [pictures, score, ...signals, spectrum].filter(Boolean);
   return {
     node: el(
       "div.board",
-      score.node,
-      beside[0],
+      pictures?.node,
+      score && [score.node, beside[0]],
       signals.flatMap((each) => each.nodes),
-      spectrum.node,
-      beside[1],
+      spectrum ? [spectrum.node, beside[1]] : el("div.across", beside[1]),
     ),
     /** Show the last `seconds` of a view, or all of it if it is shorter. */
     show(latest, alarms, seconds = Infinity) {

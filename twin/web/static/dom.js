@@ -22,8 +22,17 @@ export function choice(labels, choose) {
   return el("div.choice", buttons);
 }
 
-export function tile(label, value, tone = "plain") {
-  return el(`div.tile.${tone}`, el("span", label), el("b", value));
+export function tile(label, value, tone = "plain", detail = "") {
+  return el(`div.tile.${tone}`, el("span", label), el("b", value), detail && el("small", detail));
+}
+
+/** An interval with a dot, all given as shares of the track's width. */
+export function range(low, value, high, dotClass = "") {
+  const percent = (share) => 100 * Math.min(Math.max(share, 0), 1);
+  const [bar, dot] = [el("i"), el("b", { className: dotClass, hidden: Number.isNaN(value) })];
+  Object.assign(bar.style, { left: `${percent(low)}%`, width: `${percent(high) - percent(low)}%` });
+  dot.style.left = `${percent(value)}%`;
+  return el("div.range", bar, dot);
 }
 
 export function facts(entries) {

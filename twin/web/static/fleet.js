@@ -1,11 +1,13 @@
 // Every asset, worst first. Only the rows in sight are updated, so a large fleet scrolls smoothly.
 
 import { poll, request } from "twin/api.js";
-import { drawOnChange, el, link, setText, tile } from "twin/dom.js";
+import { card, choice, drawOnChange, el, link, setText, tile } from "twin/dom.js";
+import { ranking } from "twin/fatigue.js";
 import { ago, badge, count, score, tone } from "twin/format.js";
 
 const TREND_POINTS = 30;
 const FIRST_SCREEN_ROWS = 30;
+const RANKED = 10;
 
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -66,6 +68,27 @@ function summary(assets) {
   ];
 }
 
+/** Hidden while no asset counts fatigue. */
+function rankingCard() {
+  let [airframes, shown] = [[], RANKED];
+  const table = el("div");
+  const drawTable = drawOnChange(table, (rows) => [ranking(rows)]);
+  const limit = choice([`Top ${RANKED}`, "All"], (i) => ((shown = i ? Infinity : RANKED), draw()));
+  const node = Object.assign(card("Fatigue, the most worn first", limit, table), { hidden: true });
+  function draw(assets = airframes) {
+    airframes = assets.filter((asset) => asset.fatigue);
+    airframes.sort((a, b) => b.fatigue.damage - a.fatigue.damage || a.name.localeCompare(b.name));
+    node.hidden = !airframes.length;
+    limit.hidden = airframes.length <= RANKED;
+    drawTable(
+      airframes
+        .slice(0, shown)
+        .map(({ name, fatigue }) => ({ name, fatigue, href: link("asset", { name }) })),
+    );
+  }
+  return { node, draw };
+}
+
 export function fleetPage(main, parameters, signal) {
   const rows = new Map();
   const rowOfNode = new WeakMap();
@@ -84,7 +107,9 @@ export function fleetPage(main, parameters, signal) {
     el("span", text),
   );
   const title = el("div.title", el("h1", "Fleet"), el("span.quiet", "worst first"), el("div.tools", filter));
-  main.append(title, tiles, el("div.card.fleet", el("div.heads", heads), list));
+  const worn = rankingCard();
+  let latest = [];
+  main.append(title, tiles, worn.node, el("div.card.fleet", el("div.heads", heads), list));
 
   const observer = new IntersectionObserver(
     (entries) => {
@@ -101,9 +126,11 @@ export function fleetPage(main, parameters, signal) {
   function applyFilter() {
     const wanted = filter.value.trim().toLowerCase();
     for (const [name, { node }] of rows) node.hidden = !name.toLowerCase().includes(wanted);
+    worn.draw(latest.filter(({ name }) => !rows.get(name).node.hidden));
   }
 
   function draw(assets) {
+    latest = assets;
     drawTiles(summary(assets));
     let next = list.firstChild;
     assets.forEach((asset, position) => {

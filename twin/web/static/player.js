@@ -3,6 +3,7 @@
 import { alarmCard } from "twin/alarm-card.js";
 import { createBoard } from "twin/board.js";
 import { card, choice, drawOnChange, el, facts, setText } from "twin/dom.js";
+import { fatigueTiles, flightsCard } from "twin/fatigue.js";
 import { badge, duration, instant, number, score } from "twin/format.js";
 
 const LISTED_ALARMS = 100;
@@ -13,7 +14,9 @@ export function createPlayer(playback, signal) {
   const about = facts({
     Length: duration(playback.seconds),
     "Sample rate": `${number(view.rate_hz, 6)} Hz`,
-    "Highest score": score(playback.score),
+    ...(view.judges
+      ? { "Highest score": score(playback.score) }
+      : { "Verdicts on damage": "none: the model has no baseline of healthy data" }),
     Alarms: String(alarms.length),
     "Each point is the peak of": duration(view.row_s),
   });
@@ -80,7 +83,16 @@ export function createPlayer(playback, signal) {
   return el(
     "div.stack",
     el("div.title", el("h2.file", playback.file), badge(playback.verdict)),
-    playback.warnings.map((warning) => el("p.card.notice", warning)),
+    view.wears &&
+      (playback.flights.length
+        ? fatigueTiles(playback.fatigue)
+        : el("p.card.notice", "No flight was found in this recording, so no fatigue was counted.")),
+    playback.warnings.length > 0 &&
+      el(
+        "div.card.notice",
+        playback.warnings.map((warning) => el("p", warning)),
+      ),
+    playback.flights.length > 0 && flightsCard("Flights", playback.flights, seek),
     cards[0],
     el("div.card.transport", button, slider, position, speeds),
     board.node,

@@ -2,11 +2,11 @@
 
 const RANGES = ["measured", "predicted", "interval", "error", "errorInterval"];
 
-function unpack(text) {
+export function unpack(text, Values = Float32Array) {
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
-  return new Float32Array(bytes.buffer);
+  return new Values(bytes.buffer);
 }
 
 const orNull = (value) => (Number.isFinite(value) ? value : null);

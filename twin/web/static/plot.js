@@ -50,10 +50,10 @@ export function legend(entries) {
 
 /**
  * `scene` holds what the time plots share: window, alarms, playhead and onSeek.
- * Without it the plot is a close-up, whose x axis is seconds before its end.
+ * Without it the plot is a close-up, whose x axis is seconds before its end, unless `xAxis` says otherwise.
  */
 export function createPlot(
-  { height, series, bands, y = {}, yAxis = {}, draw = [], describe },
+  { height, series, bands, x = {}, xAxis = {}, y = {}, yAxis = {}, draw = [], describe },
   signal,
   scene,
 ) {
@@ -65,9 +65,9 @@ export function createPlot(
     padding: [10, 14, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: scene && { key: "time" } },
-    scales: { x: { time: false, ...(scene && { range: () => scene.window }) }, y },
+    scales: { x: { time: false, ...(scene && { range: () => scene.window }), ...x }, y },
     axes: [
-      { ...AXIS, size: 26, space: 80, incrs: TIME_STEPS_S, values: timeLabels },
+      { ...AXIS, size: 26, space: 80, incrs: TIME_STEPS_S, values: timeLabels, ...xAxis },
       { ...AXIS, size: 58, space: 26, values: (_, ticks) => ticks.map((tick) => number(tick, 7)), ...yAxis },
     ],
     series: [{}, ...series],

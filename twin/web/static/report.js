@@ -1,10 +1,11 @@
 // A report: the fit's summary and a player for each recording, from the data inside the page.
 
 import { card, el } from "twin/dom.js";
+import { damageWithInterval } from "twin/fatigue.js";
 import { badge, duration, score } from "twin/format.js";
 import { createPlayer } from "twin/player.js";
 
-const { title, summary, recordings } = JSON.parse(document.querySelector("#data").textContent);
+const { title, summary, fatigue, recordings } = JSON.parse(document.querySelector("#data").textContent);
 const place = el("div");
 let life;
 
@@ -21,18 +22,22 @@ const rows = recordings.map((recording, i) =>
     el("td.wide", el("button.name", { onclick: () => show(i) }, recording.file)),
     el("td", badge(recording.verdict)),
     el("td.number", duration(recording.seconds)),
-    el("td.number", `highest score ${score(recording.score)}`),
+    recording.view.judges && el("td.number", `highest score ${score(recording.score)}`),
+    fatigue && el("td.number", `damage ${damageWithInterval(recording.fatigue)}`),
   ),
 );
+const total =
+  fatigue && el("span.quiet", `if one airframe flew them all: damage ${damageWithInterval(fatigue)}`);
+const twin = card("The twin", null, el("pre", summary.join("\n")));
+const listed =
+  rows.length > 1 ? card("Recordings", total, el("div.scroll.recordings", el("table", rows))) : "";
 
 document.title = `${title} · twin`;
 document
   .querySelector("main")
   .append(
-    el("div.title", el("h1", title), el("span.quiet", "report")),
-    card("The twin", null, el("pre", summary.join("\n"))),
-    rows.length > 1 ? card("Recordings", null, el("div.scroll.recordings", el("table", rows))) : "",
-    place,
+    el("div.title", el("h1", title), el("span.quiet", fatigue ? "flight report" : "report")),
+    ...(fatigue ? [listed, place, twin] : [twin, listed, place]),
   );
 if (recordings.length)
   show(

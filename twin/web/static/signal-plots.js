@@ -13,6 +13,7 @@ const ERRORS = ["errorInterval", null, "error"];
 export const OUTPUT_MODES = { Values: VALUES, Error: ERRORS };
 // Sensor noise can be a hundred times the force, so the twin's estimate comes first and alone.
 export const FORCE_MODES = { Estimate: ["predicted", "predicted", null], "With sensors": VALUES };
+export const STRESS_MODES = { Estimate: ["interval", "predicted", null] };
 
 /** `channels` are positions in the view's list of channels. */
 export function signalCards(title, view, channels, modes, scene, signal) {
@@ -60,13 +61,14 @@ export function signalCards(title, view, channels, modes, scene, signal) {
     const lessPrediction = (values) =>
       values.map((value, i) => (value === null || predicted[i] === null ? null : value - predicted[i]));
     const columns = [high, low, predicted, measured];
-    const only = (values) => (mode[2] || values === predicted ? values : values.map(() => null));
+    const banded = mode[0] !== "predicted";
+    const only = (values) => (banded || values === predicted ? values : values.map(() => null));
     close.plot.setData([times, ...columns.map(mode === ERRORS ? lessPrediction : only)]);
     key.replaceChildren(
       legend(
         mode[2]
           ? { dot: "measured", predicted: "predicted", band: "95 % interval" }
-          : { predicted: "the twin's estimate" },
+          : { predicted: "the twin's estimate", ...(banded && { band: "95 % interval" }) },
       ),
     );
     setText(closeTitle, !scene.onSeek || !end ? "Latest samples" : `Samples at ${instant(end)}`);
@@ -92,10 +94,9 @@ export function signalCards(title, view, channels, modes, scene, signal) {
           { ariaLabel: "Channel", onchange: () => pick(picker.selectedIndex) },
           names.map((name) => el("option", name)),
         );
-  const switcher = choice(
-    Object.keys(modes),
-    (position) => ((mode = Object.values(modes)[position]), show(data)),
-  );
+  const switcher =
+    Object.keys(modes).length > 1 &&
+    choice(Object.keys(modes), (position) => ((mode = Object.values(modes)[position]), show(data)));
   return {
     nodes: [card(title, el("div.tools", picker, switcher), peaks.node), card(closeTitle, key, close.node)],
     show,

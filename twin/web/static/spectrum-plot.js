@@ -1,24 +1,11 @@
 // The STFT map: where in time and frequency the residual differs from the baseline's.
 
+import { RISING, colourBar, shade } from "twin/colours.js";
 import { card, el } from "twin/dom.js";
 import { moment, number } from "twin/format.js";
 import { createPlot, line } from "twin/plot.js";
 
-const STOPS = [
-  [241, 245, 250],
-  [214, 226, 243],
-  [253, 205, 120],
-  [240, 110, 50],
-  [190, 24, 60],
-  [80, 10, 60],
-];
 const DARKEST = 10; // -log10 p
-
-function colour(evidence) {
-  const position = Math.min(Math.max(evidence / DARKEST, 0), 0.999) * (STOPS.length - 1);
-  const [from, to] = STOPS.slice(Math.floor(position));
-  return from.map((value, i) => value + (to[i] - value) * (position % 1));
-}
 
 /** One column of pixels for each point that has a spectrum, reaching back over the judged points before it. */
 function paint(data) {
@@ -32,7 +19,7 @@ function paint(data) {
     sources[point] = source;
     bands.forEach((band, row) => {
       const offset = 4 * ((bands.length - 1 - row) * image.width + point);
-      if (band[source] != null) image.data.set([...colour(band[source]), 255], offset);
+      if (band[source] != null) image.data.set([...shade(RISING, band[source] / DARKEST), 255], offset);
     });
   }
   const canvas = new OffscreenCanvas(image.width, image.height);
@@ -96,12 +83,10 @@ export function spectrumCard(scene, signal) {
     describe,
   };
   const { node, plot } = createPlot(options, signal, scene);
-  const scale = el("i.scale");
-  scale.style.background = `linear-gradient(90deg, ${STOPS.map((stop) => `rgb(${stop})`)})`;
   return {
     node: card(
       "Residual spectrum against the baseline",
-      el("div.legend", "p = 1", scale, `1e-${DARKEST}`),
+      el("div.legend", "p = 1", colourBar(RISING), `1e-${DARKEST}`),
       node,
     ),
     show(latest) {

@@ -1,0 +1,57 @@
+"""What `twin fleet rank` does. It works on the store alone, so the monitor may be running or not."""
+
+from contextlib import closing
+
+from twin.alarms.journal import Journal
+from twin.alarms.wording import format_time
+from twin.errors import InputError
+from twin.outputs.fatigue import Fatigue, Flight
+from twin.service.config import Config
+from twin.service.flight_book import FlightBook, airframes, latest_flights
+from twin.service.operating import has_store, in_columns
+
+_HEADS = ("hours", "damage", "95 % interval", "peak MPa", "outside", "missing")
+
+
+def ranking(config: Config) -> dict[str, Fatigue]:
+    """The configured airframes, the most worn first."""
+    if not has_store(config):
+        return {}
+    with closing(Journal(config.store.path)) as journal:
+        names = sorted(airframes(journal).intersection(asset.name for asset in config.assets))
+        totals = {name: FlightBook(journal, name).total for name in names}
+    return dict(sorted(totals.items(), key=lambda item: -item[1].damage))
+
+
+def flights(config: Config, asset: str) -> list[Flight]:
+    """Oldest first."""
+    config.asset(asset)
+    if not has_store(config):
+        return []
+    with closing(Journal(config.store.path)) as journal:
+        if asset not in airframes(journal):
+            raise InputError(f"{asset} has not been monitored with a model that counts fatigue")
+        return latest_flights(journal, asset)[::-1]
+
+
+def ranking_lines(totals: dict[str, Fatigue]) -> list[str]:
+    if not totals:
+        return ["no asset has been monitored with a model that counts fatigue"]
+    rows = [(name, str(total.flights), *_cells(total)) for name, total in totals.items()]
+    return in_columns([("asset", "flights", *_HEADS), *rows])
+
+
+def flight_lines(flown: list[Flight]) -> list[str]:
+    rows = [(format_time(flight.start_s), flight.state, *_cells(flight.fatigue)) for flight in flown]
+    return in_columns([("start", "state", *_HEADS), *rows]) if flown else ["no flights"]
+
+
+def _cells(fatigue: Fatigue) -> tuple[str, ...]:
+    return (
+        f"{fatigue.hours:.2f}",
+        f"{fatigue.damage:.2e}",
+        f"{fatigue.low:.2e} to {fatigue.high:.2e}",
+        f"{fatigue.peak_stress_pa / 1e6:.1f}",
+        f"{100 * fatigue.outside_share:.1f} %",
+        f"{100 * fatigue.missing_share:.1f} %",
+    )
