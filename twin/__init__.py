@@ -1,7 +1,8 @@
 """A digital-twin streaming monitor. The names load on first use, so that `twin --help` stays quick."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from twin.lazy import on_first_use
 
 if TYPE_CHECKING:
     from twin.api import fit, predict, replay
@@ -33,10 +34,4 @@ _HOMES = {
     "readers": ("read",),
     "signals": ("Frame", "Recording"),
 }
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, _HOMES)

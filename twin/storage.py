@@ -20,7 +20,9 @@ def _flatten(value: Any, path: str, arrays: dict[str, Any]) -> Any:
         arrays[path] = np.ascontiguousarray(value)
         return path
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        # An optional field that is unset is left out, so that adding one changes no stored checksum.
+        parts = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
+        value = {field.name: part for field, part in parts if not (part is None and field.default is None)}
     if isinstance(value, dict):
         return {name: _flatten(part, f"{path}/{name}", arrays) for name, part in value.items()}
     if isinstance(value, tuple):

@@ -16,6 +16,7 @@ exponent = 4
 stress_range_pa = 50e6
 cycles = 2e6
 stress_concentration = 1
+rest_stress_pa = -10e6    # on the ground the wings hang
 """
 
 

@@ -9,7 +9,14 @@ import typer
 
 from twin.errors import InputError
 
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `twin fit`.")]
+ModelArgument = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file from `twin fit`, or a fleet or panel model.")
+]
+FleetModelArgument = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="From `twin fleet fit --airframe`, or `twin fleet calibrate`.")
+]
+ModelOut = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")]
+FalseAlarmHours = Annotated[float, typer.Option(metavar="H", help="Mean time between false alarms.")]
 ReportOption = Annotated[Path | None, typer.Option(metavar="HTML", help="Also write the plots as one page.")]
 
 

@@ -1,29 +1,18 @@
+import importlib
 import json
 import math
 import signal
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from twin.cli._options import Speed, positive
 from twin.cli._shared import showing_progress
 
-if TYPE_CHECKING:
-    from twin.demo.show import Scenario
-    from twin.models import Model
-
-BASELINE_S = 24
-BASELINE_LOAD_STEP_S = 2.0
-"""The load changes its level faster than in service, so that a short baseline sees the whole range."""
-LATEST_ONSET_S = 8.0
-DAMAGE_LEVEL = 20
-
 
 def command(
-    asset: Annotated[Literal["rod"], typer.Argument(help="What to simulate.")] = "rod",
+    asset: Annotated[Literal["rod", "uav", "panel"], typer.Argument(help="What to simulate.")] = "rod",
     seconds: Annotated[
         float, typer.Option(callback=positive, help="Of telemetry; inf goes on until Ctrl-C.")
     ] = 60,
@@ -45,8 +34,9 @@ def command(
         (sys.stderr if as_json else sys.stdout).write(text + "\n")
         sys.stdout.flush()
 
-    say(f"Learning a twin from {BASELINE_S} s of a healthy {asset}. The first run also compiles it.")
-    model, scenario = _rod(seconds, seed)
+    say(f"Learning a twin of a healthy {asset}. The first run also compiles it.")
+    with showing_progress(log=True) as tell:
+        model, scenario = importlib.import_module(f"twin.cli._demo_{asset}").prepare(seconds, seed, tell)
     say("\n".join(model.summary.lines()))
     length = f"{seconds:g} s of " * (seconds < math.inf)
     say(f"\nStreaming {length}new data. Ctrl-C ends it.")
@@ -58,18 +48,3 @@ def command(
     say(show.conclusion())
     if as_json:
         print(json.dumps(show.outcome.line() | {"damage_at": scenario.damage_at_s}))
-
-
-def _rod(seconds: float, seed: int) -> tuple["Model", "Scenario"]:
-    from simulators.rod import Rod, RodRun
-    from twin.demo.show import Scenario
-    from twin.fitting import fit
-
-    healthy = RodRun(Rod(envelope_step_s=BASELINE_LOAD_STEP_S), seed=2 * seed)
-    with showing_progress(log=True) as tell, TemporaryDirectory(prefix="twin-demo-") as folder:
-        structure = healthy.rod.write_structure(Path(folder))
-        model = fit([healthy.record(BASELINE_S)], structure=structure, progress=tell)
-    onset_s = min(LATEST_ONSET_S, seconds / 2)
-    live = RodRun(seed=2 * seed + 1, damage=DAMAGE_LEVEL, onset_s=onset_s)
-    frames = live.frames(seconds, model.block_samples)
-    return model, Scenario("rod-1", frames, onset_s, "The rod's joint starts to rub")

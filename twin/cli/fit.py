@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from twin.cli._shared import ReportOption, check_targets, showing_progress
+from twin.cli._shared import FalseAlarmHours, ModelOut, ReportOption, check_targets, showing_progress
 
 
 def _names(text: str) -> list[str]:
@@ -14,7 +14,7 @@ def command(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Recordings of the healthy structure.")
     ],
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    out: ModelOut,
     inputs: Annotated[str, typer.Option(metavar="A,B", help="The measured loads.")] = "",
     outputs: Annotated[
         str, typer.Option(metavar="C,D", help="The responses; by default all other channels.")
@@ -23,9 +23,7 @@ def command(
     structure: Annotated[
         Path | None, typer.Option(metavar="TOML", help="Matrices, loads, sensors and regions.")
     ] = None,
-    false_alarm_hours: Annotated[
-        float, typer.Option(metavar="H", help="Mean time between false alarms.")
-    ] = 720,
+    false_alarm_hours: FalseAlarmHours = 720,
     report: ReportOption = None,
 ) -> None:
     """Learn and calibrate a twin from healthy recordings."""

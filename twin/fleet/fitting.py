@@ -1,18 +1,24 @@
 """A model for a whole fleet, and one for an airframe of it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from twin.detect.baseline import Setting, require_hours
 from twin.detect.sensors import SensorCheck
 from twin.errors import DataWarning, InputError
+from twin.fleet.reading import read_for
 from twin.models import Model
 from twin.models.fleet.airframe import GAUGE_UNIT, Airframe
+from twin.models.fleet.airframe_file import read_airframe
 from twin.models.fleet.flown import Flown
-from twin.models.fleet.generator import Generator
+from twin.models.fleet.generator import Generator, train
+from twin.models.fleet.generator.checks import training_set
 from twin.models.fleet.intake import flight_channels
 from twin.models.fleet.offset import learn_own
 from twin.models.fleet.own import RESIDUAL_FLOOR
@@ -20,7 +26,7 @@ from twin.models.fleet.population import populate
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.protocol import calibrate_on, predictions
 from twin.models.summary import Remarks, detector_lines
-from twin.signals import Floats, Recording
+from twin.signals import Floats
 
 STIFFNESS_WANDER = 0.01
 """A healthy tube's stiffness moves by about this much with the weather."""
@@ -28,6 +34,27 @@ STRONGEST_GUSTS = 4.0
 """Times the strongest of the healthy flights, beyond which there is no verdict."""
 NOTABLE_MISFIT = 0.02
 PLAUSIBLE_RESPONSE, UNUSUAL_SIGMAS = (0.4, 2.5), 3.5
+
+
+def fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    names: Sequence[str] | None = None,
+    *,
+    airframe: str | Path | None = None,
+    form: str = "pod",
+    seed: int = 0,
+    beta: float | None = None,
+    epochs: int | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Model | Generator:
+    """Learn y's distribution given x. With an `airframe` file, the result also follows flights."""
+    if airframe is None:
+        return train(x, y, names, form, seed, progress, beta=beta, epochs=epochs)
+    # A fault in the file should show before the training, not after it.
+    table, _, names = training_set(x, y, names)
+    described = read_airframe(Path(airframe), names, table.min(axis=0), table.max(axis=0), np.shape(y)[1:])
+    return fleet_model(train(x, y, names, form, seed, progress, beta=beta, epochs=epochs), described)
 
 
 def fleet_model(generator: Generator, airframe: Airframe) -> Model:
@@ -60,7 +87,7 @@ def fleet_model(generator: Generator, airframe: Airframe) -> Model:
     )
 
 
-def airframe_model(fleet: Model, healthy: Sequence[Recording], false_alarm_hours: float = 720.0) -> Model:
+def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float = 720.0) -> Model:
     """Learn one airframe's own offset from its healthy flights, and calibrate the detector on them."""
     require_hours(false_alarm_hours)
     twin = fleet.fleet_twin
@@ -68,7 +95,7 @@ def airframe_model(fleet: Model, healthy: Sequence[Recording], false_alarm_hours
         raise InputError("the airframe file names no [gauges], so there is nothing to calibrate")
     if not healthy:
         raise InputError("too little data: calibrating needs healthy flights")
-    selected = (flight_channels(each, twin.airframe, needs_gauges=True) for each in healthy)
+    selected = (flight_channels(read_for(fleet, each), twin.airframe, needs_gauges=True) for each in healthy)
     tables = [fleet.sensors.plausible(each.matrix(fleet.channels)) for each in selected]
     flights = [Flown.of(table, twin.airframe, twin.population) for table in tables]
     own, responses = learn_own(flights, twin.airframe, twin.population)

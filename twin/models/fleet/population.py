@@ -15,7 +15,7 @@ from twin.models.fleet.generator import Generator
 from twin.models.polynomial import monomials, terms
 from twin.signals import Floats
 
-DRAWS = 128
+DRAWS, SURFACE_DRAWS = 128, 32
 MOST_TERMS, STATES_PER_TERM = 200, 4
 MOST_ANGLES = 36
 FURTHEST = 1.3
@@ -80,65 +80,79 @@ def rows_by_wall(airframe: Airframe, rows: Callable[[float], Floats]) -> Callabl
     return lambda wall_m: thin + (wall_m - thin_m) * slope
 
 
-def populate(generator: Generator, airframe: Airframe) -> Population:
-    from scipy.stats import qmc
+class _Design:
+    """Flight states spread over the envelope, and the regression on them."""
 
-    measured, gauges = airframe.measured, len(airframe.gauges)
-    degree = 3 if len(terms(len(measured), 3)) <= MOST_TERMS else 2
-    low, high = np.array([(each.low, each.high) for each in measured]).T
-    shares = qmc.Halton(len(measured), seed=0).random(STATES_PER_TERM * len(terms(len(measured), degree)))
-    features = monomials(2 * shares - 1, degree)
+    def __init__(self, airframe: Airframe) -> None:
+        from scipy.stats import qmc
+
+        count = len(airframe.measured)
+        self.degree = 3 if len(terms(count, 3)) <= MOST_TERMS else 2
+        self.low, self.high = np.array([(each.low, each.high) for each in airframe.measured]).T
+        self._shares = qmc.Halton(count, seed=0).random(STATES_PER_TERM * len(terms(count, self.degree)))
+        self.features = monomials(2 * self._shares - 1, self.degree)
+        self._inverse = np.linalg.pinv(self.features)
+
+    def states(self, x: Floats) -> Floats:
+        """A row of x, once for each flight state, which takes the place of its NaNs."""
+        states = np.tile(x, (len(self._shares), 1))
+        states[:, np.isnan(x)] = self.low + self._shares * (self.high - self.low)
+        return states
+
+    def weights(self, values: Floats) -> Floats:
+        """From (states, draws, places) to (terms, places, draws)."""
+        return np.ascontiguousarray(np.tensordot(self._inverse, values, 1).swapaxes(1, 2), np.float32)
+
+    def gain(self, weights: Floats, noise_microstrain: Floats) -> Floats:
+        """Regress the places on the gauges, which come first, across the draws and over the envelope."""
+        gauges, gram = len(noise_microstrain), self.features.T @ self.features / len(self.features)
+        centred = weights - weights.mean(axis=2, keepdims=True)
+        weighted = np.tensordot(gram, centred[:, :gauges], 1) / weights.shape[2]
+        among, between = np.split(np.tensordot(weighted, centred, ((0, 2), (0, 2))), [gauges], axis=1)
+        return np.linalg.solve(among + np.diag(noise_microstrain**2), between).astype(np.float32)
+
+
+def populate(generator: Generator, airframe: Airframe) -> Population:
+    design, gauges, noise = _Design(airframe), len(airframe.gauges), airframe.gauge_noise_microstrain
     latents, x, factors = possible_airframes(generator, airframe)
+    walls_m = values_of(airframe.wall_m, airframe, x)
+
+    def rows(points: Floats, wall_m: float) -> Floats:
+        return np.vstack(
+            [airframe.gauge_rows(wall_m), MICROSTRAIN * airframe.tube.stress_rows(points, wall_m)]
+        )
 
     grid = airframe.tube.surface_points().reshape(-1, airframe.tube.around, 2)
     grid = grid[:, :: -(-airframe.tube.around // MOST_ANGLES)]
-    points = np.vstack(
-        [grid.reshape(-1, 2), *([each.position_m, each.angle_deg] for each in airframe.hot_spots)]
-    )
-    rows_at = rows_by_wall(
-        airframe,
-        lambda wall_m: np.vstack(
-            [airframe.gauge_rows(wall_m), MICROSTRAIN * airframe.tube.stress_rows(points, wall_m)]
-        ),
-    )
-    walls_m, solve = values_of(airframe.wall_m, airframe, x), np.linalg.pinv(features)
-    weights = np.empty((len(solve), gauges + len(points), DRAWS), np.float32)
-    misfit = 0.0
-    for draw in range(DRAWS):
-        states = np.tile(x[draw], (len(shares), 1))
-        states[:, np.isnan(x[draw])] = low + shares * (high - low)
-        values = generator.project(states, latents[draw, None], rows_at(walls_m[draw]))[:, 0]
-        weights[..., draw] = solve @ values
-        misfit += np.mean((values - features @ weights[..., draw]) ** 2) / values.var(axis=0).mean() / DRAWS
+    points, states = grid.reshape(-1, 2), design.states(x.mean(axis=0))
+    whole = design.weights(generator.project(states, latents[:SURFACE_DRAWS], rows(points, walls_m.mean())))
+    surface = whole[:, gauges:].mean(axis=2)
 
-    readings, places = weights[:, :gauges] * factors.T.astype(np.float32), weights[:, gauges:]
-    gram, mean = features.T @ features / len(features), places.mean(axis=2)
-    gain = _gain(readings, places, gram, airframe.gauge_noise_microstrain)
-    surface = grid.shape[0] * grid.shape[1]
-    spots = np.arange(surface, len(points)) if airframe.hot_spots else _hottest(features @ mean, points)
+    named = np.array([(each.position_m, each.angle_deg) for each in airframe.hot_spots])
+    spots = named if len(named) else points[_hottest(design.features @ surface, points)]
+    rows_at = rows_by_wall(airframe, lambda wall_m: rows(spots, wall_m))
+    draws = zip(x, latents, walls_m, strict=True)
+    values = np.hstack(
+        [generator.project(design.states(row), z[None], rows_at(wall)) for row, z, wall in draws]
+    )
+    values[..., :gauges] *= factors
+    weights = design.weights(values)
+    left_out = values - np.tensordot(design.features, weights, 1).swapaxes(1, 2)
     return Population(
-        low,
-        high,
-        degree,
-        readings,
-        places[:, spots],
-        mean[:, :surface],
-        gain[:, spots],
-        gain[:, :surface],
+        design.low,
+        design.high,
+        design.degree,
+        weights[:, :gauges].copy(),
+        weights[:, gauges:].copy(),
+        surface,
+        design.gain(weights, noise),
+        design.gain(whole, noise),
         values_of(airframe.modulus_pa, airframe, x),
-        tuple(Spot(*map(float, point)) for point in points[spots]),
+        tuple(Spot(*map(float, point)) for point in spots),
         grid[:, 0, 0],
         grid[0, :, 1],
-        float(np.sqrt(misfit)),
+        float(np.sqrt(np.mean(left_out**2) / values.var(axis=0).mean())),
     )
-
-
-def _gain(readings: Floats, places: Floats, gram: Floats, noise_microstrain: Floats) -> Floats:
-    """The regression of the places on the gauges, across the draws and over the envelope."""
-    centred = readings - readings.mean(axis=2, keepdims=True)
-    weighted = np.tensordot(gram, centred, 1).astype(np.float32) / DRAWS
-    among, between = (np.tensordot(weighted, other, ((0, 2), (0, 2))) for other in (centred, places))
-    return np.linalg.solve(among + np.diag(noise_microstrain**2), between).astype(np.float32)
 
 
 def _hottest(stress: Floats, points: Floats) -> list[int]:
