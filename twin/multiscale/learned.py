@@ -1,0 +1,91 @@
+"""MsFEM with learned bases. A cell that fails the residual check is solved exactly."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from filelock import AcquireReturnProxy, FileLock, Timeout
+from platformdirs import user_cache_path
+
+from twin.errors import DataWarning, InputError
+from twin.mechanics.diffusion.cells import Edges, solve_cells
+from twin.mechanics.diffusion.fields import CELL
+from twin.mechanics.diffusion.msfem import solve_msfem
+from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
+from twin.models.multiscale.bases.model import VERSION, BasisModel
+from twin.signals import Floats
+from twin.threads import single_threaded
+
+STEPS = 4500
+
+
+def solve_learned(
+    conductivity: Floats,
+    problem: Problem = UNIT_SQUARE,
+    *,
+    cell: int = CELL,
+    edges: Edges = "oscillatory",
+    model: BasisModel | None = None,
+    tell: Callable[[str], None] = lambda stage: None,
+) -> tuple[Floats, dict[str, float]]:
+    """The solution at the fine nodes, and the `fallback_share` of cells that were solved exactly."""
+    failures = [np.zeros(0, bool)]
+
+    def bases(cells: Floats, boundary: Floats) -> Floats:
+        nonlocal model
+        model = model or default_model(tell)  # only now, so that bad input is refused before any training
+        with single_threaded():
+            predicted = model.predict(cells, boundary)
+        functions: Floats = predicted.bases
+        if (failed := ~predicted.passed).any():
+            functions[failed] = solve_cells(cells[failed], boundary[failed])
+        failures.append(failed)
+        return functions
+
+    solution = solve_msfem(conductivity, problem, cell=cell, edges=edges, bases=bases)
+    failed = np.concatenate(failures)
+    return solution, {"fallback_share": float(failed.sum() / max(1, len(failed)))}
+
+
+def cache_path() -> Path:
+    return user_cache_path("twin", appauthor=False) / f"bases-{VERSION}.safetensors"
+
+
+def default_model(tell: Callable[[str], None] = lambda stage: None) -> BasisModel:
+    """From the user's cache, or else trained and put there. Of several runs at once, one trains."""
+    path = cache_path()
+    if model := _cached(path):
+        return model
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _lock(path.with_suffix(".lock"), tell):
+            if not (model := _cached(path)):
+                model = _trained(tell)
+                model.save(path)
+    except OSError as error:
+        warnings.warn(f"the learned bases cannot be kept for next time: {error}", DataWarning, stacklevel=2)
+    return model or _trained(tell)
+
+
+def _cached(path: Path) -> BasisModel | None:
+    try:
+        return BasisModel.load(path)
+    except (OSError, InputError):
+        return None
+
+
+def _lock(path: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:
+    lock = FileLock(path)
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        tell("Waiting for another run, which is training the bases")
+        return lock.acquire()
+
+
+def _trained(tell: Callable[[str], None]) -> BasisModel:
+    tell("Training the bases; this happens once and takes a minute or two")
+    from twin.models.multiscale.bases.training import train_convolutional
+
+    return train_convolutional(STEPS, np.random.default_rng(0), tell)
