@@ -8,12 +8,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg.lapack import dpbsv
 
-from twin.mechanics.diffusion.stiffness import CORNERS, apply_stiffness
+from twin.mechanics.diffusion.stiffness import CORNERS, ROUNDING, apply_stiffness
 from twin.signals import Floats
 
 __all__ = ["Edges", "apply_stiffness", "coarse_matrices", "edge_data", "solve_cells"]
 
 Edges: TypeAlias = Literal["linear", "oscillatory"]
+BAND_ENTRIES = 1 << 18
 
 
 def edge_data(cells: Floats, edges: Edges = "linear", around: Floats | None = None) -> Floats:
@@ -42,21 +43,27 @@ def solve_cells(cells: Floats, boundary: Floats) -> Floats:
     """Exact solutions that equal `boundary`, (count, any number, m + 1, k + 1), on each cell's edge."""
     solutions = np.array(boundary, dtype=float)
     rows, width = cells.shape[1] - 1, cells.shape[2] - 1
-    if min(rows, width) < 1:
-        return solutions
-    solutions[..., 1:-1, 1:-1] = 0
-    for cell, solution in zip(cells.astype(float), solutions, strict=True):
-        before, left, right, after = (cell[corner] / 6 for corner in CORNERS)
-        band = np.zeros((rows, width, width + 2))
-        band[..., 0] = 4 * (before + left + right + after)
-        band[:, :-1, 1] -= (left + after)[:, :-1]
-        band[:, 1:, width - 1] -= 2 * right[:, 1:]
-        band[..., width] -= right + after
-        band[:, :-1, width + 1] -= 2 * after[:, :-1]
-        loads = -apply_stiffness(cell, solution)[:, 1:-1, 1:-1].reshape(len(solution), -1)
-        inner = dpbsv(band.reshape(rows * width, -1).T, loads.T, lower=1, overwrite_ab=1)[1]
-        solution[:, 1:-1, 1:-1] = inner.T.reshape(-1, rows, width)
+    if min(rows, width) > 0:
+        solutions[..., 1:-1, 1:-1] = 0
+        step = max(1, BAND_ENTRIES // (rows * width * (width + 2)))
+        for start in range(0, len(cells), step):
+            _fill_in(cells[start : start + step].astype(float), solutions[start : start + step])
     return solutions
+
+
+def _fill_in(cells: Floats, solutions: Floats) -> None:
+    """Banded Cholesky, with the cells one after another in a single matrix."""
+    before, left, right, after = (cells[corner] / 6 for corner in CORNERS)
+    count, rows, width = after.shape
+    band = np.zeros((count, rows, width, width + 2))
+    band[..., 0] = 4 * (1 + ROUNDING) * (before + left + right + after)
+    band[:, :, :-1, 1] -= (left + after)[:, :, :-1]
+    band[:, :-1, 1:, width - 1] -= 2 * right[:, :-1, 1:]
+    band[:, :-1, :, width] -= (right + after)[:, :-1]
+    band[:, :-1, :-1, width + 1] -= 2 * after[:, :-1, :-1]
+    loads = -apply_stiffness(cells, solutions)[..., 1:-1, 1:-1].swapaxes(0, 1).reshape(-1, after.size)
+    inner = dpbsv(band.reshape(after.size, -1).T, loads.T, lower=1, overwrite_ab=1, overwrite_b=1)[1]
+    solutions[..., 1:-1, 1:-1] = inner.T.reshape(-1, count, rows, width).swapaxes(0, 1)
 
 
 def coarse_matrices(cells: Floats, bases: Floats) -> Floats:

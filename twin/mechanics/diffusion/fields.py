@@ -4,10 +4,11 @@ That covariance is a product over the axes, so a sample is X Z Y^T with white no
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,12 +19,47 @@ from twin.signals import Singles
 Seed: TypeAlias = np.random.Generator | int | None
 CELL = 32
 """Elements along the side of a cell, the unit of lengthscales."""
-LARGEST_DEVIATION = 8.0
-"""Keeps exp() of a field within single precision."""
+MOST_ELEMENTS = 1 << 29
+LARGEST_DEVIATION = 6.0
+"""Keeps a field within the limit on contrast."""
+
+
+class _Field(ABC):
+    lengthscales: tuple[float, float]
+    cell: int
+
+    @abstractmethod
+    def transform(self, gaussian: Any, library: Any = np) -> Any:
+        """Conductivities from values of the Gaussian field, which are used up. `library` may be torch."""
+
+    def factors(self, shape: tuple[int, int]) -> tuple[Singles, Singles]:
+        """X, (ni, rank along x), and Y, (nj, rank along y)."""
+        check_size(shape)
+        along_x, along_y = (length * self.cell for length in self.lengthscales)
+        return _factor(shape[0], along_x), _factor(shape[1], along_y)
+
+    def sample(self, shape: tuple[int, int], count: int, rng: Seed = None) -> Singles:
+        """(count, ni, nj)"""
+        if count * shape[0] * shape[1] > MOST_ELEMENTS:
+            raise InputError(f"{count:,} such fields are past the limit of {MOST_ELEMENTS:,} elements in all")
+        ranks = [factor.shape[1] for factor in self.factors(shape)]
+        return self.from_noise(shape, np.random.default_rng(rng).standard_normal((count, *ranks), np.float32))
+
+    def from_noise(self, shape: tuple[int, int], noise: Singles) -> Singles:
+        x, y = self.factors(shape)
+        field: Singles = self.transform(x @ (noise @ y.T) if x.shape[1] < y.shape[1] else (x @ noise) @ y.T)
+        return field
+
+    def _check(self, **positive: float) -> None:
+        if len(self.lengthscales) != 2 or not all(length >= 0 for length in self.lengthscales):
+            raise InputError(f"give two lengthscales of 0 or more, not {self.lengthscales}")
+        for name, value in (positive | {"cell size": self.cell}).items():
+            if not 1e-15 <= value <= 1e15:
+                raise InputError(f"the {name} must be positive, from 1e-15 to 1e15, not {value}")
 
 
 @dataclass(frozen=True)
-class LogGaussian:
+class LogGaussian(_Field):
     """median * exp(deviation * g). A lengthscale of 0 is white noise; an infinite one gives layers."""
 
     lengthscales: tuple[float, float] = (0.1, 1.0)
@@ -32,21 +68,23 @@ class LogGaussian:
     cell: int = CELL
 
     def __post_init__(self) -> None:
-        _check_scales(self, median=self.median)
+        self._check(median=self.median)
         if not 0 <= self.deviation <= LARGEST_DEVIATION:
             raise InputError(f"the deviation must be from 0 to {LARGEST_DEVIATION:g}, not {self.deviation}")
 
-    def sample(self, shape: tuple[int, int], count: int, rng: Seed = None) -> Singles:
-        """(count, ni, nj)"""
-        field = _gaussian(self, shape, count, rng, self.deviation)
-        np.exp(field, out=field)
-        if self.median != 1:
-            field *= np.float32(self.median)
-        return field
+    @property
+    def typical(self) -> float:
+        return self.median
+
+    def transform(self, gaussian: Any, library: Any = np) -> Any:
+        gaussian *= self.deviation
+        library.exp(gaussian, out=gaussian)
+        gaussian *= self.median
+        return gaussian
 
 
 @dataclass(frozen=True)
-class TwoPhase:
+class TwoPhase(_Field):
     """low * contrast on `fraction` of the area, on average, and `low` elsewhere."""
 
     lengthscales: tuple[float, float] = (0.1, 0.1)
@@ -56,15 +94,17 @@ class TwoPhase:
     cell: int = CELL
 
     def __post_init__(self) -> None:
-        _check_scales(self, contrast=self.contrast, conductivity=self.low)
+        self._check(contrast=self.contrast, conductivity=self.low)
         if not 0 < self.fraction < 1:
             raise InputError(f"the fraction must lie between 0 and 1, not {self.fraction}")
 
-    def sample(self, shape: tuple[int, int], count: int, rng: Seed = None) -> Singles:
-        """(count, ni, nj)"""
-        field = _gaussian(self, shape, count, rng, 1.0)
-        np.less(field, NormalDist().inv_cdf(self.fraction), out=field)
-        return field * np.float32(self.low * self.contrast) + (1 - field) * np.float32(self.low)
+    @property
+    def typical(self) -> float:
+        return self.low * math.sqrt(self.contrast)
+
+    def transform(self, gaussian: Any, library: Any = np) -> Any:
+        gaussian[...] = gaussian < NormalDist().inv_cdf(self.fraction)
+        return gaussian * float(self.low * self.contrast) + (1 - gaussian) * float(self.low)
 
 
 RandomField: TypeAlias = LogGaussian | TwoPhase
@@ -81,27 +121,6 @@ def layered(
     """Two phases that alternate along `axis`, in layers of random thickness with this mean, in cells."""
     across = thickness / math.pi  # Rice's formula for the distance between zero crossings
     return TwoPhase((math.inf, across) if axis else (across, math.inf), contrast, fraction, low, cell)
-
-
-def _check_scales(field: RandomField, **positive: float) -> None:
-    if len(field.lengthscales) != 2 or not all(length >= 0 for length in field.lengthscales):
-        raise InputError(f"give two lengthscales of 0 or more, not {field.lengthscales}")
-    for name, value in (positive | {"cell size": field.cell}).items():
-        if not 1e-15 <= value <= 1e15:
-            raise InputError(f"the {name} must be positive, from 1e-15 to 1e15, not {value}")
-
-
-def _gaussian(field: RandomField, shape: tuple[int, int], count: int, rng: Seed, deviation: float) -> Singles:
-    check_size(shape)
-    along_x, along_y = (
-        _factor(size, length * field.cell) for size, length in zip(shape, field.lengthscales, strict=True)
-    )
-    ranks = along_x.shape[1], along_y.shape[1]
-    noise = np.random.default_rng(rng).standard_normal((count, *ranks), dtype=np.float32)
-    noise *= np.float32(deviation)
-    if ranks[0] < ranks[1]:
-        return along_x @ (noise @ along_y.T)
-    return (along_x @ noise) @ along_y.T
 
 
 @lru_cache(maxsize=8)

@@ -63,15 +63,15 @@ class FineSolver:
     def solve(self, source: Values | None = None, tolerance: float = 1e-8) -> Floats:
         """u at the nodes. A `source` takes the place of the problem's."""
         problem = self._problem if source is None else replace(self._problem, source=source)
-        load, values = problem.load(self._shape), problem.fixed(self._shape)[1]
-        if not any(values[side].any() for side in problem.fixed_sides):
-            return self._solve(load, tolerance, 0.0)
-        load -= apply_stiffness(self._conductivity, values)
-        return values + self._solve(load, tolerance, float(np.linalg.norm(values)))
+        level, load, values = problem.levelled(self._shape)
+        if not (level or any(values[side].any() for side in problem.fixed_sides)):
+            return self.solve_load(load, tolerance)
+        rise = self._solve(load - apply_stiffness(self._conductivity, values), tolerance, values, level)
+        return np.where(self._nodes(self._free), rise + level, problem.fixed(self._shape)[1])
 
     def solve_load(self, load: Floats, tolerance: float = 1e-8) -> Floats:
         """u for what flows into each node, with zero for all boundary values."""
-        return self._solve(load, tolerance, 0.0)
+        return self._solve(load, tolerance, 0.0, 0.0)
 
     def _set_up(self) -> None:
         network, memory, sixths = self._plan.network, self._memory, self._sixths.astype(np.float32)
@@ -83,32 +83,30 @@ class FineSolver:
         network.ground(memory, self._problem.fixed_sides)
         self._engine().run(self._plan.setup, memory)
 
-    def _solve(self, load: Floats, tolerance: float, fixed_norm: float) -> Floats:
+    def _solve(self, load: Floats, tolerance: float, values: Values, level: float) -> Floats:
+        """The free nodes' rise above `level`. The tolerance holds for the rise, and for u."""
         check_tolerance(tolerance)
         residual, solution = np.zeros(self._size), np.zeros(self._size)
         self._nodes(residual)[:] = load
         residual *= self._free
-        size = max(float(residual.max()), -float(residual.min()))
-        self.error_bound = 0.0
-        if size:
-            residual *= 1 / size
-            self._iterate(
-                solution, residual, self._bound(solution, residual, fixed_norm * self._unit / size), tolerance
-            )
-        return self._nodes(solution) * (size / self._unit)
-
-    def _bound(self, solution: Floats, load: Floats, fixed_norm: float) -> Callable[[float], float]:
-        """From the largest residual to a bound on the relative error."""
-        least = float(np.min(load, where=self._free, initial=1.0))
-        if least > 0.1:  # then A^-1 1 is at most u / least
-            return lambda largest: largest / least
-        reach = self._reach
+        largest_load = max(float(residual.max()), -float(residual.min()))
+        self.error_bound, unit = 0.0, largest_load / self._unit
+        if not largest_load:
+            return np.zeros(load.shape)
+        residual /= largest_load
+        least_load = float(np.min(residual, where=self._free, initial=1.0))
+        even = least_load > 0.1 and level >= 0  # then A^-1 1 is at most u / least_load
+        reach = 0.0 if even else self._reach
 
         def bound(largest: float) -> float:
-            norm = math.hypot(fixed_norm, math.sqrt(solution @ solution)) - largest * reach
-            return largest * reach / norm if norm > 0 else math.inf
+            if even:
+                return largest / least_load
+            rise = self._nodes(solution) + values / unit
+            norm = min(np.linalg.norm(rise), np.linalg.norm(rise + level / unit) if level else math.inf)
+            return largest * reach / float(norm - largest * reach) if norm > largest * reach else math.inf
 
-        return bound
+        self._iterate(solution, residual, bound, tolerance)
+        return np.asarray(self._nodes(solution) * unit)
 
     @cached_property
     def _reach(self) -> float:
@@ -129,8 +127,8 @@ class FineSolver:
             if self._algebraic:
                 contrast = float(self._conductivity.max()) / float(self._conductivity.min())
                 raise InputError(
-                    f"double precision cannot reach a tolerance of {tolerance:g} on this field, whose contrast "
-                    f"is {contrast:.3g}; raise the lowest values or loosen the tolerance"
+                    f"double precision cannot reach a tolerance of {tolerance:g} on this field, whose "
+                    f"contrast is {contrast:.3g}; raise its lowest values or loosen the tolerance"
                 )
             scaled = self._conductivity.astype(float) / self._unit
             self._algebraic = algebraic_multigrid(scaled, self._nodes(self._leak), self._nodes(self._free))
@@ -177,7 +175,7 @@ class FineSolver:
 def check_tolerance(tolerance: float) -> None:
     if not TIGHTEST_TOLERANCE <= tolerance < 1:
         raise InputError(
-            f"the tolerance is a fraction, from {TIGHTEST_TOLERANCE:g} to below 1 (0.01 is 1 %), not {tolerance:g}"
+            f"the tolerance must be from {TIGHTEST_TOLERANCE:g} to below 1 (0.01 is 1 %), not {tolerance:g}"
         )
 
 

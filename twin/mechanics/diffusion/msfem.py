@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import spsolve
 
+from twin.errors import InputError
 from twin.mechanics.diffusion.cells import Edges, coarse_matrices, edge_data, solve_cells
 from twin.mechanics.diffusion.fields import CELL
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem, checked
@@ -18,6 +19,8 @@ from twin.signals import Floats, Integers, Mask
 Bases: TypeAlias = Callable[[Floats, Floats], Floats]
 """From cells and their `edge_data` to their bases, as `solve_cells` does."""
 BATCH_ELEMENTS = 1 << 20
+LARGEST_CELL = 256
+MOST_CELLS = 512**2
 
 
 def solve_msfem(
@@ -30,6 +33,7 @@ def solve_msfem(
 ) -> Floats:
     """The solution at the fine nodes. Where `cell` does not divide the grid, the last cells are smaller."""
     conductivity = checked(conductivity)
+    _check_cell(conductivity.shape, cell)
     shape, padded = conductivity.shape, np.pad(conductivity, 1, mode="edge")
     lines = [np.append(np.arange(0, size, cell), size) for size in shape]
     shares = np.outer(*(np.where(np.isin(np.arange(at[-1] + 1), at[1:-1]), 0.5, 1) for at in lines))
@@ -66,6 +70,13 @@ def solve_coarse(matrices: Floats, problem: Problem = UNIT_SQUARE) -> Floats:
     """The solution at the corners of square cells with these matrices, (ci, cj, 4, 4), and bilinear loads."""
     shape = matrices.shape[:2]
     return _solve(matrices, problem.load(shape), *problem.fixed(shape), problem.leak(shape))
+
+
+def _check_cell(shape: tuple[int, ...], cell: int) -> None:
+    if not 1 <= cell <= LARGEST_CELL:
+        raise InputError(f"a cell has from 1 to {LARGEST_CELL} elements a side, not {cell}")
+    if shape[0] * shape[1] > MOST_CELLS * cell**2:
+        raise InputError(f"cells of {cell} elements would be more than the limit of {MOST_CELLS:,} cells")
 
 
 def _batches(lines: list[Integers]) -> Iterator[tuple[tuple[int, int], Integers, Integers]]:

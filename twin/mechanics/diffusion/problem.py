@@ -93,6 +93,18 @@ class Problem:
                 mask[nodes] = True
         return mask, values
 
+    def levelled(self, shape: Shape) -> tuple[float, Floats, Floats]:
+        """A constant near u, then the load and the fixed values for u less that constant.
+
+        A rise of 1 K above 300 K is then solved for as precisely as one above 0.
+        """
+        load, (fixed, values) = self.load(shape), self.fixed(shape)
+        if self.fixed_sides and not any(values[side].any() for side in self.fixed_sides):
+            return 0.0, load, values
+        leak = self.leak(shape)
+        level = float(values[fixed].min() if self.fixed_sides else load.sum() / leak.sum())
+        return level, load - level * leak, values - level * fixed
+
     @property
     def fixed_sides(self) -> list[Any]:
         """The fixed sides, as indices into an array per node."""
@@ -150,7 +162,7 @@ def checked(conductivity: ArrayLike) -> Floats:
         _refuse(values, ~((values > 0) & (values < np.inf)), "conductivity", "positive and finite")
     if most / LARGEST_CONTRAST > least:
         raise InputError(
-            f"the conductivity runs from {least:g} to {most:g}, past the limit of {LARGEST_CONTRAST:g} on their ratio"
+            f"the conductivity runs from {least:g} to {most:g}; the limit on contrast is {LARGEST_CONTRAST:g}"
         )
     return values
 

@@ -13,6 +13,8 @@ from twin.signals import Floats, Mask
 CORNERS = (np.s_[..., :-1, :-1], np.s_[..., :-1, 1:], np.s_[..., 1:, :-1], np.s_[..., 1:, 1:])
 """Of an array per node, each element's values at its corners (0, 0), (0, 1), (1, 0) and (1, 1)."""
 ELEMENT_MATRIX = np.array([[4, -1, -1, -2], [-1, 4, -2, -1], [-1, -2, 4, -1], [-2, -1, -1, 4]]) / 6
+ROUNDING = 4e-15
+"""This share more on the diagonal keeps an assembled matrix positive definite at any contrast."""
 
 
 def apply_stiffness(conductivity: Floats, values: Floats) -> Floats:
@@ -33,7 +35,7 @@ def apply_stiffness(conductivity: Floats, values: Floats) -> Floats:
 
 
 def assemble(matrices: Floats, scales: Floats | float = 1.0) -> Any:
-    """The sparse matrix of a grid of elements or cells: (ni, nj, 4, 4), or one (4, 4) with (ni, nj) scales."""
+    """The sparse matrix of a grid of elements: (ni, nj, 4, 4), or one (4, 4) with (ni, nj) scales."""
     from scipy.sparse import dia_array
 
     ni, nj = np.broadcast_shapes(matrices.shape[:-2], np.shape(scales))
@@ -52,7 +54,7 @@ def algebraic_multigrid(conductivity: Floats, leak: Floats, free: Mask) -> Any:
     from scipy.sparse import diags_array
 
     matrix = assemble(ELEMENT_MATRIX, conductivity)
-    rounding = 4e-15 * matrix.diagonal()  # keeps it positive definite
+    rounding = ROUNDING * matrix.diagonal()
     matrix = (matrix + diags_array(leak.ravel() + rounding))[free.ravel()][:, free.ravel()]
     return ruge_stuben_solver(
         matrix, CF=("RS", {"second_pass": True}), coarse_solver="splu"
