@@ -18,6 +18,7 @@ from twin.findings import Change, Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
 from twin.models.dynamic.stepper import TwinState
 from twin.models.fleet.twin import FleetState
+from twin.models.multiscale.panel.twin import PanelState
 from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Frame, Integers, Mask, Picture, Prediction
 
@@ -35,7 +36,7 @@ class MonitorState:
     remainder: Floats
     """The samples after the last whole block."""
     runs: Runs
-    twin: TwinState | FleetState
+    twin: TwinState | FleetState | PanelState
     pending: Pending | None
     rule: RuleState | None
     fault: Persistence

@@ -14,6 +14,7 @@ from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.generator import Generator
 from twin.models.fleet.intake import flight_channels
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
+from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
 
@@ -27,7 +28,7 @@ class Model:
     outputs: tuple[str, ...]
     units: dict[str, str]
     rate_hz: float
-    twin: DynamicTwin | FleetTwin
+    twin: DynamicTwin | FleetTwin | PanelTwin
     sensors: SensorCheck
     observer: Observer | None
     rule: Rule | None
