@@ -24,8 +24,11 @@ class Plant:
 
     def publish(self, name, run, seconds):
         """Send the next `seconds` of a rod run, and wait until they are judged."""
-        for frame in run.frames(seconds):
-            stamped = replace(frame, time_s=self._origin_s + frame.index / run.rod.rate_hz)
+        self.send(name, run.frames(seconds), run.rod.rate_hz)
+
+    def send(self, name, frames, rate_hz):
+        for frame in frames:
+            stamped = replace(frame, time_s=self._origin_s + frame.index / rate_hz)
             self._client.publish(self._topics[name], encode_binary(stamped), qos=1).wait_for_publish()
         wait_until(lambda: self.desk.asset(name).samples >= frame.index + len(frame))
 

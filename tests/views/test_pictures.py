@@ -95,7 +95,9 @@ def test_a_flight_report_shows_the_figures_that_it_was_given(page, tmp_path):
     report.write(tmp_path / "report.html")
 
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator(".tile b")).to_have_text(["4.0e-6", "28 h", "0.8 s", "80 MPa", "10.0 %", "5.0 %"])
+    expect(page.locator(".tile b")).to_have_text(
+        ["4.0e-6 of 1", "28 h", "0.8 s", "80 MPa", "10.0 %", "5.0 %"]
+    )
     expect(page.locator(".tile small").first).to_have_text("95 %: 2.0e-6 to 8.0e-6")
     expect(card(page, "Flights").locator("tbody tr")).to_contain_text(
         ["5.0e-7 to 2.0e-6", "data ends in flight"]

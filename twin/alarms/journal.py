@@ -23,6 +23,10 @@ class StoreError(OSError):
 class Journal:
     """One connection, which threads may share. Other processes may have the same journal open."""
 
+    file_name, format_version = FILE_NAME, FORMAT_VERSION
+    scripts = __package__
+    """The package whose format-N.sql takes a file from format N - 1 to N."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = threading.RLock()
@@ -31,7 +35,7 @@ class Journal:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._explained():
             self._connection = sqlite3.connect(
-                folder / FILE_NAME, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+                folder / self.file_name, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare()
@@ -40,10 +44,10 @@ class Journal:
             raise
 
     def _prepare(self) -> None:
-        if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
+        if (version := self.value("PRAGMA user_version")) > self.format_version:
             raise InputError(
                 f"the store {self.folder} has format {version}, from a newer release of twin; "
-                f"this one reads up to format {FORMAT_VERSION}"
+                f"this one reads up to format {self.format_version}"
             )
         for setting in (
             "journal_mode = WAL",
@@ -51,11 +55,11 @@ class Journal:
             f"journal_size_limit = {_WAL_KEPT_BYTES}",
         ):
             self.run(f"PRAGMA {setting}")
-        if version < FORMAT_VERSION:
+        if version < self.format_version:
             with self.transaction():
                 # Read again, since another process may have been quicker.
-                for step in range(self.value("PRAGMA user_version") + 1, FORMAT_VERSION + 1):
-                    script = resources.files(__package__) / f"format-{step}.sql"
+                for step in range(self.value("PRAGMA user_version") + 1, self.format_version + 1):
+                    script = resources.files(self.scripts) / f"format-{step}.sql"
                     for statement in script.read_text().split(";\n"):
                         self.run(statement)
                     self.run(f"PRAGMA user_version = {step}")
@@ -102,7 +106,9 @@ class Journal:
                     "What it held is intact; free some space and start again"
                 ) from None
             if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                raise InputError(f"{self.folder / FILE_NAME} is damaged or is no journal: {error}") from None
+                raise InputError(
+                    f"{self.folder / self.file_name} is damaged or is no journal: {error}"
+                ) from None
             if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
                 raise StoreError(f"cannot use the store {self.folder}: {error}") from None
             raise

@@ -40,7 +40,7 @@ class Stream:
 class Intake:
     def __init__(self, asset: str, model: Model, journal: Journal, clock: Clock) -> None:
         self.asset, self._journal, self._clock, self._rate_hz = asset, journal, clock, model.rate_hz
-        self._channels = model.channels
+        self._channels, self._is_airframe = model.channels, model.wear_key is not None
         # Without a baseline the outputs are only for show.
         self._needed = model.channels if model.rule else model.inputs
         self._spellings = {name.strip().casefold(): name for name in self._channels}
@@ -123,7 +123,8 @@ class Intake:
                 stream.restarts += 1
                 self.in_doubt = []
                 self._stamps = Stamps(self._rate_hz, self.complain)
-                self.complain("restart", f"the publisher restarted its counter, at index {mark.start}")
+                if not self._is_airframe:  # Which does so before every flight.
+                    self.complain("restart", f"the publisher restarted its counter, at index {mark.start}")
             if lost:
                 stream.gaps += 1
                 stream.lost_samples += lost

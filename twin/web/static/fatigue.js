@@ -14,19 +14,17 @@ const percent = (share) => (share > 0 && share < 0.001 ? "< 0.1 %" : `${(100 * s
 const megapascals = (pascals) => `${number(pascals / 1e6, 3)} MPa`;
 const shareTone = (share) => (share >= NOTABLE_SHARE ? "warn" : "plain");
 
-/** Flying hours until Miner's sum reaches 1, at the rate so far. */
-function lifeLeft(hours, used) {
-  const left = Math.max(0, (hours * (1 - used)) / used);
-  return left >= 1e6 ? "over 1,000,000 h" : `${count(Number(left.toPrecision(2)))} h`;
-}
+const flyingHours = (hours) =>
+  hours >= 1e6 ? "over 1,000,000 h" : `${count(Number(hours.toPrecision(2)))} h`;
 
 export function fatigueTiles(fatigue) {
   const { flights, hours, high, outside_share: outside, missing_share: missing } = fatigue;
   const worn = high >= 1 ? "bad" : "plain";
   return el(
     "div.tiles.wide-tiles",
-    tile("Fatigue damage (1 ends the life)", damage(fatigue.damage), worn, `95 %: ${interval(fatigue)}`),
-    high > 0 && tile("Life left at this usage", lifeLeft(hours, high), worn, "from the interval's upper end"),
+    tile("Fatigue damage", `${damage(fatigue.damage)} of 1`, worn, `95 %: ${interval(fatigue)}`),
+    high > 0 &&
+      tile("Life at this usage", flyingHours(hours / high), "plain", "of a sound part; the low end"),
     tile("Flown", duration(3600 * hours), "plain", `${count(flights)} flight${flights === 1 ? "" : "s"}`),
     tile("Peak stress", megapascals(fatigue.peak_stress_pa), "plain", "at the hot spot"),
     tile("Outside the envelope", percent(outside), shareTone(outside), "of the time: extrapolated"),
@@ -46,7 +44,7 @@ function table(head, rows, counted) {
   const heads = el(
     "tr",
     el("th", head),
-    numbers("Damage", "95 % interval"),
+    numbers("Fatigue damage", "95 % interval"),
     el("th", el("div.ends", axis)),
     numbers(counted && "Flights", "Flown", "Peak stress", "Outside", "Missing"),
   );

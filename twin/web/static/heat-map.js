@@ -84,15 +84,20 @@ export function heatMap(layout, signal) {
       each.map((edge) => Math.round(plot.valToPos(edge, scale, true))),
     );
     ctx.save();
-    rows.ticks.forEach((_, row) =>
-      columns.ticks.forEach((_, column) => {
+    columns.ticks.forEach((_, column) => {
+      const strip = ctx.createLinearGradient(left[0], 0, left.at(-1), 0);
+      rows.ticks.forEach((tick, row) => {
         const share = valueAt(row, column) / end;
-        ctx.fillStyle = Number.isNaN(share)
+        const colour = Number.isNaN(share)
           ? "#b8c0cc"
           : `rgb(${shade(stops, signed ? (1 + share) / 2 : share)})`;
-        ctx.fillRect(left[row], top[column], left[row + 1] - left[row], top[column + 1] - top[column]);
-      }),
-    );
+        // A field runs smoothly between its stations, however far apart; a map's cells have edges.
+        for (const at of signed ? [tick] : [xs[row], xs[row + 1]])
+          strip.addColorStop((at - xs[0]) / (xs.at(-1) - xs[0]), colour);
+      });
+      ctx.fillStyle = strip;
+      ctx.fillRect(left[0], top[column], left.at(-1) - left[0], top[column + 1] - top[column]);
+    });
     drawSensors(plot, layout.sensors);
     ctx.restore();
   }

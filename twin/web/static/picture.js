@@ -19,7 +19,9 @@ function readingRow({ name, unit }, [measured, , low, high]) {
 
 export function pictureCards(view, scene, signal) {
   let { pictures } = view;
-  const [present, worst] = [0, 1].map(() => heatMap(pictures, signal));
+  const [present, worst] = [0, 1].map(() =>
+    heatMap({ ...pictures, sensors: view.measured ? pictures.sensors : [] }, signal),
+  );
   const [presentTime, worstTime, table] = ["span.caption", "span.caption", "table.figures"].map((each) =>
     el(each),
   );
