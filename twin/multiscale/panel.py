@@ -21,7 +21,7 @@ from twin.threads import single_threaded
 
 BLOCK_SAMPLES = 16
 OVERLOAD = 2.0
-RESIDUAL_FLOOR, WANDER = 3.0, 0.2
+RESIDUAL_FLOOR, WANDER = 2.5, 0.2
 """Together they let the readings lean for good by about half of their noise, which is the twin's own error
 and the thermocouples' drift."""
 OPTIMISM = 10.0
@@ -64,8 +64,8 @@ def fit_panel(
         calibration = calibrate_on(twin, healthy.tables, setting, false_alarm_hours)
     rate_hz, judged_s = healthy.rate_hz, len(calibration.strongest) * BLOCK_SAMPLES / healthy.rate_hz
     lines = (
-        f"Panel twin: {len(inputs)} heaters, {len(outputs)} thermocouples, {len(twin.locator.cells)} cells. "
-        f"Time constant {twin.settling.samples / rate_hz:.3g} s.",
+        f"Panel twin: {len(inputs)} heater{'s' * (len(inputs) > 1)}, {len(outputs)} thermocouples, "
+        f"{len(twin.locator.cells)} cells. Time constant {twin.settling.samples / rate_hz:.3g} s.",
         f"Baseline: {sum(map(len, healthy.tables)) / rate_hz:g} s at {rate_hz:g} Hz, "
         f"{judged_s:g} s of it settled and judged.",
         *review.lines(),

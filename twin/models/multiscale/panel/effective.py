@@ -1,16 +1,19 @@
 """A coarse panel without fine structure that responds as the real one does, and what a disbond does to it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy import linalg
 
 from twin.mechanics.diffusion.stiffness import CORNERS, assemble
 from twin.mechanics.panel import Grid
 from twin.mechanics.panel_file import Panel
-from twin.signals import Floats
+from twin.signals import Floats, Integers
 
 ELEMENTS_PER_CELL = 4
 _SLOPE, _MASS = np.array([[1, -1], [-1, 1]]), np.array([[2, 1], [1, 2]]) / 6
@@ -30,7 +33,7 @@ class EffectivePanel:
     def fit(cls, panel: Panel, rises_k_w: Floats) -> "EffectivePanel":
         """Gauss-Newton steps towards these rises, (heaters, thermocouples)."""
         grid = Grid(panel, ELEMENTS_PER_CELL)
-        variances = np.repeat([OVERALL_DEVIATION, CELL_DEVIATION], [3, np.prod(cell_counts(grid))]) ** 2
+        variances = np.repeat([OVERALL_DEVIATION, CELL_DEVIATION], [3, math.prod(cell_counts(grid))]) ** 2
         errors = MISFIT_SHARE * (np.abs(rises_k_w) + np.abs(rises_k_w).mean()).ravel()
         model = cls(grid, np.zeros(len(variances)))
         for _ in range(ITERATIONS):
@@ -79,7 +82,7 @@ class EffectivePanel:
         return self._solve(self.grid.probes())
 
     @property
-    def _numbers(self) -> Floats:
+    def _numbers(self) -> Integers:
         return np.arange(len(self._leak_w_k)).reshape(self.grid.shape[0] + 1, -1)
 
     @property
@@ -97,16 +100,21 @@ class EffectivePanel:
         cells = cell_sums((flows[0] + flows[1]) @ adjoints)
         return -np.vstack([[*overall, loss], cells.reshape(-1, *loss.shape)])
 
+    @property
+    def draughts_k_w(self) -> Floats:
+        """The slopes of the rises with the face loss's logarithm."""
+        return np.asarray(self.slopes[2])
+
     @cached_property
     def _green(self) -> Floats:
         return self._solve(np.eye(len(self._leak_w_k)))
 
-    def disbonds(self, side: int, stride: int, severity: float) -> tuple[Floats, Floats]:
+    def disbonds(self, side: int, stride: int, severity: float) -> tuple[Floats, Integers]:
         """For square patches of `side` elements, `stride` apart: the exact changes of the rises, as (patches,
         heaters, thermocouples), and the node at each one's centre. A patch alters few rows of the stiffness,
         so Woodbury's identity gives its effect from the healthy panel's fields."""
 
-        def windows(values: Floats, size: int) -> Floats:
+        def windows(values: NDArray[Any], size: int) -> NDArray[Any]:
             found = sliding_window_view(values, (size, size), axis=(0, 1))[::stride, ::stride]
             return found.reshape(found.shape[0] * found.shape[1], -1)
 

@@ -9,11 +9,12 @@ from twin.errors import InputError
 from twin.mechanics.panel_file import Panel
 from twin.models.multiscale.panel.effective import EffectivePanel
 from twin.models.multiscale.panel.narrowing import FINEST_K, Narrowed, narrow
+from twin.models.multiscale.panel.response import DEVIATIONS_95
 from twin.models.multiscale.panel.review import Review
 from twin.models.multiscale.panel.scatter import Scatter
 from twin.models.multiscale.panel.settling import Heating, Progress, fit_settling
 from twin.models.multiscale.panel.suspects import locator
-from twin.models.multiscale.panel.twin import DEVIATIONS_95, PanelTwin
+from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.protocol import predictions
 from twin.signals import Floats, Mask
 
@@ -53,7 +54,8 @@ class _Baseline:
         noise_k = np.maximum(np.quantile(deviations_k[rows], 0.95, axis=0), FINEST_K)
         excess_k = np.sqrt(np.maximum(np.nan_to_num(deviations_k) ** 2 - noise_k**2, 0))
         moving = self.progress.unsettled_k > twin.settling.creep_k
-        shares = np.quantile(excess_k[moving] / self.progress.unsettled_k[moving, None], 0.95, axis=0)
+        ratios = excess_k[moving] / self.progress.unsettled_k[moving, None]
+        shares = np.quantile(ratios, 0.95, axis=0) if moving.any() else np.ones(len(noise_k))
         return replace(twin, response=replace(twin.response, noise_k=noise_k), unsettled_shares=shares)
 
 
@@ -83,8 +85,10 @@ def learn_panel(panel: Panel, scatter: Scatter, tables: Sequence[Floats]) -> tup
     response = narrowed.response
     sizes = np.append(np.full(heaters, 1 / np.sum(powers_w[settled] ** 2) * count), 1)
     lasting = response.error + LASTING_ERROR**2 * np.diag(sizes)
-    suspects = locator(EffectivePanel.fit(panel, response.rises_k_w), response, lasting)
-    twin = PanelTwin(response, settling, np.zeros(len(panel.thermocouples)), suspects)
+    model = EffectivePanel.fit(panel, response.rises_k_w)
+    draughts_k_w = model.draughts_k_w - model.draughts_k_w @ np.linalg.pinv(response.drifts) @ response.drifts
+    shares = np.zeros(len(panel.thermocouples))
+    twin = PanelTwin(response, settling, draughts_k_w, shares, locator(model, response, lasting))
 
     early = settled & (np.cumsum(settled) <= (1 - HELD_OUT_SHARE) * count)
     trial = replace(twin, response=baseline.narrowed(scatter, early).response)

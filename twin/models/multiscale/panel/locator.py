@@ -17,6 +17,9 @@ SIZE_DEVIATION = 0.4
 DISTORTION, MISFIT = 0.002, 0.03
 """Fine structure distorts a signature. These shares of the explained energy, and of what no suspect explains,
 count as more noise: however strong a change is, suspects that look alike keep their share."""
+DRAUGHT_DEVIATION = 0.3
+SPIKE = 10
+"""A sample with this many times the energy of the one before it is left out."""
 NEGLIGIBLE_NATS = -6
 RIVAL_ODDS = 1e-3
 """A fault this likely is named beside a disbond: their prior odds differ by as much."""
@@ -34,6 +37,8 @@ class Locator:
     faults: tuple[str, ...]
     lasting: Floats
     """(heaters + 1, heaters + 1): the covariance of the signature that a healthy panel may have."""
+    draught: Floats
+    """The signature of more loss from the faces, which may come with any suspect or with none."""
     x: Axis
     y: Axis
     cells: tuple[str, ...]
@@ -54,15 +59,14 @@ class Locator:
 
     def draw(self, recent: Singles) -> Picture:
         """`recent` has a row for each judged sample: x, then the residual."""
-        width, rows = len(self.lasting), recent.astype(float)
+        width = len(self.lasting)
+        power = 1 + np.mean(recent[:, width:] ** 2, axis=1)
+        rows = recent[power < SPIKE * np.append(power[:1], power[:-1])].astype(float)
         sums = np.array([rows[-count:, :width].T @ rows[-count:] for count in WINDOWS])
         # What a healthy panel's lasting error could have given grows no surer with more samples.
         sums = np.linalg.solve(np.eye(width) + sums[..., :width] @ self.lasting, sums)
         weights, moments = sums[..., :width], sums[..., width:]
-        matches, energies = (
-            part.reshape(len(sums), -1).astype(np.float32) @ columns
-            for part, columns in zip((moments, weights), self._columns, strict=True)
-        )
+        moments, matches, energies = self._compared(weights, moments)
         explained = 2 * np.maximum(_gains(matches, energies).max(axis=1), 1e-9)
         if explained.max() / 2 + self.log_odds.max() < NEGLIGIBLE_NATS:
             return self._blank
@@ -74,6 +78,21 @@ class Locator:
         matches, energies = matches[window] / noise, energies[window] / noise
         log_odds = self.log_odds + _gains(matches, energies) - np.log1p(SIZE_DEVIATION**2 * energies) / 2
         return self._picture(np.exp(log_odds - np.logaddexp.reduce(log_odds, initial=0)))
+
+    def _compared(self, weights: Floats, moments: Floats) -> tuple[Floats, Singles, Singles]:
+        """Beyond what a draught explains: each window's moments, and each suspect's match and energy."""
+
+        def against(part: Floats, columns: Singles) -> Singles:
+            return part.reshape(len(part), -1).astype(np.float32) @ columns
+
+        signatures, grams = self._columns
+        draught = weights @ self.draught
+        draught_energy = np.sum(draught * self.draught, axis=(1, 2), keepdims=True) + DRAUGHT_DEVIATION**-2
+        moments = (
+            moments - draught * np.sum(moments * self.draught, axis=(1, 2), keepdims=True) / draught_energy
+        )
+        energies = against(weights, grams) - against(draught / np.sqrt(draught_energy), signatures) ** 2
+        return moments, against(moments, signatures), np.maximum(energies, 0)
 
     def _picture(self, chances: Floats) -> Picture:
         disbonds, faults = np.split(chances, [len(self.along_x)])

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.models.multiscale.panel.narrowing import Narrowed
+from twin.models.multiscale.panel.response import DEVIATIONS_95
 from twin.models.multiscale.panel.scatter import Scatter
-from twin.models.multiscale.panel.twin import DEVIATIONS_95, PanelTwin
+from twin.models.multiscale.panel.twin import PanelTwin
 from twin.signals import Floats
 
 UNUSUAL_SHARE = 0.01
@@ -65,7 +66,7 @@ class Review:
             "cell. If they are right, the panel may be flawed already, and the twin takes that for healthy."
         )
         narrow = (
-            f"the baseline shows only {self.mixes} independent changes of the {self.heaters} heaters. "
-            "Other patterns of heating will get no verdict."
+            f"the heaters do not all change on their own in the baseline: it shows {self.mixes} of "
+            f"{self.heaters} independent mixes. Other patterns of heating will get no verdict."
         )
         return [unusual] * self.is_unusual + [narrow] * (self.mixes < self.heaters)

@@ -7,7 +7,7 @@ import numpy as np
 from twin.mechanics.diffusion.fine import FineSolver
 from twin.mechanics.panel import Grid
 from twin.mechanics.panel_file import Panel
-from twin.models.multiscale.panel.twin import DEVIATIONS_95
+from twin.models.multiscale.panel.response import DEVIATIONS_95
 from twin.signals import Floats
 
 DRAWS = 400

@@ -70,7 +70,7 @@ class Settling:
     def advance(self, heating: Heating, powers_w: Floats) -> tuple[Heating, Progress]:
         lags = lagged(np.ascontiguousarray(powers_w), heating.lags_w, self.samples)
         once, twice, present = lags[1:, 0], lags[1:, 1], ~np.isnan(powers_w).any(axis=1)
-        holes = _since(present, heating.hole_samples)
+        holes = _since(np.asarray(present), heating.hole_samples)
         known = _since(holes > max(1, self.samples / 2), heating.known_samples)
         # The first difference is noisy but prompt. The second is quiet, and outlasts the panel's own lag.
         jump, creep = (np.abs(part @ self.rises_k_w).max(axis=1) for part in (powers_w - once, once - twice))
@@ -101,7 +101,7 @@ def fit_settling(tables: Sequence[Floats], rises_k_w: Floats, noise: Floats) -> 
         moments = felt_w.T @ readings_k
         return float(np.sum(moments * np.linalg.lstsq(felt_w.T @ felt_w, moments)[0]))
 
-    rough = max(2 ** np.arange(-3, np.log2(len(readings_k) / 4)), key=explained)
+    rough = max([2.0**power for power in range(-3, len(readings_k).bit_length() - 2)], key=explained)
     samples = float(max(rough * 2 ** np.linspace(-0.6, 0.6, 7), key=explained))
     power_noise_k, noise_k = np.sqrt(noise[:heaters] ** 2 @ rises_k_w**2).max(), np.median(noise[heaters:])
     return Settling(

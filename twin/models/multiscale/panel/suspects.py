@@ -5,12 +5,12 @@ import numpy as np
 from twin.mechanics.panel import cell_names
 from twin.models.multiscale.panel.effective import ELEMENTS_PER_CELL, EffectivePanel, cell_counts
 from twin.models.multiscale.panel.locator import RIVAL_ODDS, Locator
-from twin.models.multiscale.panel.twin import Response
+from twin.models.multiscale.panel.response import Response
 from twin.signals import Axis, Floats
 
 DISBONDS = ((4, 1, 0.9), (4, 2, 0.5), (4, 2, 0.2), (8, 2, 0.9))
 """Each kind's side and spacing, in elements, and its severity."""
-SHIFTS_K, GAINS = (0.1, 0.4, 2.0), (0.01, 0.04, 0.2)
+SHIFTS_K, GAINS = (0.1, 0.4, 2.0, 10.0), (0.01, 0.04, 0.2, 0.8)
 ODDS = 1e-6
 """Of a disbond, at any one moment."""
 
@@ -38,6 +38,7 @@ def locator(model: EffectivePanel, response: Response, lasting: Floats) -> Locat
         shares[1],
         tuple(words for words, _ in faults),
         lasting,
+        np.pad(model.draughts_k_w, ((0, 1), (0, 0))) @ response.whitening,
         axes[0],
         axes[1],
         cell_names(*cell_counts(grid)),
