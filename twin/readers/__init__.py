@@ -9,10 +9,11 @@ from typing import Any
 from twin.errors import InputError
 from twin.readers.assemble import assemble
 from twin.readers.flight import log_format, read_log
-from twin.readers.table import Table, naming
+from twin.readers.table import Table, check_rate, naming
 from twin.signals import Recording
+from twin.signals.resampling import resampled
 
-__all__ = ["from_columns", "read", "read_alike"]
+__all__ = ["from_columns", "read", "read_alike", "read_at"]
 
 FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"MATLAB 5.0 MAT": "mat", b"MATLAB 7.3 MAT": "mat"}
 FORMAT_BY_SUFFIX = {".parquet": "parquet", ".pq": "parquet", ".mat": "mat"}
@@ -33,6 +34,14 @@ def read(path: str | PathLike[str], rate_hz: float | None = None) -> Recording:
         module = importlib.import_module(f"{__name__}.{_format_of(path)}")
         read_table: Callable[[Path], Table] = module.read_table
         return assemble(read_table(path), str(path), rate_hz)
+
+
+def read_at(path: str | PathLike[str], rate_hz: float | None) -> Recording:
+    """Like `read`, but any file that has another rate is resampled."""
+    if rate_hz is None or log_format(Path(path)):
+        return read(path, rate_hz)
+    check_rate(rate_hz)
+    return resampled(read(path), rate_hz)
 
 
 def read_alike(paths: Sequence[str | PathLike[str]], rate_hz: float | None = None) -> list[Recording]:

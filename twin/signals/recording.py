@@ -59,7 +59,7 @@ class Recording:
         own = {name: self.name_of(name) for name in names}
         stated = {name: self.units[own[name]] for name in names if self.units.get(own[name])}
         for name, unit in stated.items():
-            if units.get(name) and _plain(unit) != _plain(units[name]):
+            if units.get(name) and plain_unit(unit) != plain_unit(units[name]):
                 raise InputError(f"{self.source}: {name} is in {unit}, but it must be in {units[name]}")
         rates_hz = self.logged_rates_hz
         return replace(
@@ -91,6 +91,6 @@ class Recording:
             yield Frame(first_index + start, piece)
 
 
-def _plain(unit: str) -> str:
+def plain_unit(unit: str) -> str:
     """One spelling for m/s², m/s^2 and M / S**2."""
     return "".join(mark for mark in unicodedata.normalize("NFKC", unit).casefold() if mark not in " ^*")

@@ -59,11 +59,15 @@ class Series:
         gaps = np.flatnonzero(np.diff(self.times_s) > max(BRIDGED_STEPS * step_s, self.patience_s, bridged_s))
         starts_s = np.concatenate([[self.times_s[0] - step_s], self.times_s[gaps + 1]]) - 1e-6
         ends_s = np.concatenate([self.times_s[gaps], [self.times_s[-1] + step_s]]) + 1e-6
-        return np.searchsorted(np.column_stack([starts_s, ends_s]).ravel(), times_s) % 2 == 1
+        edges = np.searchsorted(times_s, np.column_stack([starts_s, ends_s]).ravel())
+        lengths = np.diff(np.maximum.accumulate(edges), prepend=0, append=len(times_s))
+        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
     def at(self, times_s: Floats) -> Floats:
         """Linearly interpolated, with NaN in holes."""
-        return np.where(self.covers(times_s), np.interp(times_s, self.times_s, self.values), np.nan)
+        values = np.interp(times_s, self.times_s, self.values)
+        values[~self.covers(times_s)] = np.nan
+        return values
 
     def on_grid(self, times_s: Floats, rate_hz: float) -> Floats:
         """At these times, which lie 1 / `rate_hz` apart, without what would alias there."""

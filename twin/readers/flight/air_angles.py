@@ -32,6 +32,7 @@ def estimate_air_angles(
     speed = airspeed.at(times_s) if airspeed and airspeed.values.any() else None
     if velocity and (speed is None or velocity[0].values.any() or velocity[1].values.any()):
         north, east, down = (part.at(times_s) for part in velocity)
+        blown: list[Floats]
         if any(part.values.any() for part in wind):
             blown, method = (
                 [np.interp(times_s, part.times_s, part.values) for part in wind],

@@ -14,7 +14,7 @@ TEXT_FIELDS = ("Message", "Name")
 
 
 def read_logs(path: Path) -> list[FlightLog]:
-    notes, pile, fields = list[str](), Pile(), dict[str, list[str]]()
+    notes, pile, fields, misshapen = list[str](), Pile(), dict[str, list[str]](), 0
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         while lines := file.readlines(PIECE_CHARACTERS):
             if not lines[-1].endswith("\n") and lines.pop().strip():
@@ -27,13 +27,17 @@ def read_logs(path: Path) -> list[FlightLog]:
                 if len(cells := [cell.strip() for cell in body.split(",")]) > 4:
                     fields.setdefault(cells[2], cells[4:])
             for name in bodies.keys() & fields.keys() & ardupilot.FIELDS.keys():
-                pile.add(name, ardupilot.needed_rows(name, _columns(name, fields[name], bodies[name])))
+                whole = [body for body in bodies[name] if body.count(",") == len(fields[name]) - 1]
+                misshapen += (len(bodies[name]) - len(whole)) * (name != "MSG")
+                pile.add(name, ardupilot.needed_rows(name, _columns(name, fields[name], whole)))
+    if misshapen:
+        notes.append(f"{misshapen:,} line(s) with too many or too few values were left out")
     return [ardupilot.flight_log(str(path), pile.joined(), notes)]
 
 
 def _columns(name: str, fields: list[str], bodies: list[str]) -> Columns:
     wanted = {field: fields.index(field) for field in ardupilot.wanted_fields(name) if field in fields}
-    if not wanted or not (bodies := [body for body in bodies if body.count(",") == len(fields) - 1]):
+    if not wanted or not bodies:
         return {}
     columns = {
         field: np.array([body.split(",")[wanted[field]].encode() for body in bodies])
@@ -44,5 +48,5 @@ def _columns(name: str, fields: list[str], bodies: list[str]) -> Columns:
     try:
         table = np.loadtxt(bodies, delimiter=",", usecols=list(numeric.values()), comments=None)
     except ValueError:  # this one is slow, but makes NaN of what is no number
-        table = np.genfromtxt(bodies, delimiter=",", usecols=list(numeric.values()), comments=None)
+        table = np.genfromtxt(bodies, delimiter=",", usecols=list(numeric.values()), comments="\n")
     return columns | dict(zip(numeric, table.reshape(len(bodies), -1).T.copy(), strict=True))

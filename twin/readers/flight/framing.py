@@ -66,5 +66,8 @@ def decoded(data: Bytes, starts: Integers, lengths: Integers, layout: np.dtype[A
 def layout_of(fields: list[tuple[str, str]], wanted: list[str]) -> np.dtype[Any]:
     """Of packed (name, NumPy type) fields, only the wanted ones; so a position is never even decoded."""
     offsets = np.cumsum([0] + [np.dtype(kind).itemsize for _, kind in fields]).tolist()
-    kept = {name: (kind, at) for (name, kind), at in zip(fields, offsets, strict=False) if name in wanted}
-    return np.dtype(kept)
+    rows = [
+        place for name, place in {name: n for n, (name, _) in enumerate(fields)}.items() if name in wanted
+    ]
+    names, kinds = ([fields[row][part] for row in rows] for part in (0, 1))
+    return np.dtype({"names": names, "formats": kinds, "offsets": [offsets[row] for row in rows]})

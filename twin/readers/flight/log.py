@@ -9,7 +9,7 @@ import numpy as np
 from twin.errors import InputError
 from twin.readers.clock import roundest_rate
 from twin.readers.table import check_rate, naming
-from twin.signals import Floats, Recording
+from twin.signals import Floats, Integers, Recording
 from twin.signals.resampling import Series, check_length, grid_s
 
 Vehicle: TypeAlias = Literal["plane", "vtol", "multicopter", "surface"]
@@ -27,6 +27,7 @@ UNITS = (
 SAME_RATE = 0.01
 """An IMU this close to the wanted rate keeps its own samples, since interpolation would colour them."""
 OVERHANG_S = 5.0
+MOST_HOLE_VALUES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,20 @@ class FlightLog:
                 last_s = series.times_s[-1]
         return float(first_s), float(last_s)
 
+    def check_pauses(self, rate_hz: float) -> None:
+        """Refuse a log that on one grid would be little but holes, and too large."""
+        (first_s, last_s), step_s = self.span_s(), self.pace.step_s
+        idle_s = last_s - first_s - len(self.pace) * step_s
+        if idle_s * rate_hz * len(UNITS) > MOST_HOLE_VALUES:
+            raise InputError(f"it pauses for {idle_s / 3600:,.1f} hours, too long to fill at {rate_hz:g} Hz")
+
     def recording(self, rate_hz: float | None = None) -> Recording:
         """All channels on one grid, by default at the IMU's rate."""
         with naming(self.source):
             check_rate(rate_hz)
             if (rate_hz := rate_hz or rate_of(self.pace)) is None:
                 raise InputError("it is too short to have a sample rate")
+            self.check_pauses(rate_hz)
             times_s, rows = self._grid(rate_hz)
             channels = {}
             for name, series in self.channels.items():
@@ -104,7 +113,7 @@ class FlightLog:
             auxiliary=frozenset(channels) - lively,
         )
 
-    def _grid(self, rate_hz: float) -> tuple[Floats, np.ndarray | None]:
+    def _grid(self, rate_hz: float) -> tuple[Floats, Integers | None]:
         """The grid's times, and the rows of the IMU's samples if they are the grid."""
         pace, (first_s, last_s) = self.pace, self.span_s()
         if not abs(pace.step_s * rate_hz - 1) <= SAME_RATE or (ticks := pace.ticks()) is None:

@@ -22,6 +22,16 @@ SENDER = "sender"
 
 
 @compiled()
+def _checksum(packet: Bytes, seed: int) -> np.int64:
+    crc = np.int64(0xFFFF)
+    for place in range(len(packet) + 1):
+        mixed = (crc ^ (packet[place] if place < len(packet) else seed)) & 0xFF
+        mixed = (mixed ^ (mixed << 4)) & 0xFF
+        crc = (crc >> 8) ^ (mixed << 8) ^ (mixed << 3) ^ (mixed >> 4)
+    return crc
+
+
+@compiled()
 def _walk(data: Bytes, stop: int, seeds: Integers, starts: Integers) -> tuple[int, int, int]:
     """A packet counts if its checksum, salted by its kind's entry in `seeds`, is right. One of a kind that
     we do not know is stepped over if another packet follows it."""
@@ -37,12 +47,7 @@ def _walk(data: Bytes, stop: int, seeds: Integers, starts: Integers) -> tuple[in
             if end <= len(data):
                 kind = data[head + 7] + 256 * data[head + 8] if is_new else np.int64(data[head + 5])
                 if seeds[kind] >= 0 and not (is_new and data[head + 9]):
-                    crc = 0xFFFF
-                    for place in range(head + 1, check + 1):
-                        mixed = ((np.int64(data[place]) if place < check else seeds[kind]) ^ crc) & 0xFF
-                        mixed = (mixed ^ (mixed << 4)) & 0xFF
-                        crc = (crc >> 8) ^ (mixed << 8) ^ (mixed << 3) ^ (mixed >> 4)
-                    if crc == data[check] + 256 * data[check + 1]:
+                    if _checksum(data[head + 1 : check], seeds[kind]) == data[check] + 256 * data[check + 1]:
                         starts[count] = at
                         following, count = end, count + 1
                 elif trusted and (end + STAMP_BYTES >= len(data) or data[end + STAMP_BYTES] >= VERSION_2):

@@ -52,7 +52,8 @@ def announced_serial(texts: Iterable[str]) -> str:
 
 
 def assigned_serial(parameters: Mapping[str, float]) -> str:
-    return serial_of(f"{parameters.get('BRD_SERIAL_NUM', 0):.0f}")
+    number = parameters.get("BRD_SERIAL_NUM", 0)
+    return f"{number:.0f}" if abs(number) >= 1 else ""
 
 
 def top_airspeed_m_s(parameters: Mapping[str, float]) -> float | None:

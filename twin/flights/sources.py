@@ -1,0 +1,122 @@
+"""Finding the files, and reading logs and plain recordings into one form."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from twin.errors import InputError
+from twin.readers import read
+from twin.readers.flight import FORMAT_BY_SUFFIX, log_format, read_logs
+from twin.readers.flight.log import GRAVITY_M_S2, UNITS, FlightLog
+from twin.readers.flight.readings import EARLIEST_S
+from twin.signals import Recording
+from twin.signals.recording import plain_unit
+from twin.signals.resampling import Series, series_of
+
+SUFFIXES = {*FORMAT_BY_SUFFIX, ".csv", ".tsv", ".parquet", ".pq", ".mat"}
+OWN_TABLE = b"airframe,status,reasons,"
+"""How the CSV of an earlier run starts."""
+SURFACES = ("aileron", "elevator", "rudder")
+OF_FLIGHT = ("accel_z", "airspeed", "altitude")
+ANGLES = {"rad": 1.0, "deg": np.pi / 180, "°": np.pi / 180}
+HALF_TRAVEL_RAD = np.radians(25)
+FACTORS = {
+    "m/s^2": {"m/s2": 1.0, "m/s/s": 1.0, "g": GRAVITY_M_S2, "mg": GRAVITY_M_S2 / 1e3},
+    "rad": ANGLES,
+    "rad/s": {f"{name}/s": factor for name, factor in ANGLES.items()},
+    "m/s": {"m/s": 1.0, "km/h": 1 / 3.6, "kt": 1852 / 3600, "kn": 1852 / 3600, "ft/s": 0.3048},
+    "m": {"m": 1.0, "ft": 0.3048},
+    "travel": {"%": 0.01} | {name: factor / HALF_TRAVEL_RAD for name, factor in ANGLES.items()},
+    "": {"count": 1.0},
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    log: FlightLog
+    recording: Callable[[float], Recording]
+    """All of its channels for a model of this rate. Its `start_s` is the log's epoch and clock together."""
+
+
+def _natural(path: Path) -> list[tuple[str, int]]:
+    """log_2 comes before log_10."""
+    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,18})", str(path))]
+
+
+def _within(folder: Path) -> Iterator[Path]:
+    for root, folders, names in os.walk(folder, onerror=_refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(root, name) for name in names if not name.startswith(".")):
+            if path.suffix.lower() in SUFFIXES or (path.suffix.lower() == ".log" and log_format(path)):
+                yield path
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}")
+
+
+def _is_own_table(path: Path) -> bool:
+    if path.suffix.lower() != ".csv" or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(OWN_TABLE)) == OWN_TABLE
+
+
+def find_files(given: Iterable[Path], outputs: Iterable[Path] = ()) -> dict[Path, Path]:
+    """Each file once, with the argument that led to it. None of them may be among the `outputs`."""
+    files, seen = {}, set()
+    for argument in given:
+        if not argument.exists():
+            raise InputError(f"{argument}: no such file or folder")
+        for path in sorted(_within(argument), key=_natural) if argument.is_dir() else [argument]:
+            if path.resolve() not in seen and not _is_own_table(path):
+                seen.add(path.resolve())
+                files[path] = argument
+    if taken := [path for path in outputs if path.resolve() in seen]:
+        raise InputError(f"{taken[0]} is one of the files to read; choose another name to write")
+    return files
+
+
+def read_sources(path: Path, rate_hz: float | None) -> list[Source]:
+    """One for each vehicle. `rate_hz` serves recordings that have no time column."""
+    if log_format(path):
+        return [Source(log, log.recording) for log in read_logs(path)]
+    recording = read(path)
+    if recording.rate_hz is None:
+        recording = replace(recording, rate_hz=rate_hz)
+    return [Source(_as_log(recording), lambda _: recording)]
+
+
+def _as_log(recording: Recording) -> FlightLog:
+    channels = {name: found for name, unit in UNITS.items() if (found := _series(recording, name, unit))}
+    if not channels.keys() & OF_FLIGHT:
+        raise InputError(f"{recording.source}: it is no flight: it has none of {', '.join(OF_FLIGHT)}")
+    if recording.rate_hz is None:
+        raise InputError(f"{recording.source}: it has no time column; give its sample rate with --rate")
+    if altitude := channels.get("altitude"):
+        channels["altitude"] = replace(altitude, values=altitude.values - altitude.values.min())
+    return FlightLog(
+        recording.source,
+        "recording",
+        channels,
+        {name: found for name in SURFACES if (found := _series(recording, name, "travel"))},
+        armed=_series(recording, "armed", ""),
+        flying=_series(recording, "flying", ""),
+        epoch_s=0.0 if recording.start_s > EARLIEST_S else None,
+    )
+
+
+def _series(recording: Recording, name: str, unit: str) -> Series | None:
+    """A channel with no unit is taken to be in ours."""
+    own = next((each for each in recording.channels if each.casefold() == name), None)
+    if own is None or (series := series_of(recording, own)) is None:
+        return None
+    stated = plain_unit(recording.units.get(own, ""))
+    if stated and stated not in FACTORS[unit]:
+        known = ", ".join(FACTORS[unit])
+        raise InputError(f"{recording.source}: {own} is in {recording.units[own]}; use one of {known}")
+    return Series(series.times_s + recording.start_s, series.values * FACTORS[unit].get(stated, 1.0))
