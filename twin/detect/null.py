@@ -24,7 +24,8 @@ class Null:
     support: Floats
 
     @classmethod
-    def fit(cls, values: Floats, standardiser: Standardiser, longest: int) -> "Null":
+    def fit(cls, values: Floats, standardiser: Standardiser, longest: int, lean: Floats) -> "Null":
+        """`lean`, on the first regressors, is a bias that is allowed for elsewhere, so not here again."""
         count, width, uncertainty = (
             len(values),
             len(standardiser.deviations),
@@ -36,7 +37,8 @@ class Null:
             sums = (running[window:] - running[:-window])[:: max(1, window // 8)]
             fitted = np.einsum("si,ij,sj->s", sums[:, width:], uncertainty, sums[:, width:])
             # The baseline's own windows lost to the regression what later windows gain from it.
-            return np.asarray((sums[:, :width] ** 2).sum(axis=1) / np.maximum(window - fitted, window / 4))
+            variance = np.maximum(window - fitted, window / 4) + (sums[:, width:] @ lean) ** 2
+            return np.asarray((sums[:, :width] ** 2).sum(axis=1) / variance)
 
         single = statistics(1)
         mean = base = max(single.mean(), 0.9 * standardiser.energy)

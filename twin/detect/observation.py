@@ -24,6 +24,7 @@ class Blocks(NamedTuple):
     residual: Floats
     scores: Floats
     misses: Floats
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, prediction: Prediction, block_samples: int) -> "Blocks":
@@ -43,7 +44,10 @@ class Blocks(NamedTuple):
         levels.append(np.log((activity.mean(axis=1) if prediction.driven else activity[:, 0]) + 1e-30) / 2)
         levels.append(np.log(cut(prediction.reach).max(axis=1) + 1e-30))
         scores = sample_scores(prediction.residual, prediction.sensitivities)
-        return cls(valid_share, np.column_stack(levels), cut(prediction.residual), cut(scores), misses)
+        weights = None if prediction.weight is None else cut(prediction.weight).mean(axis=1)
+        return cls(
+            valid_share, np.column_stack(levels), cut(prediction.residual), cut(scores), misses, weights
+        )
 
     @property
     def usable(self) -> Mask:
@@ -92,7 +96,8 @@ class Observer:
         )
         judged = blocks.usable & (places >= calm_from) & ~excitation.still(blocks.levels)
         regressors = excitation.regressors(blocks.levels)
-        rows = (regressors[judged], self._weights(blocks.residual)[judged], places[judged])
+        weights = self._weights(blocks.residual) if blocks.weights is None else blocks.weights
+        rows = (regressors[judged], weights[judged], places[judged])
         tables = {
             "scores": Table(self.scores.of_blocks(blocks.scores)[judged], *rows),
             "interval misses": Table(blocks.misses[judged], *rows),

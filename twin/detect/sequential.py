@@ -78,16 +78,16 @@ class SequentialTest:
         longest = min(
             LONGEST_WINDOW_BLOCKS // question.blocks_per_step, 1 << max(5, len(features).bit_length() - 1)
         )
+        # The regressors start with the powers of the log activity, so these are its exponential's terms.
+        lean = wander / np.array([1, 1, 2, 6])
         null = Null.fit(
-            standardiser.apply(features, regressors, np.ones(len(features))), standardiser, longest
+            standardiser.apply(features, regressors, np.ones(len(features))), standardiser, longest, lean
         )
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
         caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
         uncertainty = standardiser.uncertainty.copy()
         uncertainty[0, 0] *= max(1, optimism / caution**2)
-        # The regressors start with the powers of the log activity, so these are its exponential's terms.
-        lean = wander / np.array([1, 1, 2, 6])
         uncertainty[:4, :4] += np.outer(lean, lean)
         standardiser = replace(
             standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty

@@ -21,7 +21,6 @@ from twin.models.fleet.generator import Generator, train
 from twin.models.fleet.generator.checks import training_set
 from twin.models.fleet.intake import flight_channels
 from twin.models.fleet.offset import learn_own
-from twin.models.fleet.own import RESIDUAL_FLOOR
 from twin.models.fleet.population import populate
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.protocol import calibrate_on, predictions
@@ -108,7 +107,7 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         memory_samples=1,
         overload_factor=STRONGEST_GUSTS,
         trusted_share=1.0,
-        residual_floor=RESIDUAL_FLOOR,
+        residual_floor=0.0,
         optimism=1.0,
         outputs=fleet.outputs,
         names=fleet.outputs + twin.derived,
@@ -140,7 +139,7 @@ def _against_fleet(gauges: Sequence[str], responses: Floats) -> list[str]:
         line = (
             f"{name} answers gusts {own:.3g} times as strongly as the fleet's mean ({low:.3g} to {high:.3g})"
         )
-        if abs(own - 1) > UNUSUAL_SIGMAS * fleet.std():
+        if abs(own - 1) > UNUSUAL_SIGMAS * np.hypot(fleet.std(), STIFFNESS_WANDER):
             if not PLAUSIBLE_RESPONSE[0] < own < PLAUSIBLE_RESPONSE[1]:
                 raise InputError(f"{line}: check its place and sign, and that it is in {GAUGE_UNIT}")
             warnings.warn(

@@ -51,6 +51,8 @@ class Prediction:
     driven: bool
     reach: Floats
     """(samples,): how hard the load drives the twin's nonlinear parts, with 1 at the end of their range."""
+    weight: Floats | None = None
+    """(samples,): below 1 where the data would show changes finer than the twin can vouch for."""
     steady: bool = False
     """True where a constant load tells as much as a changing one: levels are then sizes, not fluctuations."""
     outside: Mask | None = None

@@ -10,6 +10,10 @@ from twin.signals import Floats, Mask, Wear
 GROUND_S, SILENCE_S = 3, 60
 """A flight is over after so long at a low airspeed, or so long without a flight state."""
 SHORTEST_FLIGHT_S = 5.0
+MOST_SMOOTHING = 0.3
+"""A flight state's noise adds cycles, and nothing says how much of its jitter is noise. So each draw mixes
+another share of the previous sample in, which takes out from none to two fifths of the jitter's variance."""
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Aloft:
     """The flight under way. Its positions count from the next sample."""
 
     tally: Tally
+    last_pa: Floats
     start: int
     end: int = 0
     counted: int = 0
@@ -31,6 +36,7 @@ class Logbook:
     curve: SnCurve
     rest_stress_pa: float
     rate_hz: float
+    from_gauges: bool
 
     def enter(
         self, aloft: Aloft | None, stress_pa: Floats, flying: Mask, idle: Mask, outside: Mask
@@ -44,7 +50,11 @@ class Logbook:
         for number, piece in enumerate(np.split(samples, landings)):
             if len(piece):
                 tally = Tally.start(stress_pa[0].size, self.rest_stress_pa)
-                aloft = self._fly(aloft or Aloft(tally, int(piece[0])), stress_pa[piece], outside[piece])
+                aloft = self._fly(
+                    aloft or Aloft(tally, stress_pa[piece[0]], int(piece[0])),
+                    stress_pa[piece],
+                    outside[piece],
+                )
                 aloft = replace(aloft, end=int(piece[-1]) + 1)
             landed = number < len(landings)
             if aloft and (landed or len(piece)) and aloft.counted >= SHORTEST_FLIGHT_S * self.rate_hz:
@@ -57,9 +67,14 @@ class Logbook:
         return aloft, tuple(wear)
 
     def _fly(self, aloft: Aloft, stress_pa: Floats, outside: Mask) -> Aloft:
+        last_pa = stress_pa[-1].copy()
+        if not self.from_gauges:
+            shares = MOST_SMOOTHING * (GOLDEN_RATIO * np.arange(stress_pa.shape[2]) % 1)
+            stress_pa = stress_pa - shares * np.diff(stress_pa, axis=0, prepend=aloft.last_pa[None])
         return replace(
             aloft,
             tally=aloft.tally.after(stress_pa.reshape(len(stress_pa), -1).T, self.curve),
+            last_pa=last_pa,
             counted=aloft.counted + len(stress_pa),
             outside=aloft.outside + int(outside.sum()),
             peak_stress_pa=max(aloft.peak_stress_pa, float(np.abs(stress_pa.mean(axis=2)).max())),

@@ -24,7 +24,7 @@ MOST_ROWS = 100_000
 MODEL_ERROR, GAIN_ERROR = 0.02, 0.2
 """Priors beside the fleet's scatter: on each term, over the gauge's range; and on the gauge as a whole."""
 OUTLIER_SIGMAS, LARGEST_TRIM_SIGMAS = 4.0, 5.0
-WEAKEST_DIRECTION = 1e-3
+WEAKEST_DIRECTION, POWER_PRIOR = 1e-3, 10.0
 SIGMA_PER_MEDIAN = 1.4826
 
 
@@ -74,17 +74,29 @@ def _regress(change: Floats, instrument: Floats, readings: Floats, draws: Floats
     return weights
 
 
-def _follow(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> tuple[Trimmed, Floats]:
-    """What the trim did at the steady samples, and the errors that it left."""
+def _follow(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> tuple[Trimmed, Floats, Floats]:
+    """What the trim did at the steady samples, the errors that it left, and the dynamic pressure there."""
     pieces = []
     for flown in flights:
         predicted = flown.features @ weights
         trimmed = trim.follow(trim.start(), flown, predicted)[1]
-        pieces.append(
-            [part[trimmed.steady] for part in (*trimmed, flown.readings - predicted - trimmed.shift)]
-        )
-    *parts, errors = map(np.concatenate, zip(*pieces, strict=True))
-    return Trimmed(*parts), errors
+        errors = flown.readings - predicted - trimmed.shift
+        pieces.append([part[trimmed.steady] for part in (*trimmed, errors, flown.pressure)])
+    *parts, errors, pressure = map(np.concatenate, zip(*pieces, strict=True))
+    return Trimmed(*parts), errors, pressure
+
+
+def _fit_noise(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> Trim:
+    trimmed, errors, pressure = _follow(trim, weights, flights)
+    logs, sizes = np.log(pressure) - np.log(pressure).mean(), np.log(np.abs(errors) + 1e-9)
+    # Flights at one speed cannot tell the power, and leave it at a half.
+    power = np.clip((logs @ sizes + POWER_PRIOR / 2) / (logs @ logs + POWER_PRIOR), 0, 1)
+    return replace(
+        trim,
+        noise_microstrain=_spread(errors / pressure[:, None] ** power),
+        noise_power=power,
+        jump_share=_spread(trimmed.jump / trimmed.noise),
+    )
 
 
 def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Population) -> tuple[Own, Floats]:
@@ -103,13 +115,9 @@ def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Populati
     seen = np.abs((levels - features @ weights) / pressure[:, None]).max(axis=0)
     largest = np.maximum(LARGEST_TRIM_SIGMAS * trims.std(axis=2).mean(axis=0), 2 * seen)
 
-    trim = Trim(airframe.rate_hz, noise, np.ones(len(noise)), largest)
-    for _ in range(2):
-        trimmed, errors = _follow(trim, weights, flights)
-        trim = replace(
-            trim, noise_microstrain=_spread(errors), jump_share=_spread(trimmed.jump / trimmed.noise)
-        )
-    trimmed, errors = _follow(trim, weights, flights)
+    trim = Trim(airframe.rate_hz, noise, 0 * noise, np.ones(len(noise)), largest)
+    trim = _fit_noise(_fit_noise(trim, weights, flights), weights, flights)
+    trimmed, errors, _ = _follow(trim, weights, flights)
     errors /= trimmed.noise
     variances, axes = np.linalg.eigh(errors.T @ errors / len(errors))
     whitening = axes / np.sqrt(np.maximum(variances, WEAKEST_DIRECTION)) @ axes.T

@@ -9,9 +9,8 @@ from twin.models.fleet.flown import Flown
 from twin.models.fleet.trim import Trim, TrimState
 from twin.signals import Floats, Mask
 
-CLEAREST_SWING, RESIDUAL_FLOOR = 3.0, 0.5
-"""Gusts beyond so many times the noise would show changes of stiffness finer than the twin can vouch for.
-There the residual shrinks below the floor, and the detector gives it less weight."""
+CLEAREST_SWING = 6.0
+"""Gusts beyond so many times the noise would show changes of stiffness finer than the twin can vouch for."""
 
 
 class Evidence(NamedTuple):
@@ -23,6 +22,7 @@ class Evidence(NamedTuple):
     load: Floats
     response: Floats
     activity: Floats
+    weight: Floats | None = None
 
     @classmethod
     def none(cls, samples: int, gauges: int) -> "Evidence":
@@ -55,8 +55,7 @@ class Own:
         each = swing[:, None, :] * self.whitening.T
         together = each.sum(axis=2)
         power = np.einsum("kg,kg->k", together, together)
-        shrink = 1 + power / CLEAREST_SWING**2
-        residual = error @ self.whitening / np.sqrt(shrink)[:, None]
-        sensitivities = np.concatenate([-together[..., None], each], axis=2) / np.sqrt(shrink)[:, None, None]
-        activity = power / (1 + RESIDUAL_FLOOR**2 * shrink)
-        return state, band, Evidence(valid, residual, sensitivities, swing, swing, activity)
+        weight = 1 / np.sqrt(1 + power / CLEAREST_SWING**2)
+        sensitivities = np.concatenate([-together[..., None], each], axis=2)
+        residual = error @ self.whitening
+        return state, band, Evidence(valid, residual, sensitivities, swing, swing, power * weight**2, weight)

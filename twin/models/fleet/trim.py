@@ -17,15 +17,16 @@ from twin.jit import compiled
 from twin.models.fleet.flown import Flown
 from twin.signals import Floats, Mask
 
-SLOW_S, FAST_S, NOISE_S = 2.0, 0.4, 15.0
-MOVE_SIGMAS, MOVE_SHARE = 6.0, 0.5
-"""The flaps are moving when the trim jumps by this much noise, plus this share of the predicted change."""
-MOVE_S, MOST_EXCUSED_S, EXCUSED_SHARE = 1.5, 12.0, 0.1
+SLOW_S, FAST_S, NOISE_S = 2.0, 0.5, 15.0
+MOVE_SIGMAS, MOVE_SHARE = 4.5, 0.5
+"""The flaps are moving when the trim's fast mean leaves its slow one by more than this much noise, and than
+a tube that answers more strongly by this share would explain."""
+MOST_EXCUSED_S, EXCUSED_SHARE = 15.0, 0.1
 """A move is excused for a while, but only for a share of the time: gross damage looks like constant moves."""
 NOISE_RANGE = 4.0
 """The noise is followed to within this factor of the healthy flights'."""
 SLOW, FAST, SLOW_MEAN, FAST_MEAN, LAST_MEAN, VARIANCE = range(6)
-SEEN, HOLD, SPENT = range(3)
+SEEN, SPENT = range(2)
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class TrimState:
     means: Floats
     """(6, gauges): rows SLOW to VARIANCE."""
     counters: Floats
-    """In samples: SEEN since the trim last moved, left to HOLD as excused, and SPENT on excuses."""
+    """In samples: SEEN since take-off, and SPENT on excuses."""
 
 
 class Trimmed(NamedTuple):
@@ -52,6 +53,8 @@ class Trimmed(NamedTuple):
 class Trim:
     rate_hz: float
     noise_microstrain: Floats
+    noise_power: Floats
+    """The noise grows as this power of the dynamic pressure: the flight state's does, and a gauge's not."""
     jump_share: Floats
     """The rms of a healthy `jump`, over the noise."""
     largest: Floats
@@ -60,12 +63,12 @@ class Trim:
     def start(self) -> TrimState:
         means = np.zeros((VARIANCE + 1, len(self.largest)))
         means[VARIANCE] = self.noise_microstrain**2
-        return TrimState(means, np.zeros(3))
+        return TrimState(means, np.zeros(2))
 
     def follow(self, state: TrimState, flown: Flown, predicted: Floats) -> tuple[TrimState, Trimmed]:
         after = TrimState(state.means.copy(), state.counters.copy())
         arrays = (np.ascontiguousarray(part, float) for part in (flown.readings, predicted, flown.pressure))
-        limits = (self.noise_microstrain, self.jump_share, self.largest)
+        limits = (self.noise_microstrain, self.noise_power, self.jump_share, self.largest)
         values, steady = _follow(after.means, after.counters, *arrays, flown.idle, *limits, self.rate_hz)
         return after, Trimmed(values[0], values[1], values[2], values[3], steady)
 
@@ -79,39 +82,38 @@ def _follow(
     pressure: Floats,
     idle: Mask,
     usual_noise: Floats,
+    noise_power: Floats,
     jump_share: Floats,
     largest: Floats,
     rate_hz: float,
 ) -> tuple[Floats, Mask]:
     samples, gauges = readings.shape
     values, steady = np.zeros((4, samples, gauges)), np.zeros(samples, np.bool_)
-    slow_samples, fast_samples = max(SLOW_S * rate_hz, 10.0), max(FAST_S * rate_hz, 2.0)
+    slow_samples, fast_samples = max(SLOW_S * rate_hz, 16.0), max(FAST_S * rate_hz, 4.0)
     for k in range(samples):
         q, whole, moving = pressure[k], True, False
         if idle[k]:
             counters[SEEN] = 0
         for g in range(gauges):
-            noise, jump = np.sqrt(means[VARIANCE, g]), q * (means[FAST, g] - means[SLOW, g])
-            values[0, k, g], values[1, k, g] = q * means[SLOW, g], noise
-            values[2, k, g], values[3, k, g] = q * (means[LAST_MEAN, g] - means[SLOW_MEAN, g]), jump
-            expected = MOVE_SHARE * q * abs(means[FAST_MEAN, g] - means[SLOW_MEAN, g])
-            moving |= abs(jump) > MOVE_SIGMAS * jump_share[g] * noise + expected
+            noise = np.sqrt(means[VARIANCE, g]) * q ** noise_power[g]
+            jump = q * (means[FAST, g] - means[SLOW, g])
+            values[0, k, g], values[1, k, g] = q * means[FAST, g], noise
+            values[2, k, g], values[3, k, g] = q * (means[LAST_MEAN, g] - means[FAST_MEAN, g]), jump
+            softer = MOVE_SHARE * q * (means[FAST_MEAN, g] - means[SLOW_MEAN, g])
+            moving |= abs(jump - softer / 2) > MOVE_SIGMAS * jump_share[g] * noise + abs(softer) / 2
             whole &= np.isfinite(readings[k, g] - predicted[k, g])
         if idle[k] or not whole:
             continue
-        if moving and not counters[HOLD] and counters[SPENT] < MOST_EXCUSED_S * rate_hz:
-            counters[HOLD] = np.ceil(MOVE_S * rate_hz)
-            counters[SPENT] += counters[HOLD]
-        counters[SPENT] = max(counters[SPENT] - EXCUSED_SHARE, 0)
-        steady[k] = counters[SEEN] >= 2 * fast_samples and not counters[HOLD]
-        counters[SEEN] = min(counters[SEEN] + 1, fast_samples if counters[HOLD] else slow_samples)
-        counters[HOLD] = max(counters[HOLD] - 1, 0)
+        excused = moving and counters[SPENT] < MOST_EXCUSED_S * rate_hz
+        counters[SPENT] = max(counters[SPENT] + excused - EXCUSED_SHARE, 0)
+        steady[k] = counters[SEEN] >= 2 * fast_samples and not excused
+        counters[SEEN] = min(counters[SEEN] + 1, slow_samples)
         slow, fast = 1 / counters[SEEN], 1 / min(counters[SEEN], fast_samples)
         for g in range(gauges):
             trim, mean = (readings[k, g] - predicted[k, g]) / q, predicted[k, g] / q
             if steady[k]:
-                square = min((q * (trim - means[SLOW, g])) ** 2, 16 * means[VARIANCE, g])
-                variance = means[VARIANCE, g] + (square - means[VARIANCE, g]) / (NOISE_S * rate_hz)
+                surprise = min((q * (trim - means[FAST, g]) / values[1, k, g]) ** 2, 16.0)
+                variance = means[VARIANCE, g] * (1 + (surprise - 1) / (NOISE_S * rate_hz))
                 usual = usual_noise[g] ** 2
                 means[VARIANCE, g] = min(max(variance, usual / NOISE_RANGE**2), usual * NOISE_RANGE**2)
             trim = min(max(trim, -largest[g]), largest[g])

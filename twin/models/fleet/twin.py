@@ -76,7 +76,7 @@ class FleetTwin:
             low,
             high,
             np.zeros((len(table), 0)),
-            *evidence,
+            **evidence._asdict(),
             driven=True,
             reach=np.zeros(len(table)),
             outside=flown.outside,
@@ -106,7 +106,9 @@ class FleetTwin:
     @cached_property
     def _logbook(self) -> Logbook | None:
         airframe = self.airframe
-        return airframe.curve and Logbook(airframe.curve, airframe.rest_stress_pa, airframe.rate_hz)
+        return airframe.curve and Logbook(
+            airframe.curve, airframe.rest_stress_pa, airframe.rate_hz, bool(self.own)
+        )
 
     def _picture(self, features: Floats, readings: Floats) -> Picture:
         population = self.population
