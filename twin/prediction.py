@@ -6,7 +6,6 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.models import Model
-from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Recording
@@ -30,10 +29,10 @@ def predict(model: Model, recording: Recording, *, free_run: bool = False) -> di
     table = model.sensors.plausible(recording.matrix(model.channels))
     if not free_run:
         pieces = list(_one_step(model.twin, table))
-    elif isinstance(model.twin, DynamicTwin):
-        pieces = [model.twin.free_run(table)]
+    elif isinstance(model.twin, FleetTwin):
+        raise InputError("a fleet twin has no free run: it needs no outputs, so leave out --free-run")
     else:
-        raise InputError("only a twin from `twin fit` can run free")
+        pieces = [model.twin.free_run(table)]
     rows = slice(None) if recording.rows is None else recording.rows
 
     def column(part: int, place: int) -> Floats:

@@ -116,7 +116,11 @@ class Rule:
                 rank = (score < 1, not test.question.localised, -score)
                 ranked.append((rank, Evidence(test.question.name, score, seconds, channels, detail)))
         # Of the tests that fire, one that says where comes first.
-        evidence = [each for _, each in sorted(ranked, key=lambda pair: pair[0])]
+        ranked.sort(key=lambda pair: pair[0])
+        evidence = [each for _, each in ranked]
         first = evidence[0]
         message = f"{first.detail} ({first.test}, over {first.seconds:.3g} s)"
+        located = next((each for (_, is_general, _), each in ranked if not is_general), first)
+        if located is not first:
+            message += f"; most like {located.detail}"
         return Finding("damage", "raised", index, first.channels, message, tuple(evidence))

@@ -1,7 +1,7 @@
 """What any kind of twin says about a stretch of samples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from twin.signals.arrays import Floats, Mask
 from twin.signals.picture import Picture
@@ -17,8 +17,8 @@ class Sensitivity:
     """Sensitivities of one group are tested together."""
     channels: tuple[str, ...]
     """The outputs that show it best."""
-    frequency_hz: float | None = None
-    """Where it shows, if at one frequency."""
+    frequency_hz: float | None = field(default_factory=lambda: None)
+    """Where it shows, if at one frequency. A plain default would drop None from stored models' checksums."""
     localised: bool = False
     """True for a region that the user suspects: it gets a test of its own too."""
     harmless: bool = False
