@@ -5,9 +5,11 @@ from scipy import sparse
 from simulators.rod import Rod
 from twin.errors import InputError
 from twin.mechanics.blocks import block_diagonal
-from twin.mechanics.reduction import find_modes
+from twin.mechanics.links import MOST_LINKS, stretches
+from twin.mechanics.reduction import Reduction
+from twin.mechanics.regions import enclosed_dofs
 from twin.mechanics.sampling import Band, sample_modes
-from twin.mechanics.structure import MOST_LINKS, Matrices, enclosed_dofs
+from twin.mechanics.structure import Matrices
 from twin.mechanics.structure_file import read_structure
 
 
@@ -19,7 +21,7 @@ def matrices_of(rod):
 def test_frequencies_match_the_closed_form_on_the_dense_and_the_sparse_path(nodes):
     rod = Rod(nodes=nodes, spring_n_per_m=10_000.0 * nodes)
     matrices = matrices_of(rod)
-    modes = find_modes(matrices, matrices.unit_vectors([nodes - 1]), 0.1)
+    modes = Reduction(matrices, 0.1).modes(matrices.unit_vectors([nodes - 1]))
     angles = (2 * np.arange(1, 21) - 1) * np.pi / (4 * nodes + 2)
     expected = 2 * np.sqrt(rod.spring_n_per_m * nodes / rod.mass_kg) * np.sin(angles)
     np.testing.assert_allclose(modes.angular_frequencies_rad_s[:20], expected, rtol=1e-7)
@@ -32,7 +34,7 @@ def test_the_sampled_model_has_the_continuous_frequency_response(order, toleranc
     matrices, hz = matrices_of(Rod()), np.linspace(5, 400, 80)
     load, probe = matrices.unit_vectors([63]), matrices.unit_vectors([21])
     system = sample_modes(
-        find_modes(matrices, load, 0.1), 20, load, probe, np.array([order]), Band(2048, hz, hz**0)
+        Reduction(matrices, 0.1).modes(load), 20, load, probe, np.array([order]), Band(2048, hz, hz**0)
     )
     transition = sparse.block_diag(system.blocks).toarray()
     exact, sampled = [], []
@@ -56,14 +58,14 @@ def test_block_diagonal_form_reproduces_the_matrix():
 def test_a_region_is_what_its_boundary_encloses(tmp_path):
     structure = read_structure(Rod().write_structure(tmp_path))
     assert structure.regions[0].dofs.tolist() == list(range(15, 22))
-    assert structure.stretches(structure.regions[0]).shape == (64, 6)
+    assert stretches(structure, structure.regions[0], np.eye(64)).shape == (64, 6)
 
 
 def test_a_long_region_becomes_a_short_chain(tmp_path):
     structure = read_structure(Rod(joint=(10, 50)).write_structure(tmp_path))
-    stretches = structure.stretches(structure.regions[0])
-    assert stretches.shape[1] == MOST_LINKS
-    assert np.flatnonzero(stretches.sum(axis=1)).tolist() == [9, 49]
+    links = stretches(structure, structure.regions[0], np.eye(64))
+    assert links.shape[1] == MOST_LINKS
+    assert np.flatnonzero(links.sum(axis=1)).tolist() == [9, 49]
 
 
 def test_on_a_ring_the_region_is_the_short_way_round():

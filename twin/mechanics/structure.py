@@ -3,27 +3,28 @@
 Degrees of freedom (DOFs) count from 0 here. Units are SI.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
-from twin.errors import InputError
+from twin.mechanics.layout import Layout
 from twin.signals import Floats, Integers
 
-QUANTITY_UNITS = {"displacement": "m", "velocity": "m/s", "acceleration": "m/s2"}
-MOST_LINKS = 8
-"""A region with more couplings than this is described by a chain of this many."""
 
+class Port(NamedTuple):
+    """A channel, as weights on DOFs: a load's force per unit, or a sensor's reading per displacement."""
 
-class Probe(NamedTuple):
-    dof: int
-    order: int
-    """0 for displacement, 1 for velocity, 2 for acceleration."""
+    dofs: Integers
+    weights: Floats
+    unit: str
+    order: int = 0
+    """How often a sensor differentiates: 0 for displacement or strain, 1 for velocity, 2 for acceleration."""
+    base: bool = False
+    """A load that is the supports' acceleration. The weights then move the structure along with them."""
 
 
 class Region(NamedTuple):
@@ -41,18 +42,23 @@ class Matrices:
     mass: sparse.csc_array
     damping: sparse.csc_array
     stiffness: sparse.csc_array
+    damping_ratios: tuple[float, ...] = ()
+    """Of the elastic modes in turn, beside `damping`. The last holds for all higher ones."""
 
     @property
     def size(self) -> int:
         return int(self.mass.shape[0])
 
-    @property
+    @cached_property
     def couplings(self) -> sparse.csr_array:
         """Non-zero where two DOFs act on each other."""
-        return sparse.csr_array(abs(self.mass) + abs(self.damping) + abs(self.stiffness) > 0)
+        return sparse.csr_array((self.mass != 0) + (self.damping != 0) + (self.stiffness != 0))
 
     def block(self, rows: Integers, columns: Integers) -> "Matrices":
-        return Matrices(*(matrix[rows][:, columns] for matrix in (self.mass, self.damping, self.stiffness)))
+        mass, damping, stiffness = (
+            each[:, columns][rows] for each in (self.mass, self.damping, self.stiffness)
+        )
+        return Matrices(mass, damping, stiffness, self.damping_ratios)
 
     def unit_vectors(self, dofs: list[int] | Integers) -> Floats:
         """(DOFs, len(dofs)): a unit force on each."""
@@ -62,62 +68,39 @@ class Matrices:
 @dataclass(frozen=True)
 class Structure:
     matrices: Matrices
-    loads: Mapping[str, int]
-    sensors: Mapping[str, Probe]
-    virtual: Mapping[str, Probe]
+    layout: Layout
+    loads: Mapping[str, Port]
+    """Those that are measured."""
+    sensors: Mapping[str, Port]
+    virtual: Mapping[str, Port]
     regions: tuple[Region, ...]
+    shapes: Floats | None = None
+    """(DOFs, modes), for a structure known only by its modes. The matrices are then the modes' own."""
 
     @property
     def units(self) -> dict[str, str]:
-        by_order = list(QUANTITY_UNITS.values())
-        probes = {**self.sensors, **self.virtual}
-        return dict.fromkeys(self.loads, "N") | {
-            name: by_order[probe.order] for name, probe in probes.items()
-        }
+        return {name: port.unit for name, port in {**self.loads, **self.sensors, **self.virtual}.items()}
 
-    def stretches(self, region: Region) -> Floats:
-        """(DOFs, links): the relative displacement across each link of a region."""
-        dofs = region.dofs
-        if len(dofs) == 1:
-            return self.matrices.unit_vectors(dofs)
-        graph = self.matrices.block(dofs, dofs).couplings
-        pairs = list(zip(*sparse.triu(graph, 1).nonzero(), strict=True))
-        if not 0 < len(pairs) <= MOST_LINKS:
-            pairs = _chains(graph, np.searchsorted(dofs, region.boundary))
-        if not pairs:
-            return self.matrices.unit_vectors(list(region.boundary))
-        first, second = dofs[np.array(pairs)].T
-        return self.matrices.unit_vectors(second) - self.matrices.unit_vectors(first)
+    def _spread(self, ports: Iterable[Port]) -> Floats:
+        columns = [np.bincount(port.dofs, port.weights, len(self.layout)) for port in ports]
+        return np.reshape(columns, (len(columns), len(self.layout))).T
 
+    def patterns(self, ports: Iterable[Port]) -> Floats:
+        """(rows of the matrices, ports)"""
+        return self._spread(ports) if self.shapes is None else self.shapes.T @ self._spread(ports)
 
-def _chains(graph: sparse.csr_array, boundary: Integers) -> list[tuple[int, int]]:
-    """Links along the shortest path from each boundary DOF to the next."""
-    pairs: list[tuple[int, int]] = []
-    for start, end in pairwise(boundary):
-        previous = csgraph.breadth_first_order(graph, start)[1]
-        path = [end]
-        while path[-1] != start:
-            path.append(previous[path[-1]] if previous[path[-1]] >= 0 else start)
-        links = min(len(path) - 1, max(1, MOST_LINKS // (len(boundary) - 1)))
-        pairs += pairwise(path[round(place)] for place in np.linspace(0, len(path) - 1, links + 1))
-    return pairs
+    def load_patterns(self) -> Floats:
+        """(rows of the matrices, loads). Under a moving base, x is the motion relative to it."""
+        patterns = self.patterns(self.loads.values())
+        for column, load in enumerate(self.loads.values()):
+            if load.base:
+                along = self._spread([load])[:, 0]
+                along = along if self.shapes is None else np.linalg.lstsq(self.shapes, along, rcond=1e-2)[0]
+                patterns[:, column] = -(self.matrices.mass @ along)
+        return patterns
 
-
-def enclosed_dofs(matrices: Matrices, name: str, boundary: tuple[int, ...]) -> tuple[int, ...]:
-    """The DOFs that a boundary cuts off: the pieces that touch all of it, less the larger side of a ring."""
-    couplings = matrices.couplings
-    others = np.setdiff1d(np.arange(matrices.size), boundary)
-    if len(boundary) < 2 or not len(others):
-        return ()
-    count, labels = csgraph.connected_components(couplings[others][:, others])
-    pieces = [others[labels == label] for label in range(count)]
-    enclosed = [piece for piece in pieces if couplings[list(boundary)][:, piece].sum(axis=1).all()]
-    if len(enclosed) == count:
-        enclosed = sorted(enclosed, key=len)[: max(1, count - 1)]
-    touching = sparse.triu(couplings[list(boundary)][:, list(boundary)], 1).nnz
-    if touching:
-        # Neighbours enclose nothing but the long way round a ring.
-        enclosed = [piece for piece in enclosed if 2 * len(piece) < matrices.size]
-    elif not enclosed:
-        raise InputError(f"the boundary of region {name!r} encloses nothing; list its DOFs as `interior`")
-    return tuple(int(dof) for piece in enclosed for dof in piece)
+    def carried(self, probes: Iterable[Port]) -> Floats:
+        """(probes, loads): what an accelerometer reads of the base's own acceleration."""
+        probes, loads = list(probes), self.loads.values()
+        felt = np.outer([probe.order == 2 for probe in probes], [load.base for load in loads])
+        return np.asarray(self._spread(probes).T @ self._spread(loads) * felt)

@@ -1,110 +1,157 @@
-"""Reads `structure.toml` and the matrices that it names."""
+"""Reads `structure.toml`, and places its loads, sensors and regions on the model that it names."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field
-from scipy import sparse
-from scipy.io import mmread
 
 from twin.errors import InputError
-from twin.mechanics.structure import QUANTITY_UNITS, Matrices, Probe, Region, Structure, enclosed_dofs
-from twin.toml_file import Table, read_toml
+from twin.mechanics.layout import DIRECTIONS
+from twin.mechanics.model_files import Model, read_model
+from twin.mechanics.regions import enclosed_dofs, internal_dofs
+from twin.mechanics.structure import Port, Region, Structure
+from twin.mechanics.structure_schema import Load, Place, RegionTable, Sensor, StructureFile
+from twin.signals import Floats, Integers
+from twin.toml_file import read_toml
 
-MOST_DOFS = 2_000_000
-_Quantity = Annotated[
-    Literal["displacement", "velocity", "acceleration"],
-    BeforeValidator(lambda text: str(text).strip().lower()),
-]
-
-
-class _Load(Table):
-    dof: int
-
-
-class _Sensor(_Load):
-    quantity: _Quantity
-
-
-class _Region(Table):
-    name: str
-    boundary: list[int] = Field(min_length=1)
-    interior: list[int] | None = None
-
-
-class _File(Table):
-    mass: str
-    stiffness: str
-    damping: str | None = None
-    loads: dict[str, _Load] = Field(min_length=1)
-    sensors: dict[str, _Sensor] = Field(min_length=1)
-    virtual: dict[str, _Sensor] = Field(default={})
-    regions: list[_Region] = Field(default=[])
+_ORDERS = {"displacement": (0, ""), "velocity": (1, "/s"), "acceleration": (2, "/s2")}
+_Entry, _Placed = TypeVar("_Entry"), TypeVar("_Placed")
 
 
 def read_structure(path: Path) -> Structure:
-    file = read_toml(path, _File)
+    file = read_toml(path, StructureFile)
     try:
-        return _assemble(file, path.parent)
+        model = read_model(file, path.parent)
+        loads = _each(_load, model, {name: load for name, load in file.loads.items() if load.measured})
+        sensors, virtual = (_each(_sensor, model, table) for table in (file.sensors, file.virtual))
+        regions = _each(_region, model, {entry.name: entry for entry in file.regions})
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _assemble(file: _File, folder: Path) -> Structure:
-    mass, stiffness = _read_matrix(folder / file.mass), _read_matrix(folder / file.stiffness)
-    damping = _read_matrix(folder / file.damping) if file.damping else sparse.csc_array(mass.shape)
-    if not mass.shape == damping.shape == stiffness.shape:
-        sizes = f"mass {mass.shape[0]}, damping {damping.shape[0]}, stiffness {stiffness.shape[0]}"
-        raise InputError(f"the matrices differ in size: {sizes}")
-    for name, matrix in (("mass", mass), ("stiffness", stiffness)):
-        if matrix.diagonal().min() < 0 or not matrix.diagonal().any():
-            raise InputError(f"the {name} matrix needs a positive diagonal")
-    matrices = Matrices(mass, damping, stiffness)
-
-    def index(dof: int, owner: str) -> int:
-        if not 1 <= dof <= matrices.size:
-            raise InputError(f"{owner!r} names DOF {dof}, but the matrices have DOFs 1 to {matrices.size}")
-        return dof - 1
-
-    def probes(table: dict[str, _Sensor]) -> dict[str, Probe]:
-        orders = list(QUANTITY_UNITS)
-        return {
-            name: Probe(index(entry.dof, name), orders.index(entry.quantity)) for name, entry in table.items()
-        }
-
-    def region(entry: _Region) -> Region:
-        boundary = tuple(sorted({index(dof, entry.name) for dof in entry.boundary}))
-        if entry.interior is None:
-            return Region(entry.name, boundary, enclosed_dofs(matrices, entry.name, boundary))
-        return Region(entry.name, boundary, tuple(index(dof, entry.name) for dof in entry.interior))
-
-    for names in ([*file.loads, *file.sensors, *file.virtual], [entry.name for entry in file.regions]):
-        if repeated := sorted({name for name in names if names.count(name) > 1}):
-            raise InputError(f"the name {repeated[0]!r} is used twice")
-    loads = {name: index(entry.dof, name) for name, entry in file.loads.items()}
     return Structure(
-        matrices, loads, probes(file.sensors), probes(file.virtual), tuple(map(region, file.regions))
+        model.matrices, model.layout, loads, sensors, virtual, (*regions.values(),), model.shapes
     )
 
 
-def _read_matrix(path: Path) -> sparse.csc_array:
-    if not path.is_file():
-        raise InputError(f"there is no matrix file {path}")
-    try:
-        entries = sparse.coo_array(mmread(path))
-    except (ValueError, OverflowError, MemoryError) as error:
-        raise InputError(f"{path.name} cannot be read as Matrix Market: {error}") from None
-    rows, columns = entries.shape
-    if rows != columns or not 0 < rows <= MOST_DOFS:
-        raise InputError(
-            f"{path.name} is {rows} x {columns}; it must be square, with 1 to {MOST_DOFS:,} DOFs"
-        )
-    if np.iscomplexobj(entries.data) or not np.isfinite(entries.data).all():
-        raise InputError(f"{path.name} holds values that are not finite real numbers")
-    matrix = sparse.csc_array(entries, dtype=float)
-    if abs(matrix - matrix.T).max() > 1e-6 * abs(matrix).max():
-        raise InputError(
-            f"{path.name} is not symmetric; a file with one triangle must say `symmetric` in line 1"
-        )
-    return matrix
+def _each(
+    place: Callable[[Model, _Entry], _Placed], model: Model, table: Mapping[str, _Entry]
+) -> dict[str, _Placed]:
+    placed = {}
+    for name, entry in table.items():
+        try:
+            placed[name.strip()] = place(model, entry)
+        except InputError as error:
+            raise InputError(f"{name!r}: {error}") from None
+    return placed
+
+
+def _numbered(model: Model, numbers: list[int]) -> Integers:
+    """Those of the DOFs that can move."""
+    if model.shapes is not None:
+        raise InputError("mode shapes have no DOF numbers; name nodes")
+    if absent := [number for number in numbers if not 1 <= number <= model.rows]:
+        raise InputError(f"there is no DOF {absent[0]}: the matrices have DOFs 1 to {model.rows}")
+    return np.flatnonzero(np.isin(model.layout.numbers, numbers))
+
+
+def _of_nodes(model: Model, nodes: list[int]) -> Integers:
+    """Their DOFs. A node of the mesh may have none, for being held."""
+    layout = model.layout
+    placed = layout.mesh.points if layout.mesh else {}
+    if absent := [node for node in np.setdiff1d(nodes, layout.nodes).tolist() if node not in placed]:
+        raise InputError(f"the model has no node {absent[0]}, or a support holds it")
+    return np.flatnonzero(np.isin(layout.nodes, nodes))
+
+
+def _along(model: Model, node: int, vector: Floats) -> tuple[Integers, Floats]:
+    """`vector` has a weight for each of the six directions."""
+    dofs = _of_nodes(model, [node])
+    dofs = dofs[np.isin(model.layout.directions[dofs], 1 + np.flatnonzero(vector))]
+    return dofs, vector[model.layout.directions[dofs] - 1]
+
+
+def _axis(direction: tuple[int, float] | None) -> Floats:
+    if direction is None:
+        raise InputError("it needs a `direction`")
+    return np.asarray(direction[1] * np.eye(6)[direction[0] - 1])
+
+
+def _at(model: Model, place: Place) -> tuple[Integers, Floats]:
+    if place.node is None:
+        dofs = _numbered(model, [place.dof or 0])
+        if place.direction:
+            raise InputError("a `direction` goes with a `node`, not with a `dof`")
+        if not len(dofs):
+            raise InputError(f"DOF {place.dof} cannot move")
+        return dofs, np.ones(1)
+    dofs, weights = _along(model, place.node, axis := _axis(place.direction))
+    if not len(dofs):
+        others = ", ".join(map(model.layout.name, _of_nodes(model, [place.node]))) or "none"
+        letter = DIRECTIONS[np.flatnonzero(axis)[0]]
+        raise InputError(f"node {place.node} does not move in {letter}; its free DOFs are {others}")
+    return dofs, weights
+
+
+def _load(model: Model, entry: Load) -> Port:
+    layout = model.layout
+    if entry.base is None:
+        dofs, weights = _at(model, entry)
+        return Port(dofs, weights, "N m" if layout.rotations[dofs].all() else "N")
+    direction, sign = entry.base
+    dofs = np.flatnonzero(layout.directions == direction if layout.labels is not None else layout.numbers)
+    if direction > 3 or not len(dofs):
+        raise InputError("a `base` moves along x, y or z, in a direction that the model has")
+    return Port(dofs, np.full(len(dofs), sign), "m/s2", base=True)
+
+
+def _across(model: Model, entry: Sensor, first: int, second: int) -> list[tuple[Integers, Floats]]:
+    """The second node's motion less the first's; for a strain, over the distance between them."""
+    strain = entry.quantity == "strain"
+    if entry.direction and (entry.length_m or not strain):
+        vector = _axis(entry.direction) / (entry.length_m or 1 if strain else 1)
+    elif model.layout.mesh is None:
+        raise InputError("without a `mesh`, it needs a `direction`" + " and `length_m`" * strain)
+    else:
+        span_m = np.pad(model.layout.point_m(second) - model.layout.point_m(first), (0, 3))
+        if entry.direction:
+            span_m *= np.abs(_axis(entry.direction))
+        if not span_m.any():
+            raise InputError(f"nodes {first} and {second} are no distance apart")
+        vector = span_m / np.linalg.norm(span_m) ** (1 + strain)
+    return [_along(model, first, -vector), _along(model, second, vector)]
+
+
+def _sensor(model: Model, entry: Sensor) -> Port:
+    if entry.between:
+        parts = _across(model, entry, *entry.between)
+    elif entry.weights:
+        parts = []
+        for term in entry.weights:
+            place = {"dof": term[0]} if len(term) == 2 else {"node": term[0], "direction": term[1]}
+            dofs, signs = _at(model, Place.model_construct(None, **place))
+            parts.append((dofs, signs * term[-1]))
+    else:
+        parts = [_at(model, entry)]
+    dofs, weights = map(np.concatenate, zip(*parts, strict=True))
+    if not np.bincount(dofs, weights).any():
+        raise InputError("no motion of the model shows in it")
+    if entry.quantity == "strain":
+        return Port(dofs, 1e6 * weights, "um/m")
+    order, per_time = _ORDERS[entry.quantity]
+    turning = not entry.weights and model.layout.rotations[dofs].all()
+    return Port(dofs, weights, ("rad" if turning else "m") + per_time, order)
+
+
+def _region(model: Model, entry: RegionTable) -> Region:
+    nodes = entry.nodes or entry.boundary_nodes
+    dofs = _of_nodes(model, model.layout.members(nodes)) if nodes else _numbered(model, entry.boundary or [])
+    if not len(dofs):
+        raise InputError("none of its DOFs can move")
+    boundary = tuple(dofs.tolist())
+    if entry.interior is not None:
+        return Region(entry.name, boundary, tuple(_numbered(model, entry.interior).tolist()))
+    if model.shapes is not None:
+        return Region(entry.name, boundary, ())
+    if entry.nodes:
+        return Region(entry.name, boundary, internal_dofs(model.matrices, model.layout, dofs))
+    return Region(entry.name, boundary, enclosed_dofs(model.matrices, entry.name, boundary))

@@ -75,6 +75,6 @@ def with_limits(network: Network, segments: Sequence[Segment]) -> Network:
     loudest = [segments[i] for i in np.argsort((peaks / peaks.max(axis=0)).max(axis=1))[-3:]]
     for factor in RANGE_FACTORS:
         network = replace(network, limits=factor * peaks.max(axis=0))
-        if is_tame(network, loudest):
+        if not network.packed.inputs or is_tame(network, loudest):
             break
     return network

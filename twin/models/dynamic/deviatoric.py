@@ -11,23 +11,36 @@ reads out the virtual sensors, then Q.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from twin.mechanics.reduction import find_modes
 from twin.mechanics.sampling import TAPS, Sampled, sample_modes
-from twin.mechanics.structure import Probe, Structure
+from twin.mechanics.structure import Structure
 from twin.models.dynamic.assembly import Ports, assemble, rescaled
 from twin.models.dynamic.closure import RANGE_FACTORS
-from twin.models.dynamic.discretisation import LOWEST_SHARE_OF_RATE, Discretisation, probe_patterns
+from twin.models.dynamic.discretisation import Discretisation
 from twin.models.dynamic.force_training import train_force
+from twin.models.dynamic.moving_modes import modes_in_band, reduction_for
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import starts_of
 from twin.models.dynamic.tracking import Ideal
 from twin.models.dynamic.training_data import Segment
+from twin.models.dynamic.virtual import read_directly
 from twin.signals import Floats, Integers
 
 TRAINING_SAMPLES = 40_000
+MOST_INTERFACE_DOFS = 16
+
+
+class Probe(NamedTuple):
+    dof: int
+    order: int
+
+
+def _inside_and_outside(structure: Structure) -> tuple[Integers, Integers]:
+    inside = np.array(sorted({dof for region in structure.regions for dof in region.dofs}), int)
+    return inside, np.setdiff1d(structure.matrices.couplings[inside].nonzero()[1], inside)
 
 
 @dataclass(frozen=True)
@@ -43,10 +56,8 @@ class Interface:
 
     @classmethod
     def of(cls, structure: Structure) -> "Interface":
-        matrices = structure.matrices
-        inside = np.array(sorted({dof for region in structure.regions for dof in region.dofs}), int)
-        outside = np.setdiff1d(matrices.couplings[inside].nonzero()[1], inside)
-        between = matrices.block(outside, inside)
+        inside, outside = _inside_and_outside(structure)
+        between = structure.matrices.block(outside, inside)
         by_order = [part.toarray() for part in (between.stiffness, between.damping, between.mass)]
         boundary = np.flatnonzero(np.any(by_order, axis=(0, 1)))
         entries = [(i, order) for i in boundary for order in range(3 if between.mass.count_nonzero() else 2)]
@@ -61,12 +72,14 @@ def _joined_system(
     structure, band, kept = discretisation.structure, discretisation.band, discretisation.kept
     loads, links, sensors = main.packed.inputs, main.packed.forces, main.packed.sensors
     virtual, count = list(structure.virtual.values()), len(interface.outside)
-    patterns, orders = probe_patterns(structure.matrices, virtual + interface.features)
+    at_features = structure.matrices.unit_vectors([probe.dof for probe in interface.features])
+    patterns = np.hstack([structure.patterns(virtual), at_features])
+    orders = np.array([each.order for part in (virtual, interface.features) for each in part], int)
     pushes = np.hstack(
-        [discretisation.forces[:, :loads], -structure.matrices.unit_vectors(interface.outside)]
+        [discretisation.moving.forces[:, :loads], -structure.matrices.unit_vectors(interface.outside)]
     )
     ideal = sample_modes(
-        discretisation.modes, kept, pushes, patterns[:, : len(virtual)], orders[: len(virtual)], band
+        discretisation.moving.modes, kept, pushes, patterns[:, : len(virtual)], orders[: len(virtual)], band
     )
     push_units_n = np.concatenate([discretisation.force_units_n[:loads], np.ones(count)])
     ideal = rescaled(ideal, push_units_n, np.ones(len(virtual)), discretisation.state_units)
@@ -80,11 +93,11 @@ def _joined_system(
     taps[0, len(orders) :, inputs:] = np.eye(count)
     blocks = main.rotation[:kept]
     if links:
-        link_forces = discretisation.forces[interface.inside, loads:]
+        link_forces = discretisation.moving.forces[interface.inside, loads:]
         held = structure.matrices.block(interface.inside, interface.inside)
-        modes = find_modes(held, link_forces, 2 * np.pi * LOWEST_SHARE_OF_RATE * band.rate_hz)
+        modes = reduction_for(held, band.rate_hz).modes(link_forces)
         region = sample_modes(
-            modes, discretisation.modes_in_band(modes), link_forces, patterns[interface.inside], orders, band
+            modes, modes_in_band(modes, band.rate_hz), link_forces, patterns[interface.inside], orders, band
         )
         state_units = np.full(len(region.drive), discretisation.state_units.max())
         region = rescaled(region, discretisation.force_units_n[loads:], np.ones(len(orders)), state_units)
@@ -109,43 +122,57 @@ def _boundary_motion(network: Network, main: Network, segments: list[Segment]) -
     return np.concatenate(pieces, dtype=float)
 
 
+def _has_interface(discretisation: Discretisation) -> bool:
+    structure, moving = discretisation.structure, discretisation.moving
+    return (
+        structure.shapes is None
+        and {load.base for load in structure.loads.values()} == {False}
+        and not moving.drifting.size
+        and 0 < len(_inside_and_outside(structure)[1]) <= MOST_INTERFACE_DOFS
+    )
+
+
 def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segment]) -> Ideal | None:
-    structure, interface = discretisation.structure, Interface.of(discretisation.structure)
-    if not structure.virtual and not len(interface.outside):
-        return None
+    structure = discretisation.structure
+    if not _has_interface(discretisation):
+        return read_directly(discretisation, main) if structure.virtual else None
+    interface = Interface.of(structure)
     system, ports = _joined_system(discretisation, main, interface)
     network = assemble(system, ports, sensors=0)
-    sensing = np.zeros((len(ports.forces), len(structure.sensors)))
-    if ports.forces:
-        motion = _boundary_motion(network, main, segments)
-        # x obeys the equations outside the regions, so with y = x - z their residual is Q - coupling z.
-        unbalanced_n = motion @ interface.coupling.T
-        feature_units, force_units_n = motion.std(axis=0) + 1e-30, unbalanced_n.std(axis=0) + 1e-30
-        response_units = np.ones(len(system.readout))
-        response_units[ports.features] = feature_units
-        units = np.concatenate([np.ones(len(ports.inputs)), force_units_n])
-        network = assemble(
-            rescaled(system, units, response_units, np.ones(len(system.drive))), ports, sensors=0
-        )
-        slopes, layers = train_force(motion / feature_units, unbalanced_n / force_units_n)
-        force, feature = np.indices(slopes.shape).reshape(2, -1)
-        network = replace(
-            network,
-            limits=RANGE_FACTORS[0] * np.abs(motion / feature_units).max(axis=0),
-            terms=np.column_stack([force, feature, np.ones_like(force), feature, np.zeros_like(force)]),
-            coefficients=slopes.ravel(),
-            layers=layers,
-        )
-        measures = np.array(
-            [[probe == sensor for sensor in structure.sensors.values()] for probe in interface.features]
-        )
-        shares = measures / np.maximum(measures.sum(axis=1, keepdims=True), 1)
-        sensing = (
-            slopes
-            * force_units_n[:, None]
-            / feature_units
-            @ shares
-            * discretisation.response_units[: len(structure.sensors)]
-        )
-    forces = tuple(f"deviatoric force {dof + 1}" for dof in interface.outside)
+    motion = _boundary_motion(network, main, segments)
+    # x obeys the equations outside the regions, so with y = x - z their residual is Q - coupling z.
+    unbalanced_n = motion @ interface.coupling.T
+    feature_units, force_units_n = motion.std(axis=0) + 1e-30, unbalanced_n.std(axis=0) + 1e-30
+    response_units = np.ones(len(system.readout))
+    response_units[ports.features] = feature_units
+    units = np.concatenate([np.ones(len(ports.inputs)), force_units_n])
+    network = assemble(rescaled(system, units, response_units, np.ones(len(system.drive))), ports, sensors=0)
+    slopes, layers = train_force(motion / feature_units, unbalanced_n / force_units_n)
+    force, feature = np.indices(slopes.shape).reshape(2, -1)
+    network = replace(
+        network,
+        limits=RANGE_FACTORS[0] * np.abs(motion / feature_units).max(axis=0),
+        terms=np.column_stack([force, feature, np.ones_like(force), feature, np.zeros_like(force)]),
+        coefficients=slopes.ravel(),
+        layers=layers,
+    )
+    measures = np.array(
+        [
+            [
+                ([dof], order) == (list(port.dofs), port.order) and 1 / port.weights[0]
+                for port in structure.sensors.values()
+            ]
+            for dof, order in interface.features
+        ],
+        float,
+    )
+    shares = measures / np.maximum(np.count_nonzero(measures, axis=1, keepdims=True), 1)
+    sensing = (
+        slopes
+        * force_units_n[:, None]
+        / feature_units
+        @ shares
+        * discretisation.response_units[: len(structure.sensors)]
+    )
+    forces = tuple(f"deviatoric force {structure.layout.name(dof)}" for dof in interface.outside)
     return Ideal(network, 2 * discretisation.kept, tuple(structure.virtual), forces, sensing)

@@ -8,8 +8,10 @@ import numpy as np
 from twin.mechanics.structure import Structure
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.closure import Law
-from twin.models.dynamic.discretisation import Discretisation, spectrum
+from twin.models.dynamic.discretisation import Discretisation
 from twin.models.dynamic.gain import UNEXPLAINED_SHARES, with_unexplained
+from twin.models.dynamic.levels import sensor_noise
+from twin.models.dynamic.moving_modes import modes_in_band
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import held_out_errors, refine
 from twin.models.dynamic.training_data import Scaling, Segment, hold_out, sample_count, thinned
@@ -17,6 +19,7 @@ from twin.signals import Floats
 
 # How far a finite-element model is believed: one standard deviation, relative to each quantity.
 FREQUENCY_DOUBT, DAMPING_DOUBT, SHAPE_DOUBT = 0.03, 1.0, 0.03
+MODAL_MASS_DOUBT = 0.5
 COARSE_SAMPLES, FINE_SAMPLES, FINAL_SAMPLES = 50_000, 160_000, (400_000, 1_000_000)
 FIRST_LAWS = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
 LAWS_PER_LINK = ((2, 0), (3, 0), (5, 0))
@@ -33,14 +36,9 @@ class _Draft(NamedTuple):
     nats_per_sample: float
 
 
-def _sensor_noise(segments: list[Segment]) -> Floats:
-    """Each sensor's noise variance, from the quietest part of its spectrum."""
-    return np.asarray(np.quantile(spectrum(segments, 1, 32)[1:-1], 0.1, axis=0))
-
-
 def _with_least_noise(segments: list[Segment]) -> list[Segment]:
     """Cleaner sensors would tempt the fit to a gain so high that the closure cannot bear it."""
-    lacking = np.sqrt(np.maximum(LEAST_NOISE**2 - _sensor_noise(thinned(segments, COARSE_SAMPLES)), 0))
+    lacking = np.sqrt(np.maximum(LEAST_NOISE**2 - sensor_noise(thinned(segments, COARSE_SAMPLES)), 0))
     if not lacking.any():
         return segments
     random = np.random.default_rng(0)
@@ -69,6 +67,15 @@ def _coarse_changes(nominal: Network, modes: int) -> list[Floats]:
     ]
 
 
+def _strength_changes(nominal: Network, modes: int, doubt: float) -> list[Floats]:
+    """How hard each load drives each mode."""
+    return [
+        directions.direction(nominal, "drive", (pair, load), doubt * nominal.drive[pair, load])
+        for load in range(1, 1 + nominal.packed.inputs)
+        for pair in np.arange(2 * modes).reshape(-1, 2)
+    ]
+
+
 def _fine_changes(nominal: Network, modes: int) -> list[Floats]:
     """Those, and each mode's shape at the sensors and the loads, the feedthrough and the gain."""
     modal, loads = slice(2 * modes), nominal.packed.inputs
@@ -82,28 +89,31 @@ def _fine_changes(nominal: Network, modes: int) -> list[Floats]:
     changes += directions.each_entry(
         nominal, "drive", nominal.with_gain(gain).drive - nominal.with_gain(0 * gain).drive
     )
-    for load in range(1, 1 + loads):
-        for pair in np.arange(2 * modes).reshape(-1, 2):
-            changes.append(
-                directions.direction(nominal, "drive", (pair, load), SHAPE_DOUBT * nominal.drive[pair, load])
-            )
-    return changes
+    return changes + _strength_changes(nominal, modes, SHAPE_DOUBT)
+
+
+def _first_laws(structure: Structure) -> tuple[Law, ...]:
+    """Without a measured load, a nonlinear force cannot be told from the load itself."""
+    return FIRST_LAWS if structure.loads else ()
 
 
 def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segment]) -> _Draft:
     """A quick fit of the few weights that matter most, lowering the gain for as long as that helps."""
-    modes, links = (
+    modes, laws, network = (
         discretisation.kept,
-        range(discretisation.forces.shape[1] - len(discretisation.structure.loads)),
+        _first_laws(discretisation.structure),
+        discretisation.network(),
     )
     network = nominal = closure.with_limits(
-        closure.with_laws(discretisation.network(), links, FIRST_LAWS), train
+        closure.with_laws(network, range(network.packed.forces), laws), train
     )
-    changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, FIRST_LAWS, ())
-    sensor_noise = _sensor_noise(train)
+    changes = _coarse_changes(nominal, modes) + _law_changes(nominal, discretisation, laws, ())
+    if discretisation.structure.shapes is not None:
+        changes += _strength_changes(nominal, modes, MODAL_MASS_DOUBT)
+    noise = sensor_noise(train)
     drafts: list[_Draft] = []
     for share in UNEXPLAINED_SHARES:
-        network = with_unexplained(network, modes, share, sensor_noise)
+        network = with_unexplained(network, modes, share, noise)
         nominal = nominal.with_gain(network.gain)
         network = closure.with_limits(
             refine(network, changes, train, 8, prior=nominal, enough_nats=20), train
@@ -130,8 +140,10 @@ def fit_physical(
         thinned(train, FINE_SAMPLES),
         thinned(held, FINE_SAMPLES),
     )
+    progress("Finding the modes")
     unscaled = Discretisation.of(structure, rate_hz, coarse)
-    most = unscaled.modes_in_band(unscaled.modes)
+    most = modes_in_band(unscaled.moving.modes, rate_hz)
+    unscaled = unscaled.with_modal_masses(most, scaling, coarse)
     best = None
     for kept in sorted({int(np.ceil(most * share)) for share in (1, 0.7, 0.5, 0.35, 0.25)}, reverse=True):
         progress(f"Correcting the matrices with {kept} modes")
@@ -155,10 +167,10 @@ def fit_physical(
         return refined if after < before + BROKEN_NATS_PER_SAMPLE else start
 
     progress("Fitting the shapes and the gain")
-    laws = list(FIRST_LAWS)
+    laws = list(_first_laws(structure))
     network = fitted(network, laws, fine, 6)
     nats_per_sample = held_out_errors(network, held).nats_per_sample
-    for more in (closure.QUINTIC, closure.MIXED, closure.ROUGH) if links else ():
+    for more in (closure.QUINTIC, closure.MIXED, closure.ROUGH) if links and laws else ():
         progress("Choosing the closure's terms")
         trial = fitted(network, [*laws, *more], fine, 2, shapes=False)
         trial_nats = held_out_errors(trial, held).nats_per_sample
