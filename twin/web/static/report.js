@@ -23,11 +23,11 @@ const rows = recordings.map((recording, i) =>
     el("td", badge(recording.verdict)),
     el("td.number", duration(recording.seconds)),
     recording.view.judges && el("td.number", `highest score ${score(recording.score)}`),
-    fatigue && el("td.number", `damage ${damageWithInterval(recording.fatigue)}`),
+    fatigue && el("td.number", `fatigue damage ${damageWithInterval(recording.fatigue)}`),
   ),
 );
 const total =
-  fatigue && el("span.quiet", `if one airframe flew them all: damage ${damageWithInterval(fatigue)}`);
+  fatigue && el("span.quiet", `if one airframe flew them all: fatigue damage ${damageWithInterval(fatigue)}`);
 const twin = card("The twin", null, el("pre", summary.join("\n")));
 const listed =
   rows.length > 1 ? card("Recordings", total, el("div.scroll.recordings", el("table", rows))) : "";
