@@ -50,6 +50,8 @@ class Setting:
     wander: float = 0.0
     """How far healthy evidence may lean for good, in standard deviations of one block, at the usual
     activity. It grows in proportion to the activity's root."""
+    linear: bool = False
+    """True where `wander` is all of the twin's error, so that it holds at levels that it has not seen."""
 
 
 def require_hours(false_alarm_hours: float) -> None:
@@ -141,7 +143,12 @@ def calibrate(
         if question.source in joined and len((table := joined[question.source]).blocks) >= FEWEST_BLOCKS:
             tests.append(
                 SequentialTest.fit(
-                    question, table, block_s / 3600 / false_alarm_hours, setting.optimism, setting.wander
+                    question,
+                    table,
+                    block_s / 3600 / false_alarm_hours,
+                    setting.optimism,
+                    setting.wander,
+                    linear=setting.linear,
                 )
             )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)

@@ -68,11 +68,13 @@ class SequentialTest:
         alarms_per_block: float,
         optimism: float = 1.0,
         wander: float = 0.0,
+        *,
+        linear: bool = False,
     ) -> "SequentialTest":
         """`optimism` is how many times less sure the healthy means are than their own scatter suggests."""
         features, regressors = table.features[:, question.columns], table.regressors
         standardiser = Standardiser.fit(
-            features, regressors, np.array([each.weight for each in question.features])
+            features, regressors, np.array([each.weight for each in question.features]), linear=linear
         )
         # A window much longer than the baseline would only measure the baseline's own error.
         longest = min(

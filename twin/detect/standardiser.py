@@ -18,16 +18,18 @@ TREND_SIZES = (0.03, 0.1, 0.3, 1.0, 3.0)
 """Priors on the trend over the baseline's range, in standard deviations of a step. The data picks one."""
 BIAS_ABOVE, BIAS_BELOW = 2.0, 0.7
 """The least bias to expect per unit of log level beyond the range; less below, where nonlinearities fade."""
+LINEAR_BIAS = 0.2
+"""Takes their place for a twin whose error is in proportion to the level."""
 LEVEL_QUANTILES = (0.01, 0.03, 0.1, 0.3, 0.7, 0.9, 0.97, 0.99)
 BURST_STEPS, FEWEST_STEPS_PER_BIN = 4, 40
 
 
-def _trend(features: Floats, powers: Floats) -> tuple[Floats, Floats]:
+def _trend(features: Floats, powers: Floats, sizes: tuple[float, ...]) -> tuple[Floats, Floats]:
     """Bayesian regression on the level's powers: the coefficients, and their covariance per unit noise."""
     reach = np.abs(powers).max(axis=0) + 1e-9
     gram, moments = powers.T @ powers, powers.T @ (features / (features.std(axis=0) + 0.1))
     best = -np.inf, gram
-    for size in TREND_SIZES:
+    for size in sizes:
         deviations = np.array([100, size, size, size]) / reach
         covariance = np.linalg.inv(gram + np.diag(deviations**-2.0))
         occam = np.linalg.slogdet(covariance)[1] - 2 * np.log(deviations).sum()
@@ -76,10 +78,13 @@ class Standardiser:
     largest_norm: float
 
     @classmethod
-    def fit(cls, features: Floats, regressors: Floats, weights: Floats) -> "Standardiser":
+    def fit(
+        cls, features: Floats, regressors: Floats, weights: Floats, *, linear: bool = False
+    ) -> "Standardiser":
+        """If `linear`, what looks like a trend with the level is a difference between recordings."""
         count, width = features.shape
         powers, level = regressors[:, :4], regressors[:, 1]
-        means, covariance = _trend(features, powers)
+        means, covariance = _trend(features, powers, TREND_SIZES[:1] if linear else TREND_SIZES)
         residual = features - powers @ means
         levels, spreads = _spread_by_level(residual / (residual.std(axis=0) + 0.1), level)
         squares = (residual / np.interp(level, levels, spreads)[:, None]) ** 2
@@ -88,6 +93,8 @@ class Standardiser:
         # Beyond the range there is no data. A trend within it says how large a bias to expect out there.
         steepness = np.sqrt(np.mean((powers @ means / deviations).var(axis=0))) / (level.std() + 1e-9)
         beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
+        if linear:
+            beyond[:] = LINEAR_BIAS
         uncertainty = np.diag(np.concatenate([np.zeros(4), beyond**2]))
         uncertainty[:4, :4] = covariance
         energy = float(weights @ weights)

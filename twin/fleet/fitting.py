@@ -28,7 +28,7 @@ from twin.models.summary import Remarks, detector_lines
 from twin.signals import Floats
 
 STIFFNESS_WANDER = 0.01
-"""A healthy tube's stiffness moves by about this much with the weather."""
+"""The weather and the payload move a healthy tube's response to gusts by about this much."""
 STRONGEST_GUSTS = 4.0
 """Times the strongest of the healthy flights, beyond which there is no verdict."""
 NOTABLE_MISFIT = 0.02
@@ -113,6 +113,7 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         names=fleet.outputs + twin.derived,
         sensitivities=twin.sensitivities,
         wander=STIFFNESS_WANDER * float(np.sqrt(BLOCK_SAMPLES * activity.mean())),
+        linear=True,
     )
     calibration = calibrate_on(twin, tables, setting, false_alarm_hours)
     runs = SensorCheck.fit(tables, fleet.sensors.mean, fleet.sensors.deviation, np.zeros(len(fleet.outputs)))
