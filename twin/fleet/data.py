@@ -2,6 +2,7 @@
 
 import warnings
 import zlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from twin.errors import DataWarning, InputError
 from twin.files import replacing
@@ -72,7 +73,7 @@ def read_data_set(path: Path) -> DataSet:
     return DataSet(arrays["x"], arrays["y"], _names(path, arrays))
 
 
-def conditions_for(generator: Generator, x: NDArray[Any], names: tuple[str, ...] | None) -> Floats:
+def conditions_for(generator: Generator, x: ArrayLike, names: Sequence[str] | None) -> Floats:
     """`x` with its columns in the generator's order, and a warning if it leaves the trained envelope."""
     nameless = generator.names == tuple(f"x{place + 1}" for place in range(len(generator.names)))
     table = conditions(x, generator.names)
@@ -106,18 +107,24 @@ def read_conditions(path: Path, generator: Generator) -> Floats:
     return conditions_for(generator, arrays["x"], _names(path, arrays))
 
 
-def write_samples(path: Path, generator: Generator, x: Floats, draws: int, seed: int) -> tuple[int, ...]:
-    """Write `generator.sample(x, draws, seed)` as an .npy file, a block at a time. Returns its shape."""
-    shape = (len(x), draws, *generator.field_shape)
-    needed = prod(shape) * generator.dtype.itemsize
+def read_array(path: Path) -> NDArray[Any]:
+    arrays, found = _load(path, ())
+    if found is not None:
+        raise InputError(f"{path} is an archive of arrays; write the one array with numpy.save")
+    return arrays["x"]
+
+
+def write_array(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], blocks: Iterable[Floats]) -> None:
+    """Write an .npy file from its values in order, never holding more than a block."""
+    needed = prod(shape) * dtype.itemsize
     free = disk_usage(next(folder for folder in path.resolve().parents if folder.exists())).free
     if needed > free and (path.is_file() or not path.exists()):
         raise InputError(
-            f"fields of shape {shape} need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free"
+            f"fields of shape {shape} need {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free"
         )
     with replacing(path) as file:
-        header = {"descr": generator.dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        for block in generator.stream(x, draws, seed):
-            file.write(block.data)
-    return shape
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        )
+        for block in blocks:
+            file.write(np.ascontiguousarray(block, dtype).data)

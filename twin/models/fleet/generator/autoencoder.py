@@ -102,6 +102,18 @@ class Autoencoder:
         entropy = entropy + (log_width + noise**2 / 2).sum(1)
         return entropy - logs - misfit / 2 + self.prior.log_density(u), rest, code
 
+    def at_nodes(self, rows: Rows, probes: Tensor) -> Tensor:
+        """The Gaussian likelihood of single nodes, `probes` of (leading directions, nodes), for each row.
+
+        The bound weighs the smallest direction like the largest, and a decoder that cannot fit both would
+        give up the spread that users see. The true law is the best for this score too.
+        """
+        leading, (scale, deviations) = len(probes), self.decoder.scales(rows.bounded)
+        variances = scale**2 * (self.decoder.loadings_at(rows.features) @ probes).square().sum(1)
+        variances = variances + deviations[:, :leading] ** 2 @ probes**2 + 0.01
+        squares = (rows.residuals[:, :leading] @ probes) ** 2 + 0.01
+        return -leading * (squares / variances + variances.log()).mean(1)
+
     def penalty(self, strength: float) -> Tensor:
         """A lasso on all dependence on x; for the loadings a group lasso, which no rotation of z changes."""
         decoder = self.decoder

@@ -30,7 +30,7 @@ def reciprocal(scale: Floats) -> Floats:
     return np.asarray(np.divide(1, scale, out=np.zeros(scale.shape), where=scale > 0))
 
 
-def _leading(matrix: Floats, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+def leading_vectors(matrix: Floats, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
     """The largest squared singular values and their right vectors, by a randomised range finder."""
     if 2 * count < min(matrix.shape):
         span = matrix @ random.standard_normal((matrix.shape[1], count + 8))
@@ -56,7 +56,7 @@ def _directions(unit: Floats, resolution: Floats, random: np.random.Generator) -
     rows, nodes = unit.shape
     scale, most = np.ones(nodes), min(MAX_SHAPES, nodes, max(2 * rows // 3, _FEW_NODES))
     for count in sorted({min(64, most), most}):
-        energies, vectors = _leading(unit, count, random)
+        energies, vectors = leading_vectors(unit, count, random)
         missed = np.sum((unit - unit @ vectors.T @ vectors) ** 2)
         enough = missed + np.append(np.cumsum(energies[::-1])[-2::-1], 0) <= rows * np.sum(resolution**2)
         if enough[:-1].any() or nodes <= _FEW_NODES:
@@ -72,7 +72,7 @@ def _directions(unit: Floats, resolution: Floats, random: np.random.Generator) -
         scale = np.clip(scale, np.maximum(resolution, 1e-2 * np.median(scale)), 1)
         scaled = unit / scale
         even = scaled / np.maximum(level, 0.3)
-        energies, vectors = _leading(even, min(most, 2 * rank + 32), random)
+        energies, vectors = leading_vectors(even, min(most, 2 * rank + 32), random)
         found = _rank_above_noise(energies, even)
         rank = min(found, most // 2)
     return vectors[:found], scale

@@ -45,11 +45,10 @@ def descend(weights: Sequence[Tensor], loss: Callable[[], Tensor], steps: int, r
     optimiser = torch.optim.Adam(
         [weight.requires_grad_() for weight in weights], betas=(0.9, 0.99), fused=True
     )
-    with one_thread():
-        for step in range(1, steps + 1):
-            optimiser.param_groups[0]["lr"] = rate * min(step / 20, 1, 1.5 * (1 - step / (steps + 1)))
-            optimiser.zero_grad()
-            torch.autograd.backward(loss())
-            torch.nn.utils.clip_grad_norm_(weights, 10.0, foreach=True)
-            optimiser.step()
-            yield step
+    for step in range(1, steps + 1):
+        optimiser.param_groups[0]["lr"] = rate * min(step / 20, 1, 1.5 * (1 - step / (steps + 1)))
+        optimiser.zero_grad()
+        torch.autograd.backward(loss())
+        torch.nn.utils.clip_grad_norm_(weights, 10.0, foreach=True)
+        optimiser.step()
+        yield step

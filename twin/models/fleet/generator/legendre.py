@@ -7,9 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from twin.models.fleet.generator.arrays import Array, library
-from twin.signals import Integers
+from twin.signals import Floats, Integers
 
 Term: TypeAlias = tuple[int, ...]  # a variable once for each degree that it has, in order
+Fit: TypeAlias = dict[Term, Floats]  # the coefficients of each term, for every output
 
 
 def table(x: Array, degree: int) -> Array:
@@ -41,6 +42,11 @@ def products(values: Array, factors: Array) -> Array:
     return result
 
 
+def columns_of(terms: Sequence[Term], x: Floats) -> Floats:
+    factors = factors_of(terms, x.shape[1])
+    return np.asarray(products(table(x, int(factors.max()) // x.shape[1]), factors))
+
+
 @dataclass(frozen=True)
 class Polynomial:
     degree: int  # the highest in any one variable
@@ -48,7 +54,7 @@ class Polynomial:
     weights: Array  # (terms, outputs)
 
     @classmethod
-    def of(cls, weights: dict[Term, Array], variables: int) -> "Polynomial":
+    def of(cls, weights: Fit, variables: int) -> "Polynomial":
         factors = factors_of(list(weights), variables)
         return cls(int(factors.max()) // variables, factors, np.array(list(weights.values())))
 

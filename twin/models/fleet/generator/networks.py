@@ -1,4 +1,6 @@
-"""One small network for each fold, trained side by side, each stopped by the rows that it never saw."""
+"""One small network for each fold, trained side by side, and stopped by the rows that each never saw."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -11,17 +13,18 @@ _WIDTH, _OUTPUTS, _BATCH, _CHECK_STEPS, _PATIENCE, _CHECK_ROWS = 48, 48, 128, 50
 
 
 def fit_networks(
-    x: Floats, targets: Floats, weights: Floats, fold: Integers, random: np.random.Generator
-) -> tuple[tuple[Floats, ...], Floats]:
-    """For `targets` of (folds, rows, outputs): the stacked layers, and their outputs in that shape."""
-    folds, centre = len(targets), targets.mean(axis=1, keepdims=True, dtype=np.float64)
-    first = targets[0] - centre[0]
+    x: Floats, targets: Iterable[Floats], weights: Floats, fold: Integers, random: np.random.Generator
+) -> tuple[Floats, ...]:
+    """The stacked layers, for each fold's `targets` of (rows, outputs)."""
+    parts = [part.astype(np.float32) for part in targets]
+    folds, centre = len(parts), np.stack([part.mean(axis=0, keepdims=True) for part in parts])
+    first = (parts[0] - centre[0]).astype(np.float64)
     axes = np.linalg.eigh(first.T @ first)[1][:, ::-1][:, :_OUTPUTS]
     scale = np.sqrt(np.mean(np.sum((first * weights[:, None]) ** 2, axis=1))) + 1e-30
     middle, spread = x.mean(axis=0), np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
     inputs, trust = tensor((x - middle) / spread), tensor(weights[:, None])
     wanted = tensor(
-        np.stack([(part - mean) @ axes / scale for part, mean in zip(targets, centre, strict=True)])
+        np.stack([(part - mean) @ axes / scale for part, mean in zip(parts, centre, strict=True)])
     )
     others = np.stack([np.resize(np.flatnonzero(fold != k), np.sum(fold != folds - 1)) for k in range(folds)])
     own = tensor(
@@ -40,20 +43,15 @@ def fit_networks(
         prior = 4 * unused_inputs + sum(layer[:, 1:].square().sum() for layer in layers)
         return (errors(layers, batch) + 1e-8).log().sum() + prior / len(x)
 
-    smooth, best = (tuple(layer.clone() for layer in layers) for _ in range(2))
-    lowest, record, waited = errors(best, own), np.inf, 0
+    smooth = best = tuple(layer.clone() for layer in layers)
+    lowest, waited = np.inf, 0
     for step in descend(layers, loss, int(np.clip(len(x), 1500, 6000)), 0.01):
-        with torch.no_grad():
-            for average, layer in zip(smooth, layers, strict=True):
-                average.lerp_(layer, max(0.02, 5 / (step + 4)))
-            if step % _CHECK_STEPS:
-                continue
-            now = errors(smooth, own)
-            for kept, average in zip(best, smooth, strict=True):
-                kept[now < lowest] = average[now < lowest]
-            lowest = torch.minimum(lowest, now)
-            total = float(now.mean())
-            record, waited = (total, 0) if total < 0.997 * record else (record, waited + 1)
+        share = max(0.02, 5 / (step + 4))
+        smooth = tuple(old.lerp(new.detach(), share) for old, new in zip(smooth, layers, strict=True))
+        if step % _CHECK_STEPS == 0:
+            error, waited = float(errors(smooth, own).mean()), waited + 1
+            if error < 0.999 * lowest:
+                best, lowest, waited = smooth, error, 0
             if waited >= _PATIENCE:
                 break
     entry, middle_layer, last = map(array, best)
@@ -61,6 +59,4 @@ def fit_networks(
     entry[:, 0] -= middle @ entry[:, 1:]
     last = last @ axes.T * scale
     last[:, :1] += centre
-    trained = (entry, middle_layer, last)
-    outputs = [perceptron(tuple(layer[k] for layer in trained), x).astype(np.float32) for k in range(folds)]
-    return trained, np.stack(outputs)
+    return entry, middle_layer, last

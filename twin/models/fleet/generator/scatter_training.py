@@ -1,19 +1,17 @@
 """Training the autoencoder: held-out rows choose its start, its penalty and whether it is Gaussian."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 
 from twin.models.fleet.generator.arrays import converted
 from twin.models.fleet.generator.autoencoder import Autoencoder, Rows
-from twin.models.fleet.generator.descent import array, descend, one_thread, tensor
+from twin.models.fleet.generator.descent import array, descend, tensor
 from twin.models.fleet.generator.scatter import Scatter
 from twin.signals import Floats, Mask
 
 MAX_LATENTS = 10
 _BATCH, _STEPS = 192, 300
-_STRENGTHS = (4.0, 1.5, 0.5, 0.15)  # of the lasso, in standard errors
+_STRICT, _USUAL, _LOOSER = 6.0, 1.5, (0.5, 0.15)  # strengths of the lasso
 
 
 def _start(rows: Rows, leading: int, along_mean: Floats | None, random: np.random.Generator) -> Autoencoder:
@@ -49,53 +47,72 @@ def _independent_axes(codes: Floats, random: np.random.Generator) -> tuple[Float
     return np.vstack([turn @ axes[:, used].T, axes[:, ~used].T]), shaped
 
 
-def fit_scatter(
-    samples: Rows,
-    held_out: int,
-    along_mean: Floats,
-    gaussian: bool,
-    random: np.random.Generator,
-    progress: Callable[[str], None],
-) -> tuple[Scatter, Scatter]:
-    """The decoder that never saw the first `held_out` rows, and the one that went on to learn from all."""
-    everything, leading = converted(samples, tensor), along_mean.shape[1]
-    checking, learning = everything[:held_out], everything[held_out:]
-    steps = int(_STEPS * np.clip(np.sqrt(len(samples.residuals) / 2000), 0.5, 2))
+class ScatterTraining:
+    """The first `held_out` rows judge, and are learned from only at the very end."""
 
-    def trained(start: Autoencoder, rows: Rows, strength: float, steps: int, rate: float) -> Autoencoder:
-        model, count = start.copy(), len(rows.residuals)
+    def __init__(
+        self, samples: Rows, held_out: int, along_mean: Floats, probes: Floats, random: np.random.Generator
+    ) -> None:
+        self._rows, self._held_out = converted(samples, tensor), held_out
+        self._probes, self._random = tensor(probes), random
+        self._steps = int(_STEPS * np.clip(np.sqrt(len(samples.residuals) / 2000), 0.5, 2))
+        plain, scaling = (_start(samples, len(probes), along, random) for along in (None, along_mean))
+        self._model, self._strength = self._trained(plain, _STRICT, 0.03), _STRICT
+        trials = [self._trained(start, _USUAL, 0.03) for start in (plain, scaling)]
+        self._offer(max(trials, key=lambda trial: self._scores(trial).mean()), _USUAL)
+
+    def follow(self, samples: Rows) -> None:
+        """Go on with the residuals of a better mean."""
+        self._rows = converted(samples, tensor)
+        self._model = self._trained(self._model, self._strength, 0.015)
+
+    def loosen(self) -> None:
+        for strength in _LOOSER if self._strength == _USUAL else ():
+            if not self._offer(self._trained(self._model, strength, 0.015), strength):
+                break
+
+    def reshape(self) -> bool:
+        """Try latents that are not Gaussian, and a bend. Tells whether they were kept."""
+        codes = self._model.bounds(self._rows[self._held_out :][:10_000], self._random)[2]
+        mixing, shaped = _independent_axes(array(codes), self._random)
+        if not shaped.any():
+            return False
+        start = self._model.reshaped(mixing, shaped, self._random)
+        return self._offer(self._trained(start, self._strength, 0.015, 2), self._strength)
+
+    def so_far(self) -> Scatter:
+        return self._model.finished(self._random)
+
+    def final(self) -> Scatter:
+        return self._trained(self._model, self._strength, 0.006, all_rows=True).finished(self._random)
+
+    def _trained(
+        self, start: Autoencoder, strength: float, rate: float, length: int = 1, all_rows: bool = False
+    ) -> Autoencoder:
+        model, rows = start.copy(), self._rows if all_rows else self._rows[self._held_out :]
+        count = len(rows.residuals)
 
         def loss() -> torch.Tensor:
-            batch = rows if count <= _BATCH else rows[tensor(random.integers(count, size=_BATCH))]
-            bound, rest, _ = model.bounds(batch, random)
-            return model.penalty(strength) / count**0.5 - (bound + rest).mean()
+            batch = rows if count <= _BATCH else rows[tensor(self._random.integers(count, size=_BATCH))]
+            bound, rest, _ = model.bounds(batch, self._random)
+            return (
+                model.penalty(strength) / count**0.5
+                - (bound + rest + model.at_nodes(batch, self._probes)).mean()
+            )
 
-        for _ in descend(model.weights(), loss, steps, rate):
+        for _ in descend(model.weights(), loss, length * self._steps, rate):
             pass
         return model.copy()
 
-    def score(model: Autoencoder) -> float:
-        with one_thread():
-            bounds = torch.stack([model.bounds(checking, random)[0] for _ in range(8 if model.prior else 1)])
-        value = float(bounds.mean().nan_to_num(-np.inf))
-        return value
+    def _scores(self, model: Autoencoder) -> Floats:
+        rows = self._rows[: self._held_out]
+        bounds = [model.bounds(rows, self._random)[0] for _ in range(8 if model.prior else 1)]
+        total = torch.stack(bounds).mean(0) + model.at_nodes(rows, self._probes)
+        return np.asarray(array(total.nan_to_num(-1e9, -1e9, -1e9)))
 
-    progress("Learning the scatter")
-    strength = _STRENGTHS[1]
-    starts = [_start(samples, leading, along, random) for along in (None, along_mean)]
-    best = max((trained(start, learning, strength, steps, 0.03) for start in starts), key=score)
-    for ladder in (_STRENGTHS[2:], _STRENGTHS[:1]):
-        for trial_strength in ladder:
-            trial = trained(best, learning, trial_strength, steps, 0.015)
-            if score(trial) <= score(best):
-                break
-            best, strength = trial, trial_strength
-        if strength != _STRENGTHS[1]:
-            break
-    if not gaussian:
-        mixing, shaped = _independent_axes(array(best.bounds(learning[:10_000], random)[2]), random)
-        if shaped.any():
-            progress("Learning the shape of the scatter")
-            trial = trained(best.reshaped(mixing, shaped, random), learning, strength, 2 * steps, 0.015)
-            best = max(best, trial, key=score)
-    return best.finished(random), trained(best, everything, strength, steps, 0.006).finished(random)
+    def _offer(self, trial: Autoencoder, strength: float) -> bool:
+        """The freer model has to win by a standard error."""
+        gains = self._scores(trial) - self._scores(self._model)
+        if better := bool(gains.mean() > gains.std() / np.sqrt(len(gains))):
+            self._model, self._strength = trial, strength
+        return better

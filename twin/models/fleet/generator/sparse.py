@@ -4,12 +4,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from twin.models.fleet.generator.arrays import spans
-from twin.models.fleet.generator.legendre import Term, factors_of, products, table
+from twin.models.fleet.generator.legendre import Fit, Term, columns_of, factors_of, products, table
 from twin.models.polynomial import terms as all_terms
 from twin.signals import Floats
 
 MAX_TERMS = 400
-_ROUNDS, _SHORTLIST, _WATCHED_OUTPUTS, _SEARCH_ROWS, _MAX_CANDIDATES = 12, 120, 24, 5000, 4000
+_ROUNDS, _SHORTLIST, _WATCHED_OUTPUTS, _SEARCH_ROWS, _MAX_CANDIDATES = 12, 120, 24, 12_000, 4000
 _CHANCE_TERMS = 0.5  # how many terms a round may admit by luck alone
 
 
@@ -105,11 +105,11 @@ def _shrinkage(scores: Floats) -> Floats:
     return np.where(scores < 100, np.sum(posterior * (1 - 1 / variances), axis=0), 1)
 
 
-def fit_sparse(x: Floats, targets: Floats, weights: Floats, degree: int) -> dict[Term, Floats]:
+def fit_sparse(x: Floats, targets: Floats, weights: Floats, degree: int) -> Fit:
     """The coefficients of each term, for rows in random order whose errors are as 1 / `weights`."""
-    values, search = table(x, degree), slice(_SEARCH_ROWS)
-    chosen = _select(values[:, search], targets[search], weights[search], x.shape[1], degree)
-    columns = products(values, factors_of(chosen, x.shape[1])) * weights
+    search = slice(_SEARCH_ROWS)
+    chosen = _select(table(x[search], degree), targets[search], weights[search], x.shape[1], degree)
+    columns = columns_of(chosen, x) * weights
     lower = np.linalg.cholesky(columns @ columns.T)
     span, weighted = (
         solve_triangular(lower, columns, lower=True, check_finite=False),

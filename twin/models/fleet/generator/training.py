@@ -62,8 +62,9 @@ def train(
 
         decoder = fit_paper(table, fields, shape, beta, epochs, random, tell)
     else:
+        from twin.models.fleet.generator.descent import one_thread
         from twin.models.fleet.generator.reduced_training import fit_reduced
 
-        with single_threaded():
+        with single_threaded(), one_thread():
             decoder = fit_reduced(table, fields, form == "cubic", random, tell)
     return Generator(form, labels, low, high, shape, len(table), decoder, frame)
