@@ -96,7 +96,7 @@ class Sortie:
             **{"north": north, "east": east, "down": -climb, "height": height},
             **{"wind_north": np.full(len(t), wind[0]), "wind_east": np.full(len(t), wind[1])},
             "vibration": 0.05 + aloft * self.vibration * (1 + 0.1 * wander(2)),
-            "clipping": np.floor(7 + self.clips * np.clip((t - GROUND_S - 5) / (self.seconds - 15), 0, 1)),
+            "clipping": np.floor(7 + self.clips * np.clip((t - GROUND_S - 5) / (0.75 * self.seconds), 0, 1)),
             "armed": 1.0 * ((t > 10) & (t < end_s + 15)),
             "flying": 1.0 * ((t >= GROUND_S) & (t < end_s + 2)),
             **{

@@ -5,12 +5,13 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from tests.flights.logs import telemetry, write, write_streams
 from tests.flights.made_up import Sortie
-from twin.errors import InputError
+from twin.errors import DataWarning, InputError
 from twin.flights.ledger import Ledger
 
 BOARD_A, BOARD_B = "0034005A4E4E500520363553", "003600293036510331323731"
@@ -50,6 +51,15 @@ def test_telemetry_gives_way_to_the_onboard_log_which_names_its_airframe(tmp_pat
     assert counts(airframes) == {f"board-{BOARD_A[2:]}": 1}
     (flight,) = next(iter(airframes.values()))["flights"]
     assert (flight["imu_rate_hz"], len(flight["also_in"])) == (50, 1)
+
+
+def test_a_cut_onboard_log_still_shows_a_load_that_the_whole_telemetry_missed(tmp_path, judge):
+    path = write(tmp_path / "uav/a.bin", replace(ONE, pull_g=4.2))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    write(tmp_path / "uav/a.tlog", replace(ONE, pull_g=4.2), imu_hz=1.5)
+    (flight,) = judge("uav")["uav"]["flights"]
+    assert flight["landed"]
+    assert "4.2 g" in flight["reasons"][0]["message"]
 
 
 def test_a_text_copy_an_export_and_telemetry_in_two_parts_are_the_same_flight(tmp_path, judge):
@@ -105,6 +115,21 @@ def test_runs_at_once_and_a_run_that_dies_leave_each_flight_once(tmp_path, judge
         judge("uav")
     with ThreadPoolExecutor() as pool:
         assert list(map(counts, pool.map(judge, ["uav"] * 3))) == [{"uav": 2}] * 3
+
+
+def test_a_ledger_of_format_1_still_knows_its_flight(tmp_path, judge):
+    (tmp_path / "store").mkdir()
+    shutil.copy(Path(__file__).with_name("released") / "1.sqlite", tmp_path / "store/flights.sqlite")
+    write(tmp_path / "uav/a.tlog", ONE)
+    (flight,) = judge("uav")["uav"]["flights"]
+    assert (flight["file"], flight["imu_rate_hz"]) == ("uav/a.bin", 50)
+
+
+def test_a_mapping_that_names_nothing_is_pointed_out(tmp_path, judge):
+    write(tmp_path / "uav/a.bin", ONE)
+    (tmp_path / "uav/airframes.toml").write_text('[[airframes]]\nname = "UVA"\nmax_load_g = 2')
+    with pytest.warns(DataWarning, match="names 'UVA'"):
+        judge("uav")
 
 
 def test_a_ledger_of_a_newer_format_is_refused(tmp_path, judge):

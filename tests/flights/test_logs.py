@@ -118,6 +118,15 @@ def test_any_bytes_give_a_recording_or_a_plain_error(tmp_path, suffix):
     assert outcomes == {True, False}
 
 
+def test_a_damaged_time_of_arrival_and_an_impossible_value_do_no_harm(tmp_path):
+    streams = telemetry(SORTIE, imu="HIGHRES_IMU")
+    streams[3][1][100, 2] ^= 0x40
+    blow = mavlink_stream("HIGHRES_IMU", streams[2][0][50:51], time_usec=52.6e6, zacc=3e7)
+    recording = read(write_streams(tmp_path / "a.tlog", [*streams, blow]), 20)
+    assert len(recording) == pytest.approx(90 * 20, abs=5)
+    assert np.abs(recording.channels["accel_z"]).max() < 20
+
+
 def test_undecodable_text_changes_no_sample_and_adds_one_warning(tmp_path):
     clean, before = told(write(tmp_path / "a.ulg", SORTIE))
     garbled, after = told(write(tmp_path / "a.ulg", SORTIE, text=b"Take\xffff"))

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from twin.flights.flight import Contents, Print
-from twin.flights.roster import Roster
+from twin.flights.roster import Roster, plain_name
 from twin.flights.sameness import SHORTEST_OVERLAP_S, Sighting, are_same, overlap_s
 
 PLAIN_WORDS = (
@@ -89,7 +89,7 @@ def identify(found: Sequence[Found], roster: Roster, boards: Mapping[str, str]) 
         if claim and (serial := serials[claim]):
             return Identity(known.get(serial, board_name(serial)), Basis.FOLDER)
         system = f" system {each.contents.system}" if each.contents.system is not None else ""
-        return claim or Identity(f"{each.path.name}{system} ({each.digest[:4]})", Basis.FILE)
+        return claim or Identity(f"{plain_name(each.path.name)}{system} ({each.digest[:4]})", Basis.FILE)
 
     return [
         identity(each, claim if claim in serials else None) for each, claim in zip(found, claims, strict=True)
@@ -102,10 +102,10 @@ def _folder(found: Found, among_several: bool) -> Identity | None:
     below = found.path.absolute().relative_to(given).parts[:-1]
     named = next((name for name in reversed(below) if not NAMELESS.fullmatch(name)), None)
     if named:
-        return Identity(named, Basis.SUBFOLDER)
+        return Identity(plain_name(named), Basis.SUBFOLDER)
     if NAMELESS.fullmatch(name := given.resolve().name):
         return None
-    return Identity(name, Basis.SUBFOLDER if among_several else Basis.FOLDER)
+    return Identity(plain_name(name), Basis.SUBFOLDER if among_several else Basis.FOLDER)
 
 
 def _could_be_one(found: Sequence[Found], vouched: str | None) -> bool:

@@ -2,13 +2,13 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from twin.alarms.journal import Journal
 from twin.flights.flight import Contents, Flight, Print
 from twin.flights.identity import Basis, Found, Identity, board_name
-from twin.flights.roster import Roster
+from twin.flights.roster import Roster, plain_name
 from twin.flights.sameness import CLOCK_ERROR_S, Sighting, are_same
 from twin.flights.wear import FlightWear
 from twin.storage import decode, encode
@@ -31,6 +31,8 @@ class Entry:
     wear: FlightWear | None
     logs: dict[int, str]
     """Every log that holds it, and its file."""
+    sharper: tuple[Flight, ...] = ()
+    """Parts of it from a faster IMU, which may show what the best source misses."""
 
     @property
     def flight(self) -> Flight:
@@ -74,7 +76,14 @@ class Ledger(Journal):
                 return log
             self.run(
                 "INSERT INTO logs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(found.digest, found.place, str(found.path), time.time(), identity.name, identity.basis),
+                *(
+                    found.digest,
+                    found.place,
+                    plain_name(str(found.path)),
+                    time.time(),
+                    identity.name,
+                    identity.basis,
+                ),
                 *(contents.serial, encode(contents, *RECORD)),
             )
             log = int(self.value("SELECT last_insert_rowid()"))
@@ -155,4 +164,7 @@ def _best(sightings: list[Entry]) -> Entry:
     dates_s = [each.flight.start_s for each in (best, *sightings) if each.flight.start_s is not None]
     logs = {each.log: each.file for each in sightings}
     order_s = dates_s[0] if dates_s else sightings[0].order_s
-    return Entry(owner, best.log, best.number, best.file, order_s, best.contents, best.wear, logs)
+    sharper = tuple(
+        each.flight for each in sightings if each.flight.imu_rate_hz > 1.5 * best.flight.imu_rate_hz
+    )
+    return replace(best, airframe=owner, order_s=order_s, logs=logs, sharper=sharper)

@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from twin.files import replacing
 from twin.flights import wording
 from twin.flights.norms import BASELINE_FLIGHTS, Norm
-from twin.flights.review import LOAD_LEVELS_G, Json
+from twin.flights.verdicts import LOAD_LEVELS_G, Json
 from twin.web.page import STATIC
 
 TONES = {"inspect": "bad", "watch": "warn", "ok": "good", "no-flight": "idle"}

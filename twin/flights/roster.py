@@ -1,12 +1,21 @@
 """The mapping file: which logs belong to which airframe, and its limits."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NegativeFloat, PositiveFloat, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NegativeFloat,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+)
 
 from twin.errors import InputError
 from twin.readers.flight.vehicles import serial_of
@@ -14,6 +23,11 @@ from twin.toml_file import Table, read_toml
 
 FILE_NAME = "airframes.toml"
 _Texts = Annotated[tuple[str, ...], BeforeValidator(lambda text: [text] if isinstance(text, str) else text)]
+
+
+def plain_name(name: str) -> str:
+    """One spelling of accents, and text even where a file's name is not."""
+    return unicodedata.normalize("NFC", name).encode(errors="replace").decode()
 
 
 class Limits(Table):
@@ -26,7 +40,7 @@ class Limits(Table):
 
 
 class Airframe(Limits):
-    name: Annotated[str, Field(min_length=1)]
+    name: Annotated[str, Field(min_length=1), AfterValidator(plain_name)]
     serials: _Texts = ()
     files: _Texts = ()
     system: int | None = None
@@ -56,11 +70,11 @@ class Airframe(Limits):
         """A pattern matches the end of the file's path, or of a folder's that holds it."""
         if self.system is not None and system is not None and self.system != system:
             return False
-        whole = f"{path.resolve().as_posix().casefold()}/"
+        whole = plain_name(f"{path.resolve().as_posix().casefold()}/")
         patterns = (
             pattern.replace("\\", "/").removeprefix("./").strip("/").casefold() for pattern in self.files
         )
-        return any(fnmatchcase(whole, f"*/{pattern}/*") for pattern in patterns)
+        return any(fnmatchcase(whole, plain_name(f"*/{pattern}/*")) for pattern in patterns)
 
 
 class Roster(Table):
@@ -76,9 +90,11 @@ class Roster(Table):
 
     @classmethod
     def find(cls, named: Path | None, folders: Sequence[Path]) -> "Roster":
-        """The named file, or else the first that lies in one of these folders."""
-        path = named or next((each / FILE_NAME for each in folders if (each / FILE_NAME).is_file()), None)
-        return read_toml(path, cls) if path else cls()
+        """The named file, or else the one that lies in one of these folders."""
+        found = sorted({(each / FILE_NAME).resolve() for each in folders if (each / FILE_NAME).is_file()})
+        if not named and len(found) > 1:
+            raise InputError(f"both {found[0]} and {found[1]} map airframes; choose one with --airframes")
+        return read_toml(named or found[0], cls) if named or found else cls()
 
     def entry(self, name: str) -> Airframe:
         """With the fleet's limits wherever it has none of its own."""

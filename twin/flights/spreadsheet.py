@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 
 from twin.files import replacing
-from twin.flights.review import MEASURES, Json
+from twin.flights.verdicts import MEASURES, Json
 from twin.flights.wording import given_flights
 from twin.writers import FORMULA_START
 

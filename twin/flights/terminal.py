@@ -5,7 +5,7 @@ from rich.table import Column, Table
 
 from twin.alarms.wording import printable
 from twin.flights import wording
-from twin.flights.review import Json
+from twin.flights.verdicts import Json
 
 MOST_REMARKS = 20
 STYLES = {"inspect": "bold red", "watch": "yellow"}

@@ -59,7 +59,9 @@ class Track:
         unrest = nothing
         for name, calm in (dict.fromkeys(BODY_RATES, 0.03) | dict.fromkeys(ACCELERATIONS, 0.4)).items():
             if series := log.channels.get(name):
-                squares = averaged(Series(series.times_s, series.values**2), times_s, 2.0)
+                squares = averaged(
+                    Series(series.times_s, np.square(series.values, dtype=float)), times_s, 2.0
+                )
                 unrest = np.fmax(
                     unrest, np.sqrt(np.abs(squares - averaged(series, times_s, 2.0) ** 2)) / calm
                 )

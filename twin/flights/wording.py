@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from twin.flights.review import Json
+from twin.flights.verdicts import Json
 
 STATUS_WORDS = {"inspect": "inspect", "watch": "watch", "ok": "nothing found", "no-flight": "no flight"}
 FIGURES = {

@@ -39,7 +39,7 @@ def summarise_log(log: FlightLog) -> Summary:
     """Each channel as it was logged, at its own rate. The totals are those of the longest."""
     channels = {}
     for name, series in log.channels.items():
-        channel = channels[name] = _channel(series.values, UNITS[name] or None, len(series))
+        channel = channels[name] = _channel(series.values.astype(float), UNITS[name] or None, len(series))
         channel["rate"], channel["samples"] = rate_of(series), len(series)
         if (ticks := series.ticks()) is not None:
             channel["missing"] = int(ticks[-1]) + 1 - len(series)

@@ -20,7 +20,7 @@ Walk: TypeAlias = Callable[[Bytes, int, Integers, Integers], tuple[int, int, int
 """(data, stop, table, starts): notes in `starts` each whole message that starts before `stop`. Gives their
 number, where it ended, and how many bytes it had to skip. `table` is what it knows of each kind."""
 
-PIECE_BYTES = 1 << 23
+PIECE_BYTES = 1 << 22
 MARGIN_BYTES = 1 << 17
 """More than any message, so that only the end of the file can cut one."""
 CUT_NOTE = "the file is cut short; its last, unfinished message was left out"

@@ -80,6 +80,7 @@ class FlightLog:
 
     def recording(self, rate_hz: float | None = None) -> Recording:
         """All channels on one grid, by default at the IMU's rate."""
+        rates_hz = {name: rate for name, series in self.channels.items() if (rate := rate_of(series))}
         with naming(self.source):
             check_rate(rate_hz)
             if (rate_hz := rate_hz or rate_of(self.pace)) is None:
@@ -92,11 +93,13 @@ class FlightLog:
                     channels[name] = np.full(len(times_s), np.nan)
                     channels[name][rows] = series.values
                 elif name == "roll":
-                    turned = replace(series, values=np.unwrap(series.values)).on_grid(times_s, rate_hz)
-                    channels[name] = (turned + np.pi) % (2 * np.pi) - np.pi
+                    channels[name] = turned = replace(series, values=np.unwrap(series.values)).on_grid(
+                        times_s, rate_hz
+                    )
+                    over = np.abs(turned) > np.pi
+                    turned[over] = (turned[over] + np.pi) % (2 * np.pi) - np.pi
                 else:
                     channels[name] = series.on_grid(times_s, rate_hz)
-        rates_hz = {name: rate for name, series in self.channels.items() if (rate := rate_of(series))}
         lively = {
             name
             for name in IMU
@@ -122,8 +125,10 @@ class FlightLog:
         before, after = (int(s * rate_hz) for s in (pace.times_s[0] - first_s, last_s - pace.times_s[-1]))
         rows = ticks + before
         places = np.arange(rows[-1] + after + 1)
-        beyond = places - np.clip(places, rows[0], rows[-1])
-        return np.interp(places, rows, pace.times_s) + beyond / rate_hz, rows
+        times_s = np.interp(places, rows, pace.times_s)
+        for beyond, edge in ((slice(rows[0]), rows[0]), (slice(rows[-1], None), rows[-1])):
+            times_s[beyond] += (places[beyond] - edge) / rate_hz
+        return times_s, rows
 
 
 def rate_of(series: Series) -> float | None:

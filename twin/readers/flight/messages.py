@@ -52,12 +52,16 @@ def texts_of(values: Iterable[bytes]) -> list[str]:
     return [bytes(text).partition(b"\0")[0].decode(errors="replace").strip() for text in values]
 
 
+def running_median(values: NDArray[Any]) -> Floats:
+    """Over five. It leaves a rising series as it is, and takes out what a damaged byte threw far off."""
+    return np.median(sliding_window_view(np.pad(values, 2, mode="edge"), 5), axis=1)
+
+
 def in_order(times_s: Floats) -> Integers:
     """The rows whose time moves on: without repeats, and without stamps that damage has thrown far off."""
     rows = np.flatnonzero(np.isfinite(times_s))
     if len(rows) > 4 and (np.diff(times_s[rows]) < 0).any():
-        usual_s = np.median(sliding_window_view(np.pad(times_s[rows], 2, mode="edge"), 5), axis=1)
-        rows = rows[np.abs(times_s[rows] - usual_s) < 1]
+        rows = rows[np.abs(times_s[rows] - running_median(times_s[rows])) < 1]
     if len(rows) > 20:
         first, second, last_but_one, last = times_s[rows[[0, 1, -2, -1]]]
         rows = rows[int(abs(second - first) > STRAY_S) : len(rows) - int(last - last_but_one > STRAY_S)]
@@ -74,8 +78,9 @@ class Messages:
         if (values := self.tables.get(message, {}).get(field)) is None or values.dtype.kind == "S":
             return None
         times_s = self.tables[message][TIME]
-        with np.errstate(invalid="ignore"):
-            values = np.multiply(values, scale, dtype=float)
+        if scale != 1 or values.dtype != np.float32:  # an hour of a fast IMU is large, so it stays as it is
+            with np.errstate(invalid="ignore"):
+                values = np.multiply(values, scale, dtype=float)
         if not (valid := np.abs(values) < LARGEST_VALUE).all():
             times_s, values = times_s[valid], values[valid]
         if not len(values):

@@ -6,12 +6,13 @@ import numpy as np
 
 from twin.readers.flight.air_angles import estimate_air_angles
 from twin.readers.flight.log import ACCELERATIONS, BODY_RATES, UNITS, Vehicle
-from twin.readers.flight.messages import alive, with_values
+from twin.readers.flight.messages import alive, running_median, with_values
 from twin.signals import Floats
 from twin.signals.resampling import BRIDGED_STEPS, Series
 
 EARLIEST_S, LATEST_S = 1.2e9, 4.1e9
 """2008 and 2100: a clock outside these has not been set."""
+LARGEST = {"m/s^2": 1e3, "rad/s": 100.0, "m/s": 400.0, "rad": 7.0, "m": 1e5, "": np.inf}
 NOTABLE_LOSS = 0.01
 OLD_PX4_VIBRATION = 0.2
 
@@ -66,7 +67,15 @@ class Readings:
             notes.append(f"no IMU was logged, so there is no {', '.join(absent)}")
         if self.accelerations:
             notes += _loss(self.accelerations[0])
-        return {name: series for name in UNITS if (series := found.get(name))}
+        return {name: series for name in UNITS if (series := _possible(name, found.get(name), notes))}
+
+
+def _possible(name: str, series: Series | None, notes: list[str]) -> Series | None:
+    """Onboard logs have no checksums, and a damaged value must not pass for a crash."""
+    if not series or (kept := np.abs(series.values) <= LARGEST[UNITS[name]]).all():
+        return series
+    notes.append(f"{np.count_nonzero(~kept):,} impossible value(s) of {name} were left out")
+    return Series(series.times_s[kept], series.values[kept], series.patience_s) if kept.any() else None
 
 
 def _loss(imu: Series) -> list[str]:
@@ -106,7 +115,8 @@ def worst_axis(axes: list[Series]) -> Series | None:
 
 def worst_counter(counters: list[Series]) -> Series | None:
     """Of the counters of several IMUs, the one that rose most."""
-    return max(counters, key=lambda counter: np.diff(counter.values).clip(0).sum(), default=None)
+    steady = (with_values(counter, running_median(counter.values)) for counter in counters)
+    return max(steady, key=lambda counter: np.diff(counter.values).clip(0).sum(), default=None)
 
 
 def px4_vibration(metric: Series | None) -> Series | None:

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pymavlink.dialects.v20.ardupilotmega import mavlink_map
 
 from twin.errors import InputError
 from twin.jit import compiled
 from twin.readers.flight import mavlink
 from twin.readers.flight.framing import Bytes, decoded, layout_of, pieces
-from twin.readers.flight.link_clock import ARRIVAL, ORDER
+from twin.readers.flight.link_clock import ARRIVAL, LONGEST_DELAY_S, ORDER
 from twin.readers.flight.log import FlightLog
-from twin.readers.flight.messages import Columns, Pile, rows_of
-from twin.signals import Integers
+from twin.readers.flight.messages import Columns, Pile, rows_of, running_median
+from twin.signals import Floats, Integers
 
 VERSION_1, VERSION_2, STAMP_BYTES, SIGNATURE_BYTES = 0xFE, 0xFD, 8, 13
 HEAD_LAYOUT = np.dtype([("arrival_us", ">u8"), ("bytes", "u1", 10)])
@@ -68,7 +69,7 @@ def read_logs(path: Path) -> list[FlightLog]:
         is_new = head[0] == VERSION_2
         kinds = np.where(is_new, head[7] + 256 * head[8], head[5])
         envelope = {
-            ARRIVAL: heads["arrival_us"] / 1e6,
+            ARRIVAL: _arrivals_s(heads["arrival_us"]),
             ORDER: packets + np.arange(len(starts)),
             SENDER: np.where(is_new, 256 * head[5] + head[6], 256 * head[3] + head[4]).astype(np.uint16),
         }
@@ -94,6 +95,15 @@ def read_logs(path: Path) -> list[FlightLog]:
         )
         for sender in senders
     ]
+
+
+def _arrivals_s(stamps_us: NDArray[Any]) -> Floats:
+    """No checksum covers them, so one that is far from its neighbours takes their time."""
+    times_s: Floats = stamps_us / 1e6
+    if len(times_s) < 5 or np.abs(np.diff(times_s)).max() < LONGEST_DELAY_S:
+        return times_s
+    usual_s = running_median(np.pad(times_s, 2, mode="reflect"))[2:-2]
+    return np.where(np.abs(times_s - usual_s) < LONGEST_DELAY_S, times_s, usual_s)
 
 
 def _layout(message: Any) -> np.dtype[Any]:
