@@ -103,7 +103,7 @@ def test_algebraic_multigrid_takes_over_when_the_cycles_run_out(monkeypatch):
 def test_the_cycles_do_not_grow_with_the_grid(size):
     solver = FineSolver(LogGaussian().sample((size, size), 1, 0)[0])
     solver.solve()
-    assert solver.cycles <= 13
+    assert solver.cycles <= 9
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

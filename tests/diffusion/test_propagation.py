@@ -7,7 +7,7 @@ from twin.mechanics.diffusion.fine import solve_fine
 from twin.mechanics.diffusion.upscaled import Upscaled
 from twin.multiscale import Cooled, Fixed, Flux, LogGaussian, Problem, TwoPhase, propagate
 from twin.multiscale.estimates import Calibration, Moments, exceedance, mean_and_variance
-from twin.multiscale.sampling import Costs, Sampler
+from twin.multiscale.sampling import Sampler, split_budget
 
 PROBLEMS = {
     "unit square": Problem(),
@@ -105,13 +105,13 @@ def test_a_material_without_scatter_gives_the_one_solution(shape):
 
 
 def test_the_budget_is_split_for_the_least_variance():
-    exact, cheap, relative = Costs(100, 2).split(0.01, 10_000)
+    exact, cheap, relative = split_budget(0.02, 0.01, 10_000)
     assert exact * 1.02 + cheap * 0.02 == pytest.approx(10_000, abs=1)
     counts = np.arange(100, 9000)
     assert relative == pytest.approx(
         np.min(1e4 * (0.01 / counts + 0.99 * 0.02 / (1e4 - 1.02 * counts))), rel=1e-3
     )
-    assert Costs(100, 50).split(0.5, 1000) == (1000, 0, 1.0)
+    assert split_budget(0.5, 0.5, 1000) == (1000, 0, 1.0)
 
 
 @pytest.mark.parametrize(

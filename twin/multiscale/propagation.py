@@ -10,13 +10,15 @@ from twin.mechanics.diffusion.fields import RandomField, Seed
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
 from twin.mechanics.diffusion.upscaled import Upscaled
 from twin.multiscale.estimates import Calibration, Moments, exceedance, mean_and_variance
-from twin.multiscale.sampling import Quantity, Sampler
+from twin.multiscale.sampling import Quantity, Sampler, split_budget
 from twin.multiscale.statistics import Propagation
 from twin.signals import Floats
 from twin.threads import single_threaded
 
 MESHES = (16, 32, 64, 128)
+SPACINGS = (0.65, 1.25)
 PILOT = 32
+LARGEST_SIDE = 2048
 BUDGETS = (100, 1_000_000)
 CURVE_DEVIATIONS = np.linspace(-3, 5, 33)
 """Where the exceedance curve is given, about the pilot's mean."""
@@ -39,11 +41,18 @@ def propagate(
         raise InputError(
             f"the budget must be from {BUDGETS[0]} to {BUDGETS[1]:,} fine solves, not {budget:,}"
         )
+    if max(shape) > LARGEST_SIDE:
+        raise InputError(
+            f"{shape[0]} x {shape[1]} elements are past the limit of {LARGEST_SIDE} a side for sampling"
+        )
     if not np.isfinite(thresholds).all():
         raise InputError("a threshold must be a finite number")
     sampler, rng = Sampler(field, shape, problem, quantity), np.random.default_rng(seed)
     meshes = sorted({min(mesh, max(shape)) for mesh in MESHES if mesh <= max(16, max(shape) // 2)})
-    models = [Upscaled(field, shape, problem, mesh, _cuda() if gpu else None) for mesh in meshes]
+    device = _cuda() if gpu else None
+    models = [
+        Upscaled(field, shape, problem, mesh, device, spacing) for mesh in meshes for spacing in SPACINGS
+    ]
     with single_threaded():
         return estimate(sampler, models, np.array(thresholds, float), budget, rng, tell)
 
@@ -56,7 +65,7 @@ def estimate(
     rng: np.random.Generator,
     tell: Callable[[str], None],
 ) -> Propagation:
-    """With the best of `models`, which come from coarse to fine."""
+    """With the best of `models`, by a pilot."""
     tell("Choosing the coarse mesh")
     model, line, exact_count, cheap_count = _pilot(sampler, models, budget - PILOT, len(thresholds) > 0, rng)
     added, bulk = Moments(), Moments()
@@ -95,15 +104,15 @@ def _pilot(
     noise = sampler.noise(PILOT, rng)
     choices: list[tuple[float, tuple[Upscaled, Calibration, int, int]]] = []
     for model, exact in zip(models, sampler.exact(noise, [model.lines for model in models]), strict=True):
+        if choices and sampler.cost(model) > min(choice[0] for choice in choices):
+            continue  # it would lose even if it were exact
         line = Calibration(exact, sampler.cheap(noise, model))
         varies = line.deviation[0] > 1e-9 * abs(line.centre[0, 0])
         missed = float(line.scatter[0] / line.deviation[0]) ** 2 if varies else 1.0
         # The shares that the model misses of the mean, the variance and an exceedance, if all is Gaussian.
         shares = [missed, 2 * missed, math.sqrt(missed)][: 3 if with_exceedance else 2]
-        exact_count, cheap_count, relative = sampler.costs(model).split(float(np.mean(shares)), budget)
+        exact_count, cheap_count, relative = split_budget(sampler.cost(model), float(np.mean(shares)), budget)
         choices.append((relative, (model, line, exact_count, cheap_count)))
-        if relative > min(choice[0] for choice in choices):
-            break
     return min(choices, key=lambda choice: choice[0])[1]
 
 

@@ -1,7 +1,6 @@
 """The two models of a Monte Carlo study, their costs, and how a budget is best split between them."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,30 +15,24 @@ from twin.signals import Floats, Singles
 Quantity: TypeAlias = Literal["peak", "mean"] | tuple[float, float]
 """The largest u, its mean over the area, or its value at a point (x, y)."""
 FEWEST_EXACT = 48
+MOST_CHEAP = 50_000_000
 SOLVER_ERROR = 5e-5
 """Of an exact sample, relative to how much u varies over the grid."""
 
 
-@dataclass(frozen=True)
-class Costs:
-    """In nanoseconds on a typical core. Counted, not timed, so that a seed always gives one result."""
+def split_budget(cost: float, unexplained: float, budget: float) -> tuple[int, int, float]:
+    """Exact and cheap samples for a budget in exact ones, and the variance relative to plain sampling.
 
-    exact: float
-    cheap: float
-
-    def split(self, unexplained: float, budget: float) -> tuple[int, int, float]:
-        """Exact and cheap samples for a budget in exact ones, and the variance relative to plain sampling.
-
-        `unexplained` is the share of the variance that the cheap model misses.
-        """
-        cost, explained = self.cheap / self.exact, 1 - unexplained
-        if explained <= 0:
-            return int(budget), 0, 1.0
-        weights = math.sqrt(unexplained * (1 + cost)), math.sqrt(explained * cost)
-        exact = max(FEWEST_EXACT, int(budget * weights[0] / sum(weights) / (1 + cost)))
-        cheap = int((budget - exact * (1 + cost)) / cost)
-        relative = budget * (unexplained / exact + explained / cheap) if cheap > exact else 1.0
-        return (exact, cheap, relative) if relative < 1 else (int(budget), 0, 1.0)
+    A cheap sample has this `cost` in exact ones, and leaves this share of the variance `unexplained`.
+    """
+    explained = 1 - unexplained
+    if explained <= 0:
+        return int(budget), 0, 1.0
+    weights = math.sqrt(unexplained * (1 + cost)), math.sqrt(explained * cost)
+    exact = max(FEWEST_EXACT, int(budget * weights[0] / sum(weights) / (1 + cost)))
+    cheap = min(MOST_CHEAP, int((budget - exact * (1 + cost)) / cost))
+    relative = budget * (unexplained / exact + explained / cheap) if cheap > exact else 1.0
+    return (exact, cheap, relative) if relative < 1 else (int(budget), 0, 1.0)
 
 
 class Sampler:
@@ -96,13 +89,16 @@ class Sampler:
             outputs.append(np.vstack([self._measure(solutions), solutions.reshape(-1, model.batch)]))
         return outputs[0][:, :count] if len(outputs) == 1 else np.hstack(outputs)[:, :count]
 
-    def costs(self, model: Upscaled) -> Costs:
-        """Going by the last samples of each."""
+    def cost(self, model: Upscaled) -> float:
+        """Of a cheap sample, in exact ones, from the nanoseconds that each takes on a typical core.
+
+        It is counted and not timed, so that a seed always gives the same result.
+        """
         noise, nodes = 3 * math.prod(self._ranks), math.prod(size + 1 for size in self._shape)
         coarse_nodes, per_point = math.prod(size + 1 for size in model.shape), 2 + min(self._ranks) / 30
-        exact = 250_000 + 10_000 * self._cycles + nodes * (per_point + 7 + 3.2 * self._cycles)
+        exact = 250_000 + 10_000 * self._cycles + nodes * (per_point + 7 + 3.8 * self._cycles)
         cheap = model.points * per_point + coarse_nodes * (10 + 5 * model.steps)
-        return Costs(noise + exact, noise + 5 * coarse_nodes + (0 if model.device else cheap))
+        return (noise + 5 * coarse_nodes + (0 if model.device else cheap)) / (noise + exact)
 
     def _measure(self, solutions: Floats) -> Floats:
         """(nodes along x, nodes along y, samples) to (samples,)"""

@@ -33,10 +33,9 @@ class Solution:
     def __str__(self) -> str:
         route = f"fine (multigrid, {self.details['cycles']} cycles)" if self.method == "fine" else self.method
         kind = "proven to be under" if self.method == "fine" else "measured at"
-        text = (
-            f"{self.u.shape[0]} x {self.u.shape[1]} nodes by {route}; u from {self.u.min():.6g} to "
-            f"{self.u.max():.6g}; error {kind} {100 * self.error:.2g} % (tolerance {100 * self.tolerance:g} %)"
-        )
+        span = f"u from {self.u.min():.6g} to {self.u.max():.6g}"
+        error = f"error {kind} {100 * self.error:.2g} % (tolerance {100 * self.tolerance:g} %)"
+        text = f"{self.u.shape[0]} x {self.u.shape[1]} nodes by {route}; {span}; {error}"
         if "fallback_share" in self.details:
             text += f"; {100 * self.details['fallback_share']:.2g} % of the cells were solved exactly"
         return text

@@ -22,8 +22,10 @@ def read_text_grid(path: Path) -> Floats:
     above = [split(line, layout.separator) for line in lines[:first] if line.strip()]
     # A data frame writes its index as a first column with no name.
     indexed = bool(above) and len(above[-1]) == len(layout.kinds) and not above[-1][0] and all(above[-1][1:])
-    start = int(indexed or layout.kinds[0] != "number")
-    rows = []
+    start = int(
+        indexed or (layout.kinds[0] == "text" and split(lines[first], layout.separator)[0][:1].isalpha())
+    )
+    rows: list[Floats] = []
     for count, line in enumerate(lines[first:], first + 1):
         cells = split(line, layout.separator)
         if not any(cells) or (cells[0].startswith("#") and number(cells[0]) is None):
@@ -32,9 +34,9 @@ def read_text_grid(path: Path) -> Floats:
             raise InputError(f"it has more rows than the limit of {LARGEST_SIDE}")
         while len(cells) > layout.needed and not cells[-1]:
             cells.pop()
+        rows.append(_numbers(cells[start:], layout.decimal, count))
         if len(cells) != layout.needed:
             raise InputError(f"line {count} has {len(cells)} values where the others have {layout.needed}")
-        rows.append(_numbers(cells[start:], layout.decimal, count))
     return np.array(rows)
 
 

@@ -21,9 +21,11 @@ from twin.mechanics.diffusion.stiffness import algebraic_multigrid, apply_stiffn
 from twin.signals import Floats
 
 TIGHTEST_TOLERANCE = 1e-12
-MOST_CYCLES = 400
+SWEEPS = (1, 3, 5)
+"""Coarse levels are cheap, and layers and contrast make them anisotropic: smooth them more."""
+MOST_CYCLES = 300
 """These cost about as much as the whole solve by algebraic multigrid, which then takes over."""
-NUMBA_START_NODE_CYCLES = 20_000_000
+NUMBA_START_NODE_CYCLES = 40_000_000
 """Nodes times cycles that NumPy gets through while Numba would load."""
 
 
@@ -38,7 +40,7 @@ class FineSolver:
     ) -> None:
         self._conductivity, self._problem = checked(conductivity), problem
         ni, nj = self._shape = self._conductivity.shape
-        self._plan = plan(ni + 1, nj + 1)
+        self._plan = plan(ni + 1, nj + 1, sweeps=SWEEPS)
         self._pitch, self._size = nj + 2, (ni + 1) * (nj + 2)
         self._unit = math.sqrt(self._conductivity.min()) * math.sqrt(self._conductivity.max())
         self._numpy_cycles = NUMBA_START_NODE_CYCLES // max(self._size, 20_000) if one_off else 0

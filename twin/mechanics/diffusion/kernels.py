@@ -3,6 +3,8 @@
 Indices are unsigned: the check for negative ones would keep the loops from being vectorised.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64
 
@@ -44,7 +46,7 @@ def _run(steps: Integers, terms: Integers, memory: Floats, total: Floats) -> Non
 
 @_fast
 def _add_up(
-    memory: Floats, total: Floats, terms: Integers, k: int, alone: int, end: int, at: uint64, size: uint64
+    memory: Floats, total: Floats, terms: Integers, k: int, alone: int, end: int, at: Any, size: uint64
 ) -> None:
     if alone < end:
         end -= 1
@@ -72,9 +74,7 @@ def _add_up(
 
 
 @_fast
-def _finish(
-    memory: Floats, total: Floats, kind: int, to: uint64, scale: int, at: uint64, size: uint64
-) -> None:
+def _finish(memory: Floats, total: Floats, kind: int, to: uint64, scale: int, at: Any, size: uint64) -> None:
     zero, one = np.float32(0), np.float32(1)
     if scale != ABSENT:
         by = uint64(scale) + at
@@ -152,7 +152,7 @@ def advance(
     scale: float,
 ) -> float:
     """Take a step, hand the scaled residual to multigrid as `load`, and return its largest magnitude."""
-    largest = 0  # magnitudes order as their bits do, and only a maximum of integers is vectorised
+    largest: Any = 0  # magnitudes order as their bits do, and only a maximum of integers is vectorised
     for t in range(len(solution)):
         solution[t] += step * direction[t]
         left = residual[t] - step * product[t]

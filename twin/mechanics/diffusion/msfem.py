@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.sparse import diags_array
 from scipy.sparse.linalg import spsolve
 
 from twin.errors import InputError
@@ -66,12 +65,6 @@ def solve_msfem(
     return np.where(fixed, values, solution)
 
 
-def solve_coarse(matrices: Floats, problem: Problem = UNIT_SQUARE) -> Floats:
-    """The solution at the corners of square cells with these matrices, (ci, cj, 4, 4), and bilinear loads."""
-    shape = matrices.shape[:2]
-    return _solve(matrices, problem.load(shape), *problem.fixed(shape), problem.leak(shape))
-
-
 def _check_cell(shape: tuple[int, ...], cell: int) -> None:
     if not 1 <= cell <= LARGEST_CELL:
         raise InputError(f"a cell has from 1 to {LARGEST_CELL} elements a side, not {cell}")
@@ -89,12 +82,8 @@ def _batches(lines: list[Integers]) -> Iterator[tuple[tuple[int, int], Integers,
             yield (m, k), i[start : start + step], j[start : start + step]
 
 
-def _solve(
-    matrices: Floats, loads: Floats, fixed: Mask, values: Floats, leak: Floats | None = None
-) -> Floats:
-    matrix, free, solution = assemble(matrices.astype(float)), ~fixed.ravel(), values.flatten()
-    if leak is not None:
-        matrix = matrix + diags_array(leak.ravel())
+def _solve(matrices: Floats, loads: Floats, fixed: Mask, values: Floats) -> Floats:
+    matrix, free, solution = assemble(matrices), ~fixed.ravel(), values.flatten()
     if free.any():
         right = (loads.ravel() - matrix @ solution)[free]
         solution[free] = spsolve(matrix[free][:, free].tocsc(), right, permc_spec="MMD_AT_PLUS_A")

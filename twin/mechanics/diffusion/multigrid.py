@@ -9,10 +9,13 @@ on the four colours that the parities of row and column give. A node with no lin
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import TypeAlias
 
 from twin.mechanics.diffusion.network import FORWARD, Network, Pair
 from twin.mechanics.diffusion.program import Kind, Layout, Plane, Program, Term
 
+Planes: TypeAlias = dict[Pair, Plane]
+"""One for each colour."""
 AROUND = FORWARD + [(-i, -j) for i, j in FORWARD]
 COLOURS: list[Pair] = [(0, 0), (0, 1), (1, 0), (1, 1)]
 COARSE, EDGES, CENTRE = COLOURS[0], COLOURS[1:3], COLOURS[3]
@@ -29,12 +32,13 @@ class Plan:
 
 
 @lru_cache(maxsize=16)
-def plan(rows: int, columns: int, lanes: int = 1) -> Plan:
+def plan(rows: int, columns: int, lanes: int = 1, sweeps: tuple[int, ...] = (1,)) -> Plan:
+    """`sweeps` of the smoother go down and up on each level from the finest; the last number repeats."""
     layout, setup, cycle = Layout(lanes), Program(), Program()
     network = finest = Network.placed(layout, rows, columns)
-    levels = []
+    levels: list[_Level] = []
     while network.leak.rows * network.leak.columns > 1:
-        levels.append(_Level(network, layout, setup))
+        levels.append(_Level(network, layout, setup, sweeps[min(len(levels), len(sweeps) - 1)]))
         network = levels[-1].coarse
     for level in levels:
         level.descend(cycle)
@@ -57,20 +61,21 @@ def _colour(node: Pair) -> Pair:
     return node[0] % 2, node[1] % 2
 
 
-def _at(planes: dict[Pair, Plane], node: Pair) -> Plane:
+def _at(planes: Planes, node: Pair) -> Plane:
     return planes[_colour(node)].shifted(node[0] // 2, node[1] // 2)
 
 
 class _Level:
     """A node here is a place relative to a typical coarse node, (0, 0), and stands for all such places."""
 
-    def __init__(self, fine: Network, layout: Layout, setup: Program) -> None:
-        self._fine, self._layout, self._setup = fine, layout, setup
+    def __init__(self, fine: Network, layout: Layout, setup: Program, sweeps: int) -> None:
+        self._fine, self._layout, self._setup, self._sweeps = fine, layout, setup, sweeps
         self._shape = (fine.leak.rows + 1) // 2, (fine.leak.columns + 1) // 2
         self.coarse = Network.placed(layout, *self._shape)
         self._links = {direction: self._split(plane) for direction, plane in fine.links.items()}
         self._leak = self._split(fine.leak)
         self._load, self._solution = self._planes(), self._planes()
+        self._change = self._planes() if sweeps > 1 else {}
         self._minus_diagonal, self._resistance = self._planes(), self._planes()
         for node in COLOURS:
             alone: list[Term] = [(self._link(node, offset), None) for offset in AROUND]
@@ -83,14 +88,21 @@ class _Level:
         self._coarsen()
 
     def descend(self, cycle: Program) -> None:
+        """Each sweep solves from zero for what the last one left: the pull of the colours relaxed later."""
         cycle.move(Kind.SPLIT, self._fine.load, list(self._load.values()))
-        for number, node in enumerate(COLOURS):
-            self._relax(cycle, node, COLOURS[:number])
-        # What a node has left over is the pull of the colours relaxed after it; the centres have none.
-        residual = {node: self._minus_diagonal[node] for node in EDGES}
-        for node in EDGES:
-            cycle.add(residual[node], self._pull(node, COLOURS[COLOURS.index(node) + 1 :]))
-        cycle.add(self.coarse.load, self._pull(COARSE, COLOURS) + self._gathered(residual))
+        load, change = self._load, self._solution
+        residual = {node: self._minus_diagonal[node] for node in COLOURS[:-1]}  # free after the set-up
+        for sweep in range(self._sweeps):
+            if sweep:
+                cycle.add(residual[COARSE], self._pull(COARSE, change, COLOURS))
+                load, change = residual, self._change
+            for number, node in enumerate(COLOURS):
+                self._relax(cycle, node, load, change, COLOURS[:number])
+                if sweep:
+                    cycle.add(self._solution[node], [(change[node], None), (self._solution[node], None)])
+            for node in EDGES:
+                cycle.add(residual[node], self._pull(node, change, COLOURS[COLOURS.index(node) + 1 :]))
+        cycle.add(self.coarse.load, self._pull(COARSE, change, COLOURS) + self._gathered(residual))
 
     def ascend(self, cycle: Program) -> None:
         correction = self.coarse.solution
@@ -99,8 +111,8 @@ class _Level:
             near, far = self._weights[node, COARSE], self._weights[node, _plus(node, node)]
             terms = [(near, correction), (far, correction.shifted(*node)), (self._solution[node], None)]
             cycle.add(self._solution[node], terms)
-        for node in reversed(COLOURS):  # relaxing the centres is their interpolation
-            self._relax(cycle, node, COLOURS)
+        for node in COLOURS[::-1] * self._sweeps:  # relaxing the centres is their interpolation
+            self._relax(cycle, node, self._load, self._solution, COLOURS)
         cycle.move(Kind.MERGE, self._fine.solution, list(self._solution.values()))
 
     def _interpolate(self) -> None:
@@ -115,7 +127,7 @@ class _Level:
             total = add(self._load[node], [(part, None) for part in parts.values()], Kind.RECIPROCAL)
             for key, part in parts.items():
                 self._weights[node, key] = add(part, [(part, total)])
-        for key in [None, *product((0, 2), repeat=2)]:
+        for key in [None, *product((0, 2), (0, 2))]:
             terms = self._drawn(CENTRE, key)
             self._weights[CENTRE, key] = add(self._new(), terms, scale=self._resistance[CENTRE])
 
@@ -151,17 +163,17 @@ class _Level:
         weight = self._weights.get((_colour(node), parent and _minus(parent, origin)))
         return weight and weight.shifted(node[0] // 2, node[1] // 2)
 
-    def _gathered(self, residual: dict[Pair, Plane]) -> list[Term]:
+    def _gathered(self, residual: Planes) -> list[Term]:
         nodes = EDGES + [_minus(COARSE, edge) for edge in EDGES]
         return [(_at(residual, node), self._weight(node, COARSE)) for node in nodes]
 
-    def _relax(self, cycle: Program, node: Pair, known: list[Pair]) -> None:
-        terms = [*self._pull(node, known), (self._load[node], None)]
-        cycle.add(self._solution[node], terms, scale=self._resistance[node])
+    def _relax(self, cycle: Program, node: Pair, load: Planes, values: Planes, known: list[Pair]) -> None:
+        terms = self._pull(node, values, known) + ([(load[node], None)] if node in load else [])
+        cycle.add(values[node], terms, scale=self._resistance[node])
 
-    def _pull(self, node: Pair, colours: list[Pair]) -> list[Term]:
+    def _pull(self, node: Pair, values: Planes, colours: list[Pair]) -> list[Term]:
         offsets = [offset for offset in AROUND if _colour(_plus(node, offset)) in colours]
-        return [(self._link(node, offset), _at(self._solution, _plus(node, offset))) for offset in offsets]
+        return [(self._link(node, offset), _at(values, _plus(node, offset))) for offset in offsets]
 
     def _link(self, node: Pair, offset: Pair) -> Plane:
         if offset in FORWARD:
@@ -171,10 +183,10 @@ class _Level:
     def _new(self) -> Plane:
         return self._layout.plane(*self._shape)
 
-    def _planes(self) -> dict[Pair, Plane]:
+    def _planes(self) -> Planes:
         return {colour: self._new() for colour in COLOURS}
 
-    def _split(self, whole: Plane) -> dict[Pair, Plane]:
+    def _split(self, whole: Plane) -> Planes:
         planes = self._planes()
         self._setup.move(Kind.SPLIT, whole, list(planes.values()))
         return planes

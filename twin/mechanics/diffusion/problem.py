@@ -12,7 +12,7 @@ from twin.signals import Floats, Mask
 LARGEST_SIDE = 4096
 LARGEST_CONTRAST = 1e30
 SIDE_NAMES = ("x-low", "x-high", "y-low", "y-high")
-SIDE_NODES = (np.s_[0, :], np.s_[-1, :], np.s_[:, 0], np.s_[:, -1])
+SIDE_NODES: tuple[Any, ...] = (np.s_[0, :], np.s_[-1, :], np.s_[:, 0], np.s_[:, -1])
 Values: TypeAlias = float | Floats
 Shape: TypeAlias = tuple[int, ...]
 
@@ -172,7 +172,8 @@ def _real(given: Any, name: str) -> Floats:
     if values.dtype.kind not in "fiub":
         raise InputError(f"the {name} must hold real numbers, not {values.dtype}")
     values = values if values.dtype in (np.float32, np.float64) else values.astype(float)
-    return np.where(given.mask, np.nan, values) if isinstance(given, np.ma.MaskedArray) else values
+    masked = type(given) not in (np.ndarray, float) and np.ma.is_masked(given)  # np.ma is slow to import
+    return np.where(given.mask, np.nan, values) if masked else values
 
 
 def _finite(given: Values, name: str) -> Floats:

@@ -6,6 +6,7 @@ one loop over consecutive values. With several lanes, each node holds one value 
 independent problems.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -94,9 +95,9 @@ class Program:
     steps: list[Step] = field(default_factory=list)
 
     def add(
-        self, target: Plane, terms: list[Term], kind: Kind = Kind.SUM, scale: Plane | None = None
+        self, target: Plane, terms: Sequence[Term], kind: Kind = Kind.SUM, scale: Plane | None = None
     ) -> Plane:
-        self.steps.append(Step(kind, target, terms, scale))
+        self.steps.append(Step(kind, target, list(terms), scale))
         return target
 
     def move(self, kind: Kind, whole: Plane, colours: list[Plane]) -> None:

@@ -18,17 +18,18 @@ from twin.mechanics.diffusion.problem import Problem
 from twin.mechanics.diffusion.program import Kind, Layout, Program, Term, zeros
 from twin.signals import Floats, Integers, Singles
 
-BATCH_NODES = {False: 1 << 16, True: 1 << 23}
+BATCH_NODES = {False: 1 << 16, True: 1 << 21}
 """Without a GPU and with one."""
-POINT_SPACING = 0.65
-"""In lengthscales."""
 MOST_STEPS = 20
 SMALL_GAIN = 0.01
 """A sample is done after a step that adds less than this share to its energy."""
 
 
 class Upscaled:
-    """`mesh` is the number of coarse elements along the longer side. A `device` is one of torch's."""
+    """`mesh` coarse elements lie along the longer side, and the points are `spacing` lengthscales apart.
+
+    A `device` is one of torch's.
+    """
 
     def __init__(
         self,
@@ -37,6 +38,7 @@ class Upscaled:
         problem: Problem,
         mesh: int,
         device: str | None = None,
+        spacing: float = 0.65,
     ) -> None:
         self._field, self._problem, self.device = field, problem, device
         self._library: Any = importlib.import_module("torch") if device else np
@@ -48,7 +50,8 @@ class Upscaled:
         """Along each axis, the fine nodes on which the coarse ones lie."""
         self._aspect = (shape[1] / self.shape[1]) / (shape[0] / self.shape[0])
         self._factors = [
-            self._array(self._at_points(factor, axis)) for axis, factor in enumerate(field.factors(shape))
+            self._array(self._at_points(factor, axis, spacing * field.lengthscales[axis] * field.cell))
+            for axis, factor in enumerate(field.factors(shape))
         ]
         self.points = len(self._factors[0]) * len(self._factors[1])
         """Of the field that a sample looks at."""
@@ -159,12 +162,12 @@ class Upscaled:
         self._multiply.add(self._inflow, [*pulls, (minus_diagonal, self._direction)])
         self._memory = self._array(zeros(layout.size))
 
-    def _at_points(self, factor: Singles, axis: int) -> Singles:
-        """The rows of a factor at evenly spaced points: the first of each coarse element, the second..."""
-        spacing = self._field.lengthscales[axis] * self._field.cell * POINT_SPACING
+    def _at_points(self, factor: Singles, axis: int, spacing: float) -> Singles:
+        """A factor's means around evenly spaced points: the first of each coarse element, the second..."""
         count = self.shape[axis] * max(1, math.ceil(len(factor) / self.shape[axis] / max(1, spacing)))
-        places = ((np.arange(count) + 0.5) * len(factor) / count).astype(int)
-        return factor[places.reshape(self.shape[axis], -1).T.ravel()]
+        starts = np.arange(count + 1) * len(factor) // count
+        means = np.add.reduceat(factor, starts[:-1]) / np.maximum(1, np.diff(starts))[:, None]
+        return np.asarray(means[np.arange(count).reshape(self.shape[axis], -1).T.ravel()])
 
     def _array(self, values: Any) -> Any:
         singles = np.asarray(values, np.float32)
