@@ -17,7 +17,7 @@ from twin.models.multiscale.bases.model import VERSION, BasisModel
 from twin.signals import Floats
 from twin.threads import single_threaded
 
-STEPS = 4500
+STEPS = 3000
 
 
 def solve_learned(

@@ -84,12 +84,13 @@ def coupled_error(model: BasisModel, conductivity: Floats, cell: int, edges: Edg
 def table(rows: list[Figures]) -> str:
     """In Markdown."""
     lines = [
-        f"| {'fields':28} | basis MSE | no network | rank correlation | in 90 % interval | fall back | coupled |",
-        f"|{'-' * 30}|-----------|------------|------------------|------------------|-----------|---------|",
+        f"| {'fields':27} | basis MSE | no network | rank corr. | in interval | fall back | coupled |",
+        f"|{'-' * 29}|-----------|------------|------------|-------------|-----------|---------|",
     ]
     lines += [
-        f"| {row.fields:28} | {row.mse:9.1e} | {row.mse_without_network:10.1e} | {row.rank_correlation:16.3f} "
-        f"| {100 * row.coverage:14.0f} % | {100 * row.fallback_share:7.1f} % | {100 * row.coupled_error:5.3f} % |"
+        f"| {row.fields:27} | {row.mse:9.1e} | {row.mse_without_network:10.1e} "
+        f"| {row.rank_correlation:10.3f} | {row.coverage:11.0%} | {row.fallback_share:9.1%} "
+        f"| {row.coupled_error:7.3%} |"
         for row in rows
     ]
     return "\n".join(lines)

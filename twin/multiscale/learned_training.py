@@ -57,6 +57,6 @@ def _baseline_figures(
     widths = design.widths(cells[0].size)
     text = (
         f"Cross-validation chose widths {', '.join(map(str, widths))} and decay {design.decay:g}\n"
-        f"On the paper's fields, at {pixels} pixels: MSE {mse:.1e}, {100 * coverage:.0f} % in the 90 % interval"
+        f"At {pixels} pixels of the paper's fields: MSE {mse:.1e}, {coverage:.0%} in the 90% interval"
     )
     return {"widths": widths, "decay": design.decay, "pixels": pixels, "mse": mse, "coverage": coverage}, text

@@ -1,8 +1,8 @@
 """The fully convolutional form: any cell size, any edge data.
 
 A U-Net turns log(a) into 2 x 2 matrices at each element. Two of them guess how the slopes of the edge data
-bend inside the cell. Each of the others steers a conjugate-gradient step. With all matrices zero, what is left
-is a classical method: conjugate gradients, preconditioned by 1 / a between two solves of Laplace's equation.
+bend inside the cell. Each of the others steers a conjugate-gradient step. With all matrices zero, a
+classical method is left: conjugate gradients, preconditioned by 1 / a between two Laplace solves.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ from twin.models.multiscale.bases.arrays import (
 )
 from twin.models.multiscale.bases.gradients import ODD, Waves, centred_logarithm, dot, mixed, slopes_of
 
-CYCLES = 3
+CYCLES = 4
 LAYERS = {
     "whole": (16, 9),
     "half": (24, 9 * 16),

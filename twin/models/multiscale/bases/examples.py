@@ -35,13 +35,10 @@ def _material(rng: np.random.Generator) -> RandomField:
     kind = rng.random()
     if kind < 0.2:
         first, second = rng.permutation(PAPER.lengthscales).tolist()
-    elif kind > 0.9:
-        first, second = rng.permutation([first / 4, math.inf]).tolist()
     if kind < 0.6:
         return LogGaussian((first, second), rng.uniform(0.8, 1.4))
-    # Long lengthscales would leave most cells in one phase, with nothing to learn from.
-    return TwoPhase(
-        (min(first, 0.4), second) if kind < 0.9 else (first, second),
-        rng.uniform(3, 14),
-        rng.uniform(0.2, 0.8),
-    )
+    if kind < 0.9:
+        first = min(first, 0.4)  # else most cells would be of one phase
+    else:
+        first, second = rng.permutation([first / 4, math.inf]).tolist()
+    return TwoPhase((first, second), rng.uniform(3, 14), rng.uniform(0.2, 0.8))

@@ -41,7 +41,7 @@ class BasisModel:
     form: str
     weights: dict[str, Singles]
     spread: tuple[float, ...] = (1.0, 1.0)
-    """The true error over the estimated one, at each end of the interval."""
+    """Factors on the check's two estimates that make them the ends of the interval."""
 
     def unchecked(self, cells: Array, boundary: Array) -> Array:
         xp = library(cells)
@@ -56,15 +56,15 @@ class BasisModel:
         bases = self.unchecked(cells, boundary)
         with np.errstate(all="ignore"):
             checks = [check(cells[at], bases[at]) for at in _batches(cells)]
-        error, passed = (library(cells).concatenate(parts) for parts in zip(*checks, strict=True))
-        return Predicted(bases, error, error * self.spread[0], error * self.spread[1], passed)
+        error, cautious, passed = (library(cells).concatenate(parts) for parts in zip(*checks, strict=True))
+        return Predicted(bases, error, error * self.spread[0], cautious * self.spread[1], passed)
 
     def calibrated(self, cells: Floats, boundary: Floats) -> "BasisModel":
         """With the interval that fits these cells, which it must not have been trained on."""
-        predicted = self.predict(cells, boundary)
+        predicted = replace(self, spread=(1.0, 1.0)).predict(cells, boundary)
         true = np.sqrt(squared_errors(predicted.bases, solve_cells(cells, boundary)))
-        ends = np.nanquantile(true / predicted.error, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
-        return replace(self, spread=tuple(ends.tolist()))
+        ends = (predicted.low, (1 - COVERAGE) / 2), (predicted.high, (1 + COVERAGE) / 2)
+        return replace(self, spread=tuple(float(np.nanquantile(true / end, share)) for end, share in ends))
 
     def without_network(self) -> "BasisModel":
         """What the form's classical parts reach alone."""
