@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from twin.toml_file import Table, read_toml
 
@@ -11,8 +11,16 @@ MOST_HEATERS, MOST_THERMOCOUPLES = 16, 64
 FEWEST_THERMOCOUPLES = 4
 """Two readings' worth goes into following the surroundings."""
 MOST_CELLS = 12
-Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
-Sizes = Annotated[list[Annotated[float, Field(ge=1e-6, le=1e3)]], Field(min_length=2, max_length=2)]
+
+
+def _two(numbers: list[float]) -> list[float]:
+    if len(numbers) != 2:
+        raise ValueError("it must be 2 numbers, [x, y]")
+    return numbers
+
+
+Pair = Annotated[list[float], AfterValidator(_two)]
+Sizes = Annotated[list[Annotated[float, Field(ge=1e-6, le=1e3)]], AfterValidator(_two)]
 Edge = Annotated[Literal["held", "insulated"], BeforeValidator(lambda text: str(text).strip().lower())]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -119,12 +119,17 @@ class EffectivePanel:
             return found.reshape(found.shape[0] * found.shape[1], -1)
 
         nodes = windows(self._numbers, side + 1)
-        units = np.eye(2 * side**2).reshape(-1, 2, side, side)
-        templates = np.array([assemble(np.tensordot(unit, DIRECTED, (0, 0))).toarray() for unit in units])
-        lost = np.tensordot(severity * windows(self._conductances_w_k, side), templates, 1)
+        lost = np.tensordot(severity * windows(self._conductances_w_k, side), _templates(side), 1)
         feedback = np.eye(nodes.shape[1]) - lost @ self._green[nodes[:, :, None], nodes[:, None]]
         sources = np.linalg.solve(feedback, lost @ self._fields[nodes])
         return sources.swapaxes(1, 2) @ self._adjoints[nodes], nodes[:, nodes.shape[1] // 2]
+
+
+@cache
+def _templates(side: int) -> Floats:
+    """A square patch's matrix for a unit conductance in each direction and element in turn."""
+    units = np.eye(2 * side**2).reshape(-1, 2, side, side)
+    return np.array([assemble(np.tensordot(unit, DIRECTED, (0, 0))).toarray() for unit in units])
 
 
 def cell_counts(grid: Grid) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """Learns a panel's twin from its description and its healthy recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from twin.models.multiscale.panel.settling import Heating, Progress, fit_settlin
 from twin.models.multiscale.panel.suspects import locator
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.protocol import predictions
-from twin.signals import Floats, Mask
+from twin.signals import Floats, Mask, Singles
 
 FEWEST_SETTLED = 300
 WEAKEST_HEATING_K = 1.0
@@ -25,6 +25,7 @@ POWER_NOISE_SHARES = (1e-5, 0.02)
 LASTING_ERROR = 0.12
 """Of the noise: how far a healthy panel's readings may lean for good."""
 HELD_OUT_SHARE = 0.25
+MAP_CHECK_SAMPLES = 512
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class _Baseline:
         pieces = [(abs(p.measured - p.mean), p.high - p.mean) for p in predictions(twin, self.tables, 1)]
         errors_k, reach_k = map(np.concatenate, zip(*pieces, strict=True))
         return errors_k, reach_k
+
+    def histories(self, twin: PanelTwin) -> Iterator[Singles]:
+        for table in self.tables:
+            state = twin.start()
+            for first in range(0, len(table), MAP_CHECK_SAMPLES):
+                state = twin.advance(state, table[first : first + MAP_CHECK_SAMPLES])[0]
+                yield state.recent
 
     def with_intervals(self, twin: PanelTwin, rows: Mask) -> PanelTwin:
         """Sized by the errors on these settled rows, and on all the unsettled ones."""
@@ -94,6 +102,7 @@ def learn_panel(panel: Panel, scatter: Scatter, tables: Sequence[Floats]) -> tup
     trial = replace(twin, response=baseline.narrowed(scatter, early).response)
     errors_k, reach_k = baseline.errors_k(baseline.with_intervals(trial, early))
     twin = baseline.with_intervals(twin, settled)
+    twin = replace(twin, locator=twin.locator.calm_on(baseline.histories(twin)))
     coverage = float(np.mean((errors_k <= reach_k)[settled & ~early]))
     return twin, Review.of(scatter, narrowed, twin, powers_w[settled], coverage)
 

@@ -3,12 +3,15 @@
 Each suspect predicts the whitened residual as x @ signature, with x the powers and then 1.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from twin.signals import Axis, Floats, Picture, Singles
+from twin.models.multiscale.panel.response import LEAST_EXCITATION
+from twin.signals import Axis, Floats, Integers, Picture, Singles
 
 WINDOWS = (16, 23, 32, 45, 64, 91, 128, 181, 256, 512, 1024)
 """How many judged samples ago the change may have come."""
@@ -21,6 +24,7 @@ DRAUGHT_DEVIATION = 0.3
 SPIKE = 10
 """A sample with this many times the energy of the one before it is left out."""
 NEGLIGIBLE_NATS = -6
+HEALTHY_MARGIN = 2.5
 RIVAL_ODDS = 1e-3
 """A fault this likely is named beside a disbond: their prior odds differ by as much."""
 
@@ -39,6 +43,8 @@ class Locator:
     """(heaters + 1, heaters + 1): the covariance of the signature that a healthy panel may have."""
     draught: Floats
     """The signature of more loss from the faces, which may come with any suspect or with none."""
+    x_noise: Floats
+    """The noise of each entry of x; a small one for the constant."""
     x: Axis
     y: Axis
     cells: tuple[str, ...]
@@ -59,25 +65,42 @@ class Locator:
 
     def draw(self, recent: Singles) -> Picture:
         """`recent` has a row for each judged sample: x, then the residual."""
-        width = len(self.lasting)
-        power = 1 + np.mean(recent[:, width:] ** 2, axis=1)
-        rows = recent[power < SPIKE * np.append(power[:1], power[:-1])].astype(float)
-        sums = np.array([rows[-count:, :width].T @ rows[-count:] for count in WINDOWS])
-        # What a healthy panel's lasting error could have given grows no surer with more samples.
-        sums = np.linalg.solve(np.eye(width) + sums[..., :width] @ self.lasting, sums)
-        weights, moments = sums[..., :width], sums[..., width:]
+        weights, moments, mixes = self._sums(recent)
         moments, matches, energies = self._compared(weights, moments)
         explained = 2 * np.maximum(_gains(matches, energies).max(axis=1), 1e-9)
-        if explained.max() / 2 + self.log_odds.max() < NEGLIGIBLE_NATS:
+        # The strongest window says whether something has changed, and the cleanest says what.
+        if (nats := explained.max() / 2 + self.log_odds.max()) < NEGLIGIBLE_NATS:
             return self._blank
-        energy = np.sum(moments * (np.linalg.pinv(weights, hermitian=True) @ moments), axis=(1, 2))
-        unexplained = np.maximum(energy - moments[0].size - explained, 0)
+        energy = np.sum(moments * (np.linalg.pinv(weights, 1e-9, hermitian=True) @ moments), axis=(1, 2))
+        unexplained = np.maximum(energy - mixes * moments.shape[2] - explained, 0)
         # A window that reaches back before the change, or into its settling, fits no suspect well.
         window = np.argmax(explained / (1 + unexplained / explained) ** 3)
         noise = 1 + DISTORTION * explained[window] + MISFIT * unexplained[window]
         matches, energies = matches[window] / noise, energies[window] / noise
         log_odds = self.log_odds + _gains(matches, energies) - np.log1p(SIZE_DEVIATION**2 * energies) / 2
-        return self._picture(np.exp(log_odds - np.logaddexp.reduce(log_odds, initial=0)))
+        return self._picture(special.expit(nats) * special.softmax(log_odds))
+
+    def calm_on(self, healthy: Iterable[Singles]) -> "Locator":
+        """With longer odds, if these histories of the healthy panel would have stirred the map."""
+        strongest = max(_gains(*self._compared(*self._sums(recent)[:2])[1:]).max() for recent in healthy)
+        return replace(
+            self, log_odds=self.log_odds - max(0, HEALTHY_MARGIN * strongest + self.log_odds.max())
+        )
+
+    def _sums(self, recent: Singles) -> tuple[Floats, Floats, Integers]:
+        """For each window: x.T @ x, x.T @ residual, and how many mixes of heating it shows."""
+        width = len(self.lasting)
+        power = 1 + np.mean(recent[:, width:] ** 2, axis=1)
+        rows = recent[power < SPIKE * np.append(1, power)[:-1]].astype(float)
+        sums = np.array([rows[-count:, :width].T @ rows[-count:] for count in WINDOWS])
+        # The powers' noise is in x and in the residual alike, and would pass for a heater's fault.
+        sizes, axes = np.linalg.eigh(sums[..., :width] / np.outer(self.x_noise, self.x_noise))
+        real = sizes > LEAST_EXCITATION * sums[:, -1:, width - 1]
+        keep = self.x_noise[:, None] * (axes * real[:, None] @ axes.swapaxes(1, 2)) / self.x_noise
+        sums = keep @ sums
+        # What a healthy panel's lasting error could have given grows no surer with more samples.
+        sums = np.linalg.solve(np.eye(width) + sums[..., :width] @ self.lasting, sums)
+        return sums[..., :width], sums[..., width:], real.sum(axis=1)
 
     def _compared(self, weights: Floats, moments: Floats) -> tuple[Floats, Singles, Singles]:
         """Beyond what a draught explains: each window's moments, and each suspect's match and energy."""

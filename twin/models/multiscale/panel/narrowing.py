@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from twin.models.multiscale.panel.response import Response
+from twin.models.multiscale.panel.response import LEAST_EXCITATION, Response
 from twin.models.multiscale.panel.scatter import Scatter
 from twin.signals import Floats
 
 PASSES = 3
 """The update needs the noise and the drifts' shapes, and improves both."""
-LEAST_EXCITATION = 25
-"""Times the variance of the power readings' noise. A mix of heaters that varies less teaches nothing."""
 FAMILIAR_SAMPLES, FAMILIAR_VARIANCE = 60, 0.02
 EVEN_SAMPLES = 16
 MOST_SURPRISE = 2.0
@@ -60,6 +58,7 @@ def narrow(scatter: Scatter, powers_w: Floats, readings_k: Floats, power_noise_w
         error=error,
         even_error=float(variances[-1, -1]),
         familiar=max(FAMILIAR_VARIANCE, FAMILIAR_SAMPLES / count),
+        power_noise_w=power_noise_w,
         noise_k=np.sqrt(np.mean(np.diff(errors_k, axis=0) ** 2, axis=0) / 2) + FINEST_K,
         wander_k=np.sqrt(2) * errors_k.std(axis=0),
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from twin.signals import Floats
 
 DEVIATIONS_95 = 1.96
+LEAST_EXCITATION = 25
+"""Times the variance of the power readings' noise. A mix of heaters that varies less teaches nothing."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Response:
     """The same, per W^2 of even heating."""
     familiar: float
     """The largest such variance at which a sample is judged."""
+    power_noise_w: Floats
     noise_k: Floats
     wander_k: Floats
     """How far the surroundings moved each reading over the baseline."""

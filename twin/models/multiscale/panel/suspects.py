@@ -39,6 +39,7 @@ def locator(model: EffectivePanel, response: Response, lasting: Floats) -> Locat
         tuple(words for words, _ in faults),
         lasting,
         np.pad(model.draughts_k_w, ((0, 1), (0, 0))) @ response.whitening,
+        np.append(response.power_noise_w, 0.01),
         axes[0],
         axes[1],
         cell_names(*cell_counts(grid)),
