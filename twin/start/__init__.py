@@ -1,0 +1,1 @@
+"""Getting started: record a baseline, write a configuration, and check it."""
