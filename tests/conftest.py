@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from simulators import uav
 from simulators.rod import Rod, RodRun
 from tests.support import require
+from tests.views.influxd import Influxd
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +14,13 @@ def shared():
     folder = Path(__file__).resolve().parents[2] / "shared"
     require(folder.is_dir(), "the public data is not beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def influxd(tmp_path_factory):
+    require(shutil.which("influxd"), "influxd is not installed")
+    with Influxd(tmp_path_factory.mktemp("influxd")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -118,9 +118,11 @@ class Monitor:
         return bool(np.mean(residual**2) < SEAM_POWER)
 
     def _table(self, frame: Frame) -> Floats:
-        """The model's channels as columns; names match whatever their letter case."""
-        folded = {name.strip().casefold(): values for name, values in frame.channels.items()}
-        found = [frame.channels.get(name, folded.get(name.casefold())) for name in self.model.channels]
+        """The model's channels as columns, in its units."""
+        channels, wiring = frame.channels, self.model.wiring
+        if channels.keys() != set(self.model.channels):
+            channels = wiring.adapt(channels, {})
+        found = [channels.get(name) for name in self.model.channels]
         shapes = {np.shape(values) for values in found if values is not None}
         if not shapes:
             raise InputError(f"the frame has none of the model's channels ({', '.join(self.model.channels)})")
@@ -129,7 +131,7 @@ class Monitor:
         table = np.empty((shape[0], len(found)))
         for column, values in enumerate(found):
             table[:, column] = np.nan if values is None else values
-        return table
+        return wiring.physical(table)
 
     def _take(self, state: MonitorState, table: Floats, index: int, reports: list[Report]) -> MonitorState:
         """Judge each block that `table`, which starts at `index`, completes."""

@@ -26,7 +26,7 @@ def predict(model: Model, recording: Recording, *, free_run: bool = False) -> di
     if not len(recording):
         raise InputError(f"{recording.source}: there are no samples to predict")
     recording = model.select(recording)
-    table = model.sensors.plausible(recording.matrix(model.channels))
+    table = model.sensors.plausible(model.wiring.physical(recording.matrix(model.channels)))
     if not free_run:
         pieces = list(_one_step(model.twin, table))
     elif isinstance(model.twin, FleetTwin):

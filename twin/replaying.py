@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -130,37 +131,36 @@ def _in_words(interval: dict[str, float]) -> str:
     return "fatigue damage {damage:.2e} (95 %: {low:.2e} to {high:.2e})".format(**interval)
 
 
-def replay(model: Model, recordings: Iterable[Recording], *listeners: Callable[[Report], None]) -> Outcome:
-    """Monitor the recordings, joined end to end. Each listener gets every Report.
+def replay(
+    model: Model, recordings: Iterable[Recording | Iterable[Recording]], *listeners: Callable[[Report], None]
+) -> Outcome:
+    """Monitor the recordings, each whole or in pieces, joined end to end. Each listener gets every Report.
 
     Where one does not carry on the motion of the last, the twin starts again and the evidence stays.
     """
     monitor, outcome, names, index = Monitor(model), Outcome("", model.rate_hz), [], 0
+    fleet = model.twin if isinstance(model.twin, FleetTwin) else None
     for recording in recordings:
-        recording = model.select(recording)
-        notes = list(recording.notes)
-        if isinstance(model.twin, FleetTwin):
-            notes += flight_notes(recording, model.twin)
+        first, missing = index, Counter[str]()
+        if fleet:
             monitor.end_flight()
-        else:
-            _warn_of_loss(recording)
-        outcome.notes += [note for note in notes if note not in outcome.notes]
-        for frame in recording.frames(BATCH_SAMPLES, index):
-            is_seam = frame.index == index > 0 and not monitor.continues(frame)
-            outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))
-            for listener in listeners:
-                listener(report)
-        index += len(recording)
-        names.append(recording.source)
+        for piece in map(model.select, [recording] if isinstance(recording, Recording) else recording):
+            names += [piece.source] * (index == first)
+            missing.update({name: int(np.isnan(values).sum()) for name, values in piece.channels.items()})
+            notes = [*piece.notes, *(flight_notes(piece, fleet) if fleet else ())]
+            outcome.notes += [note for note in notes if note not in outcome.notes]
+            for frame in piece.frames(BATCH_SAMPLES, index):
+                is_seam = frame.index == first > 0 and not monitor.continues(frame)
+                outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))
+                for listener in listeners:
+                    listener(report)
+            index += len(piece)
+        if index > first and not fleet:
+            _warn_of_loss(names[-1], {name: count / (index - first) for name, count in missing.items()})
     outcome.name, outcome.samples = " + ".join(names), index
     return outcome
 
 
-def _warn_of_loss(recording: Recording) -> None:
-    shares = {
-        name: float(np.isnan(values).mean()) for name, values in recording.channels.items() if len(values)
-    }
+def _warn_of_loss(source: str, shares: dict[str, float]) -> None:
     if lossy := [f"{100 * share:.3g} % of {name}" for name, share in shares.items() if share >= NOTABLE_LOSS]:
-        warnings.warn(
-            f"{recording.source}: values are missing: {', '.join(lossy)}", DataWarning, stacklevel=3
-        )
+        warnings.warn(f"{source}: values are missing: {', '.join(lossy)}", DataWarning, stacklevel=3)

@@ -8,16 +8,8 @@ from playwright.sync_api import expect
 
 from simulators.rod import RodRun
 from tests.support import require, wait_until
-from tests.views.influxd import Influxd
 from tests.views.made_up import AWKWARD_NAMES
 from tests.views.plant import chromium, running_plant
-
-
-@pytest.fixture(scope="session")
-def influxd(tmp_path_factory):
-    require(shutil.which("influxd"), "influxd is not installed")
-    with Influxd(tmp_path_factory.mktemp("influxd")) as server:
-        yield server
 
 
 @pytest.fixture

@@ -16,6 +16,15 @@ FleetModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="From `twin fleet fit --airframe`, or `twin fleet calibrate`.")
 ]
 ModelOut = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")]
+From = Annotated[
+    str | None,
+    typer.Option("--from", metavar="TIME", help="Start here: seconds into each, or a date and time."),
+]
+To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop here.")]
+Channels = Annotated[
+    Path | None, typer.Option(metavar="TOML", help="A channel table: other names, sensitivities and signs.")
+]
+SOURCES_HELP = "files, folders, or influxdb://HOST:PORT/BUCKET/MEASUREMENT."
 FalseAlarmHours = Annotated[float, typer.Option(metavar="H", help="Mean time between false alarms.")]
 ReportOption = Annotated[Path | None, typer.Option(metavar="HTML", help="Also write the plots as one page.")]
 

@@ -3,7 +3,17 @@ from typing import Annotated
 
 import typer
 
-from twin.cli._shared import FalseAlarmHours, ModelOut, ReportOption, check_targets, showing_progress
+from twin.cli._shared import (
+    SOURCES_HELP,
+    Channels,
+    FalseAlarmHours,
+    From,
+    ModelOut,
+    ReportOption,
+    To,
+    check_targets,
+    showing_progress,
+)
 
 
 def _names(text: str) -> list[str]:
@@ -12,7 +22,7 @@ def _names(text: str) -> list[str]:
 
 def command(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Recordings of the healthy structure.")
+        list[str], typer.Argument(metavar="FILE...", help=f"Healthy recordings: {SOURCES_HELP}")
     ],
     out: ModelOut,
     inputs: Annotated[str, typer.Option(metavar="A,B", help="The measured loads.")] = "",
@@ -25,16 +35,30 @@ def command(
     ] = None,
     false_alarm_hours: FalseAlarmHours = 720,
     report: ReportOption = None,
+    channels: Channels = None,
+    start: From = None,
+    end: To = None,
 ) -> None:
     """Learn and calibrate a twin from healthy recordings."""
-    check_targets([out, report], [*files, structure])
+    from twin.sources.source import read_all, sources_of
+
+    sources = sources_of(files, start, end)
+    check_targets([out, report], [*(source.path for source in sources), structure, channels])
     with showing_progress(log=True) as tell:
         tell("Reading the recordings")
-        from twin.fitting import fit
-        from twin.readers import read_alike
+        from twin.api import fit
 
-        recordings = read_alike(files, rate)
-        model = fit(recordings, _names(inputs), _names(outputs), structure, rate, false_alarm_hours, tell)
+        recordings = read_all(sources, rate)
+        model = fit(
+            recordings,
+            inputs=_names(inputs),
+            outputs=_names(outputs),
+            structure=structure,
+            channels=channels,
+            rate_hz=rate,
+            false_alarm_hours=false_alarm_hours,
+            progress=tell,
+        )
         model.save(out)
         if report:
             tell("Writing the report")

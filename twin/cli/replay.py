@@ -1,24 +1,34 @@
 import json
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twin.cli._shared import ModelArgument, ReportOption, check_targets, showing_progress
+from twin.cli._shared import (
+    SOURCES_HELP,
+    Channels,
+    From,
+    ModelArgument,
+    ReportOption,
+    To,
+    check_targets,
+    showing_progress,
+)
 
 if TYPE_CHECKING:
     from twin.findings import Report
 
 
-def _progress(tell: Callable[[str], None], rate_hz: float, seconds: float) -> Callable[["Report"], None]:
-    return lambda report: tell(f"Replaying: {report.ends.max(initial=0) / rate_hz:.0f} of {seconds:.0f} s")
+def _progress(tell: Callable[[str], None], rate_hz: float) -> Callable[["Report"], None]:
+    return lambda report: tell(f"Replaying: {report.ends.max(initial=0) / rate_hz:.0f} s")
 
 
 def command(
     model_file: ModelArgument,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Recordings: {SOURCES_HELP}")],
     join: Annotated[
         bool, typer.Option("--join", help="Treat the files as one recording, end to end.")
     ] = False,
@@ -31,44 +41,53 @@ def command(
         str | None, typer.Option(metavar="URL", help="Also write the results to InfluxDB.")
     ] = None,
     bucket: Annotated[str, typer.Option(help="The InfluxDB bucket or database.")] = "twin",
+    channels: Channels = None,
+    start: From = None,
+    end: To = None,
 ) -> None:
     """Run the monitor over recordings."""
-    check_targets([report], [model_file, *files])
-    from twin.fleet.reading import read_for
+    from twin.channel_table import read_channel_table
     from twin.models import load
     from twin.replaying import replay
+    from twin.sources.source import nothing_within, sources_of
 
-    model, page, alarmed = load(model_file), None, False
+    sources = sources_of(files, start, end)
+    check_targets([report], [model_file, channels, *(source.path for source in sources)])
+    model, table, page, outcomes = load(model_file), read_channel_table(channels), None, []
     if report:
         from twin.web.report import HtmlReport
 
         page = HtmlReport(model, title=model_file.name)
-    for group in [files] if join else [[file] for file in files]:
+    for group in [sources] if join else [[source] for source in sources]:
         with showing_progress() as tell, ExitStack() as stack:
-            tell(f"Reading {group[0]}")
-            recordings = [read_for(model, file) for file in group]
-            seconds = sum(map(len, recordings)) / model.rate_hz
-            listeners = [_progress(tell, model.rate_hz, seconds)]
+            tell(f"Reading {group[0].name}")
+            recordings = (source.for_model(model, table) for source in group)
+            if (begun := next(((piece, rest) for rest in recordings for piece in rest), None)) is None:
+                continue
+            first, rest = begun
+            listeners = [_progress(tell, model.rate_hz)]
             if page:
                 more = f" and {len(group) - 1} more, joined" if len(group) > 1 else ""
-                listeners.append(page.follow(f"{group[0]}{more}", recordings[0].start_s))
+                listeners.append(page.follow(first.source + more, first.start_s))
             if influxdb:
                 from twin.outputs.influx import replay_writer
 
+                pieces = (piece for source in group for piece in source.for_model(model))
                 writer = replay_writer(
                     influxdb,
                     bucket,
-                    asset=group[0].stem,
+                    asset=Path(first.source).stem,
                     model=model,
-                    start_s=recordings[0].start_s,
-                    seconds=seconds,
+                    start_s=first.start_s,
+                    seconds=sum(len(piece) / (piece.rate_hz or model.rate_hz) for piece in pieces),
                 )
                 listeners.append(stack.enter_context(writer))
-            outcome = replay(model, recordings, *listeners)
+            outcomes.append(outcome := replay(model, chain([chain([first], rest)], recordings), *listeners))
         if page:
             page.conclude(outcome)
         print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
-        alarmed |= bool(outcome.alarms)
+    if not outcomes:
+        raise nothing_within(sources)
     if page and report:
         page.write(report)
-    raise typer.Exit(fail_on_alarm and alarmed)
+    raise typer.Exit(fail_on_alarm and any(outcome.alarms for outcome in outcomes))

@@ -11,11 +11,19 @@ from twin.readers.flight import log_format
 from twin.signals import Recording
 
 
+def takes_any_rate(model: Model) -> bool:
+    return isinstance(model.twin, FleetTwin)
+
+
+def rate_for(model: Model, path: Path | None) -> float | None:
+    """To read with. A flight log is resampled to it, and any other source must agree with it."""
+    return model.rate_hz if not takes_any_rate(model) or (path and log_format(path)) else None
+
+
 def read_for(model: Model, data: Any) -> Recording:
-    """From a file, a data frame or an array. A fleet twin takes any rate, and other twins only their own."""
+    """From a file, a data frame or an array."""
     if isinstance(data, Recording):
         return data
-    rate_hz = None if isinstance(model.twin, FleetTwin) else model.rate_hz
-    if not isinstance(data, str | PathLike):
-        return from_columns(data, rate_hz)
-    return read(data, model.rate_hz if log_format(Path(data)) else rate_hz)
+    if isinstance(data, str | PathLike):
+        return read(data, rate_for(model, Path(data)))
+    return from_columns(data, rate_for(model, None))

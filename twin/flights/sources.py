@@ -11,10 +11,12 @@ import numpy as np
 from twin.errors import InputError
 from twin.readers import read
 from twin.readers.flight import FORMAT_BY_SUFFIX, log_format, read_logs
-from twin.readers.flight.log import GRAVITY_M_S2, UNITS, FlightLog
+from twin.readers.flight.log import UNITS, FlightLog
 from twin.readers.flight.readings import EARLIEST_S
+from twin.readers.table import naming
 from twin.signals import Recording
-from twin.signals.recording import plain_unit
+from twin.signals.names import find
+from twin.signals.recording import converted
 from twin.signals.resampling import Series, series_of
 
 SUFFIXES = {*FORMAT_BY_SUFFIX, ".csv", ".tsv", ".parquet", ".pq", ".mat"}
@@ -22,17 +24,7 @@ OWN_TABLE = b"airframe,status,reasons,"
 """How the CSV of an earlier run starts."""
 SURFACES = ("aileron", "elevator", "rudder")
 OF_FLIGHT = ("accel_z", "airspeed", "altitude")
-ANGLES = {"rad": 1.0, "deg": np.pi / 180, "°": np.pi / 180}
 HALF_TRAVEL_RAD = np.radians(25)
-FACTORS = {
-    "m/s^2": {"m/s2": 1.0, "m/s/s": 1.0, "g": GRAVITY_M_S2, "mg": GRAVITY_M_S2 / 1e3},
-    "rad": ANGLES,
-    "rad/s": {f"{name}/s": factor for name, factor in ANGLES.items()},
-    "m/s": {"m/s": 1.0, "km/h": 1 / 3.6, "kt": 1852 / 3600, "kn": 1852 / 3600, "ft/s": 0.3048},
-    "m": {"m": 1.0, "ft": 0.3048},
-    "travel": {"%": 0.01} | {name: factor / HALF_TRAVEL_RAD for name, factor in ANGLES.items()},
-    "": {"count": 1.0},
-}
 
 
 @dataclass(frozen=True)
@@ -112,11 +104,12 @@ def _as_log(recording: Recording) -> FlightLog:
 
 def _series(recording: Recording, name: str, unit: str) -> Series | None:
     """A channel with no unit is taken to be in ours."""
-    own = next((each for each in recording.channels if each.casefold() == name), None)
+    own = find(name, recording.channels, {})
     if own is None or (series := series_of(recording, own)) is None:
         return None
-    stated = plain_unit(recording.units.get(own, ""))
-    if stated and stated not in FACTORS[unit]:
-        known = ", ".join(FACTORS[unit])
-        raise InputError(f"{recording.source}: {own} is in {recording.units[own]}; use one of {known}")
-    return Series(series.times_s + recording.start_s, series.values * FACTORS[unit].get(stated, 1.0))
+    values, stated = series.values, recording.units.get(own, "")
+    if unit == "travel":
+        unit, full = {"": ("", 1.0), "%": ("%", 100.0)}.get(stated, ("rad", HALF_TRAVEL_RAD))
+        values = values / full
+    with naming(recording.source):
+        return Series(series.times_s + recording.start_s, converted(own, values, stated, unit))

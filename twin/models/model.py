@@ -1,6 +1,6 @@
 """A model: a twin, its baseline and its thresholds, in one file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
+from twin.signals.wiring import Sensor, Wiring, calibrated
 
 FORMAT, FORMAT_VERSION = "twin model", 2
 LARGEST_FILE_BYTES = 1 << 30
@@ -34,6 +35,7 @@ class Model:
     rule: Rule | None
     """Both are None for a fleet's model, which has seen no healthy flights and so gives no verdict."""
     summary: FitSummary | Remarks
+    table: tuple[Sensor, ...] | None = None
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -46,6 +48,10 @@ class Model:
     @property
     def block_samples(self) -> int:
         return self.observer.block_samples if self.observer else BLOCK_SAMPLES
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.channels, self.units, self.table or ())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -65,11 +71,14 @@ class Model:
         return self.twin
 
     def select(self, recording: Recording) -> Recording:
-        """The model's channels from a recording, which must agree with it in rate and units."""
+        """The model's channels from a recording, as a monitor takes them."""
         if isinstance(self.twin, FleetTwin):
             return flight_channels(recording, self.twin.airframe, needs_gauges=self.rule is not None)
         recording.require_rate(self.rate_hz, "the model's")
-        return recording.select(self.channels, self.units)
+        if not self.table:
+            return recording.select(self.channels, self.units)
+        physical = calibrated(recording, self.table).select(self.channels, self.units)
+        return replace(physical, channels=self.wiring.raw(physical.channels), units={})
 
     def save(self, path: str | Path) -> None:
         save(self, path)

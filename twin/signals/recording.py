@@ -1,6 +1,5 @@
 """A whole recording on a uniform time grid."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +8,8 @@ import numpy as np
 from twin.errors import InputError
 from twin.signals.arrays import Floats, Integers
 from twin.signals.frame import Frame
+from twin.signals.names import find, suggestion
+from twin.signals.units import SAME, conversion
 
 RATE_TOLERANCE = 1e-3
 """Relative difference below which two sample rates are the same: time columns are rounded."""
@@ -38,34 +39,30 @@ class Recording:
         return len(next(iter(self.channels.values()), ()))
 
     def name_of(self, wanted: str) -> str:
-        """This recording's spelling of a channel's name, ignoring letter case, outer spaces and a unit."""
-        if wanted in self.channels:
-            return wanted
-        spellings = {
-            name: (name, f"{name} [{self.units.get(name)}]", f"{name} ({self.units.get(name)})")
-            for name in self.channels
-        }
-        matches = [
-            name
-            for name in spellings
-            if wanted.strip().casefold() in (each.strip().casefold() for each in spellings[name])
-        ]
-        if len(matches) != 1:
-            raise InputError(f"{self.source}: no channel named {wanted!r}; it has {', '.join(self.channels)}")
-        return matches[0]
+        """This recording's spelling of a channel's name."""
+        if (name := find(wanted, self.channels, self.units)) is None:
+            raise InputError(
+                f"{self.source}: no channel named {wanted!r}; it has {', '.join(self.channels)}"
+                + suggestion(wanted, self.channels)
+            )
+        return name
 
     def select(self, names: Sequence[str], units: Mapping[str, str]) -> "Recording":
-        """Just these channels, under these names. One that states a unit other than `units` is refused."""
+        """Just these channels, under these names, and converted where they state other `units`."""
         own = {name: self.name_of(name) for name in names}
         stated = {name: self.units[own[name]] for name in names if self.units.get(own[name])}
-        for name, unit in stated.items():
-            if units.get(name) and plain_unit(unit) != plain_unit(units[name]):
-                raise InputError(f"{self.source}: {name} is in {unit}, but it must be in {units[name]}")
+        try:
+            channels = {
+                name: converted(name, self.channels[own[name]], stated.get(name, ""), units.get(name, ""))
+                for name in names
+            }
+        except InputError as error:
+            raise InputError(f"{self.source}: {error}") from None
         rates_hz = self.logged_rates_hz
         return replace(
             self,
-            channels={name: self.channels[own[name]] for name in names},
-            units=stated,
+            channels=channels,
+            units={name: units.get(name) or unit for name, unit in stated.items()},
             logged_rates_hz={name: rates_hz[own[name]] for name in names if own[name] in rates_hz},
             auxiliary=frozenset(),
         )
@@ -91,6 +88,13 @@ class Recording:
             yield Frame(first_index + start, piece)
 
 
-def plain_unit(unit: str) -> str:
-    """One spelling for m/s², m/s^2 and M / S**2."""
-    return "".join(mark for mark in unicodedata.normalize("NFKC", unit).casefold() if mark not in " ^*")
+def converted(name: str, values: Floats, stated: str, wanted: str) -> Floats:
+    """Unchanged where either unit is unknown."""
+    try:
+        scale, offset = conversion(stated, wanted) if stated and wanted else SAME
+    except InputError:
+        raise InputError(
+            f"{name} is in {stated}, which cannot be converted to {wanted}; a channel table can give a "
+            "sensor's sensitivity"
+        ) from None
+    return values if (scale, offset) == SAME else scale * values + offset

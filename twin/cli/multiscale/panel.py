@@ -21,8 +21,10 @@ def command(
         tell("Reading the recordings")
         from twin.mechanics.panel_file import read_panel
         from twin.multiscale.panel import fit_panel
-        from twin.readers import read_alike
+        from twin.readers import read
 
-        model = fit_panel(read_panel(description), read_alike(files, rate), rate, false_alarm_hours, tell)
+        model = fit_panel(
+            read_panel(description), [read(file, rate) for file in files], rate, false_alarm_hours, tell
+        )
         model.save(out)
     print(*model.summary.lines(), f"Wrote {out}", sep="\n")

@@ -49,7 +49,7 @@ class Own:
         mean, valid = predicted + trimmed.shift, trimmed.steady
         band = mean + np.pad(self.bounds, ((1, 0), (0, 0)))[:, None] * trimmed.noise
         error, swing = (
-            np.where(valid[:, None], part / trimmed.noise, 0)
+            np.divide(part, trimmed.noise, np.zeros(part.shape), where=valid[:, None])
             for part in (flown.readings - mean, trimmed.swing)
         )
         each = swing[:, None, :] * self.whitening.T

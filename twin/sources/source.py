@@ -1,0 +1,86 @@
+"""A command's FILE arguments, as recordings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from twin.channel_table import apply_table
+from twin.errors import InputError
+from twin.readers import read
+from twin.readers.flight import log_format
+from twin.signals import Recording
+from twin.signals.wiring import Sensor
+from twin.sources.folders import recordings_in
+from twin.sources.span import Span
+
+if TYPE_CHECKING:
+    from twin.models import Model
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    span: Span
+
+    @property
+    def path(self) -> Path | None:
+        return None if "://" in self.name else Path(self.name)
+
+    @property
+    def is_log(self) -> bool:
+        return bool(self.path and log_format(self.path))
+
+    def pieces(self, rate_hz: float | None, *, whole: bool = False) -> Iterator[Recording]:
+        """Consecutive pieces, or at most one if `whole`; none if the span misses the recording."""
+        if self.path:
+            return self.span.trim([read(self.path, rate_hz)])
+        from twin.sources.influx import read_influx
+
+        return self.span.trim([read_influx(self.name, self.span, rate_hz)])
+
+    def for_model(self, model: "Model", table: tuple[Sensor, ...] = ()) -> Iterator[Recording]:
+        """Nothing is read until the first piece is asked for."""
+        from twin.fleet.reading import rate_for, takes_any_rate
+
+        for piece in self.pieces(rate_for(model, self.path), whole=takes_any_rate(model)):
+            yield apply_table(piece, table)
+
+
+def sources_of(
+    arguments: Sequence[str | PathLike[str]], start: str | float | None = None, end: str | float | None = None
+) -> list[Source]:
+    """A folder stands for the recordings in it."""
+    names, span = [], Span.of(start, end)
+    for argument in map(fspath, arguments):
+        if "://" in argument:
+            if argument.partition("://")[0].lower() not in ("influxdb", "influxdbs"):
+                raise InputError("a URL must look like influxdb://host:8086/bucket/measurement")
+            names.append(argument)
+        elif not Path(argument).is_dir():
+            names.append(str(Path(argument)))
+        elif files := recordings_in(Path(argument)):
+            names += map(str, files)
+        else:
+            raise InputError(
+                f"{argument}: there are no recordings in this folder (subfolders are not searched)"
+            )
+    return [Source(name, span) for name in names]
+
+
+def nothing_within(sources: Sequence[Source]) -> InputError:
+    others = f" and the {len(sources) - 1} others" if len(sources) > 1 else ""
+    return InputError(f"{sources[0].name}{others}: there are no samples between --from and --to")
+
+
+def read_all(sources: Sequence[Source], rate_hz: float | None) -> list[Recording]:
+    """Those that reach into the span, whole, with every flight log at the first one's rate."""
+    recordings, log_rate_hz = [], rate_hz
+    for source in sources:
+        for recording in source.pieces(log_rate_hz if source.is_log else rate_hz, whole=True):
+            recordings.append(recording)
+            log_rate_hz = recording.rate_hz if source.is_log else log_rate_hz
+    if sources and not recordings:
+        raise nothing_within(sources)
+    return recordings
