@@ -18,7 +18,7 @@ from twin.signals import Floats, Integers
 
 MOST_LINKS = 8
 """A lumped region with more couplings than this is described by a chain of this many."""
-MOST_PRINCIPAL_LINKS, ENERGY_SHARE = 4, 0.95
+MOST_PRINCIPAL_LINKS, ENERGY_SHARE = 4, 0.99
 MOST_MISFIT = 1e-3
 """Of the forces in a DOF's equation: what a rigid motion may leave unbalanced, if the mesh is the model's."""
 
@@ -117,15 +117,17 @@ def _faces(structure: Structure, ring: Integers) -> list[Integers]:
 
 
 def _spring_stiffness(structure: Structure, dofs: Integers) -> _Forces:
-    """Each coupling between like directions as a spring. Unlike a beam or solid, that resists turning."""
-    block, directions = (
-        sparse.coo_array(structure.matrices.stiffness[:, dofs][dofs]),
-        structure.layout.directions,
-    )
-    alike = (directions[dofs[block.row]] == directions[dofs[block.col]]) & (block.row != block.col)
+    """Each coupling between like directions as a spring.
+
+    Such springs resist a rigid turn. So where there are rotations, those alone measure the bending.
+    """
+    block, layout = sparse.coo_array(structure.matrices.stiffness[:, dofs][dofs]), structure.layout
+    directions, turning = layout.directions[dofs], layout.rotations[dofs]
+    bending = ~turning & (abs(block) @ turning > 0)
+    alike = (directions[block.row] == directions[block.col]) & (block.row != block.col) & ~bending[block.row]
     springs = sparse.csr_array((np.abs(block.data) * alike, block.coords), block.shape)
     # One node alone is held to the ground.
-    own = csgraph.laplacian(springs) if alike.any() else block
+    own = csgraph.laplacian(springs) if alike.any() else sparse.diags_array(block.diagonal() * ~bending)
     return lambda x: np.asarray(own @ x)
 
 

@@ -25,8 +25,8 @@ _INITIALS = {"mass": "m", "damping": "b", "stiffness": "k"}
 class Model(NamedTuple):
     matrices: Matrices
     layout: Layout
-    rows: int
-    """Of the user's matrices."""
+    whole: Layout
+    """With the held DOFs too."""
     shapes: Floats | None = None
 
 
@@ -130,7 +130,7 @@ def _from_modes(file: StructureFile, path: Path, mesh: Mesh | None) -> Model:
     omega = 2 * np.pi * frequencies_hz
     modal = (sparse.diags_array(each, format="csc") for each in (omega**0, 2 * ratios * omega, omega**2))
     shapes = shapes / np.sqrt(mass_kg) / np.where(layout.rotations, length_m, 1)[:, None]
-    return Model(_damped(file, Matrices(*modal)), layout, len(layout), shapes)  # type: ignore[arg-type]
+    return Model(_damped(file, Matrices(*modal)), layout, layout, shapes)  # type: ignore[arg-type]
 
 
 def read_model(file: StructureFile, folder: Path) -> Model:
@@ -156,4 +156,4 @@ def read_model(file: StructureFile, folder: Path) -> Model:
         sparse.csc_array(to_si.T @ parts.pop(role) @ to_si * (mass_kg / time_s**power))
         for power, role in enumerate(_INITIALS)
     )
-    return Model(_damped(file, Matrices(mass, damping, stiffness)), layout.only(free), size)
+    return Model(_damped(file, Matrices(mass, damping, stiffness)), layout.only(free), layout)

@@ -49,16 +49,16 @@ def _numbered(model: Model, numbers: list[int]) -> Integers:
     """Those of the DOFs that can move."""
     if model.shapes is not None:
         raise InputError("mode shapes have no DOF numbers; name nodes")
-    if absent := [number for number in numbers if not 1 <= number <= model.rows]:
-        raise InputError(f"there is no DOF {absent[0]}: the matrices have DOFs 1 to {model.rows}")
+    if absent := [number for number in numbers if not 1 <= number <= len(model.whole)]:
+        raise InputError(f"there is no DOF {absent[0]}: the matrices have DOFs 1 to {len(model.whole)}")
     return np.flatnonzero(np.isin(model.layout.numbers, numbers))
 
 
 def _of_nodes(model: Model, nodes: list[int]) -> Integers:
-    """Their DOFs. A node of the mesh may have none, for being held."""
+    """Their DOFs. A node may have none, for being held."""
     layout = model.layout
     placed = layout.mesh.points if layout.mesh else {}
-    if absent := [node for node in np.setdiff1d(nodes, layout.nodes).tolist() if node not in placed]:
+    if absent := [node for node in np.setdiff1d(nodes, model.whole.nodes).tolist() if node not in placed]:
         raise InputError(f"the model has no node {absent[0]}, or a support holds it")
     return np.flatnonzero(np.isin(layout.nodes, nodes))
 

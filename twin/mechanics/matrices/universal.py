@@ -9,7 +9,7 @@ from twin.errors import InputError
 from twin.mechanics.layout import Mesh
 from twin.signals import Floats, Integers
 
-MOST_SHAPES = 400
+MOST_SHAPES, MOST_UNLIKENESS = 400, 4.0
 NORMAL_MODE, COMPLEX_MODES = 2, (3, 7)
 
 
@@ -56,6 +56,14 @@ def _mode(each: dict[str, Any]) -> tuple[float, float, Floats]:
     return frequency_hz, ratio, shape / np.sqrt(mass if mass > 0 else np.mean(shape**2) or 1)
 
 
+def _plausible(shapes: Floats) -> Floats:
+    """Modes of unit mass are alike in size. One that is not has a made-up modal mass."""
+    if not len(shapes) or not (sizes := np.linalg.norm(shapes, axis=0)).all():
+        raise InputError("a shape is zero at all the nodes that the shapes have in common")
+    factors = np.quantile(sizes, 0.5, method="nearest") / sizes
+    return np.asarray(shapes * np.where(np.abs(np.log(factors)) > np.log(MOST_UNLIKENESS), factors, 1))
+
+
 def read_shapes(path: Path) -> Shapes:
     sets = [each for each in _data_sets(path, 55) if each["analysis_type"] in (NORMAL_MODE, *COMPLEX_MODES)]
     poles = {each.get("eig") for each in sets}
@@ -74,4 +82,4 @@ def read_shapes(path: Path) -> Shapes:
     # A test writes zeros for the directions that it did not measure.
     node, direction = np.nonzero(np.isfinite(shapes).all(axis=2) & shapes.any(axis=2))
     labels = np.column_stack([nodes[node], direction + 1])
-    return Shapes(np.array(frequencies_hz), np.array(ratios), labels, shapes[node, direction])
+    return Shapes(np.array(frequencies_hz), np.array(ratios), labels, _plausible(shapes[node, direction]))

@@ -123,12 +123,15 @@ def _boundary_motion(network: Network, main: Network, segments: list[Segment]) -
 
 
 def _has_interface(discretisation: Discretisation) -> bool:
-    structure, moving = discretisation.structure, discretisation.moving
+    """Whether Q is a few forces, on a structure that is held still and moved by known loads."""
+    structure = discretisation.structure
+    if structure.shapes is not None or discretisation.hidden_loads or discretisation.moving.drifting.size:
+        return False
+    outside, moved = _inside_and_outside(structure)[1], any(load.base for load in structure.loads.values())
     return (
-        structure.shapes is None
-        and {load.base for load in structure.loads.values()} == {False}
-        and not moving.drifting.size
-        and 0 < len(_inside_and_outside(structure)[1]) <= MOST_INTERFACE_DOFS
+        not moved
+        and 0 < len(outside) <= MOST_INTERFACE_DOFS
+        and not structure.layout.rotations[outside].any()
     )
 
 

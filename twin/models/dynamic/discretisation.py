@@ -35,6 +35,8 @@ class Discretisation:
     force_units_n: Floats
     response_units: Floats
     state_units: Floats
+    hidden_loads: bool = False
+    """Whether loads that nobody measures cause much of the motion."""
 
     @classmethod
     def of(cls, structure: Structure, rate_hz: float, segments: Sequence[Segment]) -> "Discretisation":
@@ -146,7 +148,11 @@ class Discretisation:
         force_units_n = np.concatenate([load_units_n, link_units[:, 0] / (flexibility_m_per_n + 1e-30)])
         state_units = np.maximum(sizes, 0.01 * sizes.max())
         return replace(
-            self, force_units_n=force_units_n, response_units=response_units, state_units=state_units
+            self,
+            force_units_n=force_units_n,
+            response_units=response_units,
+            state_units=state_units,
+            hidden_loads=bool(unexplained.max() > sizes.max() / 2),
         )
 
     @property
@@ -157,6 +163,8 @@ class Discretisation:
         system, ports = self._sampled(self.kept)
         scaled = rescaled(system, self.force_units_n, self.response_units, self.state_units)
         network = assemble(scaled, ports, len(ports.outputs))
+        if len(self.links) > 1:
+            return network  # Telling regions apart takes each mode's true stretch.
         # Sampling inflates the response of a mode near the Nyquist frequency to a force that is fed back,
         # until a stiff link makes the step unstable. They barely stretch a link, so it sees less of them.
         half_angle = np.abs(np.angle(np.linalg.eigvals(system.blocks))).max(axis=1) / 2

@@ -8,6 +8,8 @@ from twin.signals import Floats
 
 UNEXPLAINED_SHARES = (1.0, 0.3, 0.1, 0.03, 0.01)
 """To try in turn. A high gain forgives wrong frequencies, so a fit starts there."""
+RIGID_DECAY = 0.01
+"""A free body forgets no error in its load, so the sensors must keep correcting it."""
 
 
 def with_kalman_gain(
@@ -22,10 +24,13 @@ def with_kalman_gain(
     return network.with_gain(np.linalg.solve(innovation, (transition @ spread @ readout.T + cross).T).T)
 
 
-def with_unexplained(network: Network, modes: int, share: float, sensor_noise: Floats) -> Network:
+def with_unexplained(
+    network: Network, modes: int, share: float, sensor_noise: Floats, rigid: int = 0
+) -> Network:
     """The gain if `share` of each mode's motion came from loads that nobody measures."""
     decay = np.zeros(len(network.rotation))
     decay[:modes] = 1 - np.abs(np.linalg.det(network.rotation[:modes]))
+    decay[:rigid] = RIGID_DECAY
     return with_kalman_gain(
         network, np.diag(np.repeat(share**2 * decay / 2 + 1e-14, 2)), np.diag(sensor_noise)
     )

@@ -76,12 +76,15 @@ def _strength_changes(nominal: Network, modes: int, doubt: float) -> list[Floats
     ]
 
 
-def _fine_changes(nominal: Network, modes: int) -> list[Floats]:
+def _fine_changes(nominal: Network, discretisation: Discretisation) -> list[Floats]:
     """Those, and each mode's shape at the sensors and the loads, the feedthrough and the gain."""
+    modes = discretisation.kept
     modal, loads = slice(2 * modes), nominal.packed.inputs
     shapes = directions.pair_norms(nominal.readout[:, modal].T).T
     readout = np.zeros_like(nominal.readout)
-    readout[:, modal] = SHAPE_DOUBT * (shapes + 0.3 * shapes.max(axis=0))
+    # Free shapes would bend to the colour of an unmeasured load, and then point at the wrong region.
+    if not discretisation.hidden_loads:
+        readout[:, modal] = SHAPE_DOUBT * (shapes + 0.3 * shapes.max(axis=0))
     readout[:, modal.stop : modal.stop + 2 * loads] = readout[:, nominal.input_columns] = 0.01
     gain = np.zeros_like(nominal.gain)
     gain[modal] = 2 * directions.pair_norms(np.linalg.norm(nominal.gain[modal], axis=1, keepdims=True))
@@ -113,7 +116,7 @@ def _draft(discretisation: Discretisation, train: list[Segment], held: list[Segm
     noise = sensor_noise(train)
     drafts: list[_Draft] = []
     for share in UNEXPLAINED_SHARES:
-        network = with_unexplained(network, modes, share, noise)
+        network = with_unexplained(network, modes, share, noise, discretisation.moving.modes.rigid)
         nominal = nominal.with_gain(network.gain)
         network = closure.with_limits(
             refine(network, changes, train, 8, prior=nominal, enough_nats=20), train
@@ -160,7 +163,9 @@ def fit_physical(
         start: Network, laws: Sequence[Law], data: list[Segment], iterations: int, *, shapes: bool = True
     ) -> Network:
         start, prior = (closure.with_laws(each, links, laws) for each in (start, nominal))
-        changes = (_fine_changes if shapes else _coarse_changes)(prior, discretisation.kept)
+        changes = (
+            _fine_changes(prior, discretisation) if shapes else _coarse_changes(prior, discretisation.kept)
+        )
         changes += _law_changes(prior, discretisation, laws, [law for law in laws if law in LAWS_PER_LINK])
         refined = refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
         before, after = (held_out_errors(each, held).nats_per_sample for each in (start, refined))

@@ -1,6 +1,6 @@
 """The changes of the structure that a dynamic twin's score tests look for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,45 +14,18 @@ from twin.signals import Floats, Sensitivity
 
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
 MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
-ALIKE = 1e-3
-"""Changes that differ by less than this share of their energy are not told apart."""
 HARMLESS = "acquisition"
-
-
-def _slopes(
-    network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]
-) -> Iterator[Floats]:
-    """For each segment, (samples, sensors, changes): how the whitened predictions move."""
-    tangent = Tangent(network, np.column_stack(changes), whitening)
-    for segment, start in zip(segments, starts_of(network, segments), strict=True):
-        trace = network.run(start, *segment, traced=True).trace
-        yield tangent.run(tangent.at_rest(), trace, segment.seen)[1]
 
 
 def _energies(network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]) -> Floats:
     """(sensors, changes): how strongly each change shows on each sensor."""
-    slopes = _slopes(network, whitening, changes, segments)
-    return np.asarray(sum(np.square(each, dtype=float).sum(axis=0) for each in slopes))
-
-
-def _set_apart(
-    network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]
-) -> list[Floats]:
-    """Each region's changes, less what those of the other regions can imitate.
-
-    A loose joint lowers the same modes as its neighbour would. This way only its own tests respond.
-    """
-    information = sum(
-        np.einsum("kod,koe->de", slopes, slopes, dtype=float, optimize=True)
-        for slopes in _slopes(network, whitening, changes, segments)
-    )
-    sizes = np.sqrt(np.diag(information)) + 1e-30
-    likeness, mixing = information / np.outer(sizes, sizes), np.eye(len(changes))
-    region = np.arange(len(changes)) // len(REGION_LAWS)
-    for own in (region == number for number in set(region)):
-        others = likeness[np.ix_(~own, ~own)] + ALIKE * np.eye(np.sum(~own))
-        mixing[np.ix_(~own, own)] = -np.linalg.solve(others, likeness[np.ix_(~own, own)])
-    return list((np.column_stack(changes) / sizes @ mixing).T)
+    tangent, total = Tangent(network, np.column_stack(changes), whitening), 0.0
+    for segment, start in zip(segments, starts_of(network, segments), strict=True):
+        trace = network.run(start, *segment, traced=True).trace
+        total = total + np.square(tangent.run(tangent.at_rest(), trace, segment.seen)[1], dtype=float).sum(
+            axis=0
+        )
+    return np.asarray(total)
 
 
 def choose_sensitivities(
@@ -73,10 +46,11 @@ def choose_sensitivities(
     changes = [
         closure.law_change(network, region, law) for region in links.values() for law in REGION_LAWS.values()
     ]
-    if len(links) > 1:
-        changes = _set_apart(network, whitening, changes, segments)
+    # A loose joint lowers the same modes as its neighbour would, so several regions compete in one test.
     labels: list[tuple[str, str, float | None]] = [
-        (f"{region} {law}", f"region {region}", None) for region in links for law in REGION_LAWS
+        (f"{region} {law}", "regions" if len(links) > 1 else f"region {region}", None)
+        for region in links
+        for law in REGION_LAWS
     ]
     modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
     strengths = _energies(
@@ -100,7 +74,7 @@ def choose_sensitivities(
             group,
             tuple(outputs[i] for i in np.argsort(-energy) if energy[i] >= 0.3 * energy.max()),
             hz,
-            localised=group.startswith("region"),
+            localised=group.startswith("region "),
             harmless=group == HARMLESS,
         )
         for (name, group, hz), energy in zip(labels, energies, strict=True)
