@@ -1,4 +1,4 @@
-"""The paper's plots: a field's mean and standard deviation over all flights, the data beside the generator."""
+"""The paper's plots: mean and standard deviation over all flights, the data beside the generator."""
 
 from base64 import b64encode
 from html import escape
@@ -15,7 +15,8 @@ from twin.signals import Floats
 
 _SHELL_COMPONENTS = ("$u_x$", "$u_y$", "$u_z$", r"$\theta_x$", r"$\theta_y$", r"$\theta_z$")
 _PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title}</title>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{title}</title>
 <style>body {{font: 16px/1.5 system-ui; max-width: 70em; margin: 2em auto; padding: 0 1em}}
 img {{max-width: 100%}}</style>
 <h1>{title}</h1>

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from twin.errors import InputError
 from twin.fleet.data import conditions_for
 from twin.models.fleet.generator import Generator
-from twin.models.fleet.generator.basis import leading_vectors, reciprocal
+from twin.models.fleet.generator.basis import ROUND_OFF, leading_vectors, reciprocal
 from twin.models.fleet.generator.checks import numbers
 from twin.signals import Floats
 
@@ -147,6 +147,7 @@ def judge(
     varies, overall_unit = true_pool.deviation > 0, _unit(true_pool.deviation, components)
     if not varies.any():
         raise InputError("y is the same everywhere, so there is nothing to judge by")
+    round_off = 4 * ROUND_OFF * true_pool.deviation
     count = _MANY_DRAWS if draws > 1 and nodes <= _MANY_DRAWS_NODES else _FEW_DRAWS
     found: dict[str, list[Any]] = {name: [] for name in _TITLES}
     for place, (row, truth) in enumerate(zip(table, states, strict=True)):
@@ -155,9 +156,8 @@ def judge(
         (true_mean, true_deviation), (mean, deviation) = _moments(truth), _moments(drawn)
         drawn_pool.add(mean, deviation, count)
         ordered, tail = np.sort(drawn.T.copy(), axis=1), (count + 1) // 40
-        found["coverage"].append(
-            np.mean(((ordered[:, tail - 1] <= truth) & (truth <= ordered[:, -tail]))[:, varies])
-        )
+        low, high = ordered[:, tail - 1] - round_off, ordered[:, -tail] + round_off
+        found["coverage"].append(np.mean(((low <= truth) & (truth <= high))[:, varies]))
         real, made = ((part[:_ENERGY_DRAWS] - mean) * overall_unit for part in (truth, drawn))
         found["energy_score"].append(_mean_distance(real, made) - _mean_distance(made, made) / 2)
         if true_deviation.any():

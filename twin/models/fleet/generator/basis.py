@@ -62,8 +62,8 @@ def _directions(unit: Floats, resolution: Floats, random: np.random.Generator) -
         if enough[:-1].any() or nodes <= _FEW_NODES:
             return vectors[: enough.argmax() + 1 if enough.any() else count], scale
     # Noise shows as a flat spectrum only once every node and every sample has as much of it as the others.
-    rank, scaled = min(_rank_above_noise(energies, unit), most // 2), unit
-    for _ in range(2):
+    rank, scaled = min(_rank_above_noise(energies, unit), most // 2, nodes // 8), unit
+    for _ in range(3):
         kept = vectors[:rank]
         leftover = scaled - scaled @ kept.T @ kept
         noise = np.sqrt(np.mean(leftover**2, axis=0)) + 1e-12
@@ -74,7 +74,7 @@ def _directions(unit: Floats, resolution: Floats, random: np.random.Generator) -
         even = scaled / np.maximum(level, 0.3)
         energies, vectors = leading_vectors(even, min(most, 2 * rank + 32), random)
         found = _rank_above_noise(energies, even)
-        rank = min(found, most // 2)
+        rank = min(found, most // 2, 2 * rank)
     return vectors[:found], scale
 
 

@@ -43,10 +43,10 @@ class FoldedMean:
 
     def can_sharpen(self) -> bool:
         """There are samples enough to learn a prior, and not so many that it could not matter."""
-        return len(self._pool) > 2 and 5 < len(self._x) / len(self._pool) < 200
+        return len(self._pool) > 2 and 100 + 4 * len(self._pool) < len(self._x) < 200 * len(self._pool)
 
     def sharpen(self, usual: Floats, given: Floats, covariances: Floats) -> None:
-        """Of each row's leading residuals, in units of `usual`: a part to take off, and the covariance left."""
+        """Of each row's leading residuals, in units of `usual`: what to take off, and what varies then."""
         pool = grown(self._pool, self._x.shape[1], len(self._x))
         size, outputs = min(covariances.shape[1], MAX_UNKNOWNS // len(pool)), len(usual)
         start = {term: weights[:size] / usual[:size] for term, weights in pool.items()}
@@ -67,6 +67,8 @@ class FoldedMean:
     def add_networks(self, random: np.random.Generator) -> None:
         """First networks that stand in for the polynomial, then ones that correct what is there by then."""
         for stands_in in (True, False):
+            if np.linalg.norm(self.residuals) < 1e-5 * np.linalg.norm(self._targets):
+                return
             wanted = (
                 self._targets if stands_in else self._targets - self._without(k)(self._x)
                 for k in range(FOLDS)

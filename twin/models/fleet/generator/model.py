@@ -116,7 +116,7 @@ class Generator:
             yield self._framed(out).reshape(-1, nodes)
 
     def sample_on(self, device: str, x: ArrayLike, draws: int, seed: int = 0) -> "Tensor":
-        """Like `sample`, made and left on a torch device such as "cuda", with that device's random numbers."""
+        """Like `sample`, made and left on a torch device such as "cuda", from its random numbers."""
         import torch
 
         if device not in self._placed:

@@ -16,7 +16,7 @@ _WIDTHS = (0.12, 0.2, 0.35)
 
 
 def _scored(codes: Floats, width: float) -> Floats:
-    """The density's score at each code, over its mean slope. Each half of the codes is scored by the other."""
+    """The density's score at each code, over its mean slope. Each half is scored by the other."""
     step, scores, slopes = _EDGES[1] - _EDGES[0], np.empty(len(codes)), np.empty(len(codes))
     centres = _EDGES[1:] - step / 2
     for own, other in ((slice(0, None, 2), slice(1, None, 2)), (slice(1, None, 2), slice(0, None, 2))):

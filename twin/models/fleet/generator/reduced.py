@@ -1,4 +1,4 @@
-"""A field as coefficients on a few shapes: a conditional mean, scatter about it, and any noise of the nodes."""
+"""A field as coefficients on a few shapes: a conditional mean, scatter about it, and the nodes' noise."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

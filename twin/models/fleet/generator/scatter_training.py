@@ -11,7 +11,7 @@ from twin.signals import Floats, Mask
 
 MAX_LATENTS = 10
 _BATCH, _STEPS = 192, 300
-_STRICT, _USUAL, _LOOSER = 6.0, 1.5, (0.5, 0.15)  # strengths of the lasso
+_PROHIBITIVE, _STRICT, _USUAL, _LOOSER = 50.0, 6.0, 1.5, (0.5, 0.15)  # strengths of the lasso
 
 
 def _start(rows: Rows, leading: int, along_mean: Floats | None, random: np.random.Generator) -> Autoencoder:
@@ -57,7 +57,8 @@ class ScatterTraining:
         self._probes, self._random = tensor(probes), random
         self._steps = int(_STEPS * np.clip(np.sqrt(len(samples.residuals) / 2000), 0.5, 2))
         plain, scaling = (_start(samples, len(probes), along, random) for along in (None, along_mean))
-        self._model, self._strength = self._trained(plain, _STRICT, 0.03), _STRICT
+        self._model, self._strength = self._trained(plain, _PROHIBITIVE, 0.03), _PROHIBITIVE
+        self._offer(self._trained(plain, _STRICT, 0.03), _STRICT)
         trials = [self._trained(start, _USUAL, 0.03) for start in (plain, scaling)]
         self._offer(max(trials, key=lambda trial: self._scores(trial).mean()), _USUAL)
 

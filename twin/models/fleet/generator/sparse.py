@@ -10,7 +10,7 @@ from twin.signals import Floats
 
 MAX_TERMS = 400
 _ROUNDS, _SHORTLIST, _WATCHED_OUTPUTS, _SEARCH_ROWS, _MAX_CANDIDATES = 12, 120, 24, 12_000, 4000
-_CHANCE_TERMS = 0.5  # how many terms a round may admit by luck alone
+_CHANCE_TERMS = 0.1  # how many terms a round may admit by luck alone
 
 
 def _candidates(chosen: list[Term], variables: int, degree: int) -> list[Term]:
@@ -25,7 +25,7 @@ def _candidates(chosen: list[Term], variables: int, degree: int) -> list[Term]:
 
 
 def _evidence(scores: Floats) -> Floats:
-    """Roughly -log p of squared z-scores (terms, outputs): one output may speak, or the first few together."""
+    """About -log p of squared z-scores (terms, outputs): of one output, or of the first few together."""
     counts = np.arange(1, scores.shape[1] + 1)
     ratio = np.maximum(np.cumsum(scores, axis=1) / counts, 1)
     together = np.max(counts * (ratio - 1 - np.log(ratio)), axis=1) / 2 + 1
