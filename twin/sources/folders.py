@@ -34,7 +34,7 @@ SUFFIXES = frozenset(
 NOTES = re.compile(r"(readme|license|licence|notes?)\b", re.IGNORECASE)
 
 
-def _numbered(path: Path) -> list[str | int]:
+def name_order(path: Path) -> list[str | int]:
     """So that run2 comes before run10."""
     return [
         int(part) if place % 2 else part
@@ -42,13 +42,15 @@ def _numbered(path: Path) -> list[str | int]:
     ]
 
 
+def is_recording(path: Path) -> bool:
+    """Hidden files and other kinds of file are not."""
+    if path.name.startswith((".", "~$")) or NOTES.match(path.name):
+        return False
+    return path.suffix.lower() in SUFFIXES or (path.suffix.lower() == ".log" and bool(log_format(path)))
+
+
 def recordings_in(folder: Path) -> list[Path]:
-    """In the order of their names. Subfolders, hidden files and other kinds of file are left out."""
-    files = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
-    found = (
-        path
-        for path in files
-        if not NOTES.match(path.name)
-        and (path.suffix.lower() in SUFFIXES or (path.suffix.lower() == ".log" and log_format(path)))
+    """In the order of their names. Subfolders are left out."""
+    return sorted(
+        (path for path in folder.iterdir() if path.is_file() and is_recording(path)), key=name_order
     )
-    return sorted(found, key=_numbered)
