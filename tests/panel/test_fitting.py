@@ -102,6 +102,14 @@ def test_heaters_in_lockstep_give_no_verdict_on_other_patterns(panel, body, scat
     assert {finding.kind for finding in findings(model, PanelRun(body, 3), 2000)} == {"outside-calibration"}
 
 
+def test_other_units_are_converted(panel, baseline, scatter, model):
+    channels = baseline.channels
+    other = edited(baseline, tc02=1.8 * channels["tc02"] + 32, heater_4=1000 * channels["heater_4"])
+    fitted = fit_panel(panel, [replace(other, units={"tc02": "°F", "heater_4": "mW"})], scatter=scatter)
+    assert fitted.twin.response.rises_k_w == pytest.approx(model.twin.response.rises_k_w, abs=1e-6)
+    assert (fitted.units["tc02"], fitted.units["heater_4"]) == ("°C", "W")
+
+
 def edited(recording, **channels):
     return replace(recording, channels={**recording.channels, **channels})
 
@@ -118,8 +126,7 @@ def edited(recording, **channels):
         ),
         (lambda run, whole: edited(whole, tc03=np.full(7200, np.nan)), "tc03 has no values"),
         (lambda run, whole: edited(whole, heater_1=np.zeros(7200)), "heater_1 has no values, or always"),
-        (lambda run, whole: replace(whole, units={"tc02": "°F"}), "tc02 is in °F"),
-        (lambda run, whole: replace(whole, units={"heater_4": "mW"}), "heater_4 is in mW"),
+        (lambda run, whole: replace(whole, units={"tc02": "mV"}), "tc02.*mV"),
         (lambda run, whole: whole.select(["heater_1"], {}), "no channel named 'heater_2'"),
     ],
 )

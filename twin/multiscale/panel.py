@@ -1,6 +1,5 @@
 """Fits and calibrates the model of a heated panel."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -26,7 +25,6 @@ RESIDUAL_FLOOR, WANDER = 2.5, 0.2
 and the thermocouples' drift."""
 OPTIMISM = 10.0
 """A new pattern of heating is predicted this many times less surely than the baseline's mean is."""
-CELSIUS_OR_KELVIN = re.compile(r"(°|º|deg\w*)?[ ._]*(c|℃|celsius|k|kelvin)", re.IGNORECASE)
 
 
 def fit_panel(
@@ -79,11 +77,8 @@ def fit_panel(
 
 
 def _gather(panel: Panel, recordings: Sequence[Recording], rate_hz: float | None) -> Healthy:
-    selected = [each.select(panel.channels, dict.fromkeys(panel.heaters, "W")) for each in recordings]
-    for recording in selected:
-        for name in panel.thermocouples:
-            if not CELSIUS_OR_KELVIN.fullmatch(unit := recording.units.get(name, "K")):
-                raise InputError(f"{recording.source}: {name} is in {unit}, but it must be in °C or K")
+    units = dict.fromkeys(panel.heaters, "W") | dict.fromkeys(panel.thermocouples, "°C")
+    selected = [replace(each.select(panel.channels, units), units=units) for each in recordings]
     for name in panel.channels if sum(map(len, selected)) > 1 else ():
         values = np.concatenate([each.channels[name] for each in selected])
         if not np.fmin.reduce(values) < np.fmax.reduce(values):
