@@ -95,13 +95,17 @@ def coverage(field, shape=(64, 64), runs=150, reference=30_000):
         estimates(propagate(field, shape, thresholds=thresholds, budget=200, seed=seed))
         for seed in range(runs)
     ]
-    print("\n| statistic | intervals that hold | mean error, in standard errors |\n|---|---|---|")
-    for name, found, truth in zip(
-        ["mean", "variance", "exceedance"], zip(*results, strict=True), truths, strict=True
-    ):
-        errors, bars = np.transpose([(each.value - truth, each.standard_error) for each in found])
-        holding = np.mean(np.abs(errors) < 1.96 * bars)
-        print(f"| {name} | {100 * holding:.0f} % | {errors.mean() / bars.mean():.2f} |")
+    own = np.sqrt([peaks.var(), np.var((peaks - peaks.mean()) ** 2), CHANCE * (1 - CHANCE)]) / np.sqrt(
+        reference
+    )
+    print("\n| statistic | intervals that hold | mean difference, in standard errors |\n|---|---|---|")
+    for number, name in enumerate(["mean", "variance", "exceedance"]):
+        errors, bars = np.transpose(
+            [(each[number].value - truths[number], each[number].standard_error) for each in results]
+        )
+        holding, bar = np.mean(np.abs(errors) < 1.96 * bars), bars.mean()
+        doubt = np.hypot(own[number], errors.std() / np.sqrt(runs))
+        print(f"| {name} | {100 * holding:.0f} % | {errors.mean() / bar:.2f} ± {doubt / bar:.2f} |")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,3 +59,11 @@ def test_propagate_reports_writes_and_draws(tmp_path):
     (chance,) = report["exceedance"]
     assert chance["low"] < np.interp(0.08, maps["thresholds"], maps["exceedance"]) < chance["high"]
     assert Image.open(tmp_path / "p.png").width > 500
+
+
+def test_the_python_example_runs():
+    page = (Path(__file__).parents[2] / "docs" / "multiscale.md").read_text(encoding="utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert 20 < names["u"].max() < 21
+    assert 0.05 < names["result"].exceedance.value[0] < 0.95

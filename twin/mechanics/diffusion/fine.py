@@ -161,7 +161,7 @@ class FineSolver:
             yield largest
 
     def _engine(self) -> Any:
-        if self.cycles < self._numpy_cycles and self._numpy_cycles > 8:
+        if self.cycles < self._numpy_cycles and self._numpy_cycles > 4:  # few solves take fewer
             return arrays
         from twin.mechanics.diffusion import kernels
 
