@@ -14,7 +14,7 @@ import twin
 from tests.flights.logs import mavlink_stream, telemetry, write, write_streams
 from tests.flights.made_up import Sortie
 from twin.errors import DataWarning, InputError
-from twin.readers import read, read_alike
+from twin.readers import read
 from twin.readers.flight import framing, read_log, read_logs
 
 pytestmark = pytest.mark.filterwarnings("ignore::twin.errors.DataWarning")
@@ -195,8 +195,3 @@ def test_other_vehicles_and_a_gimbal_stay_out_of_the_channels(tmp_path):
     assert np.nanmax(recording.channels["roll"]) < 1
     assert any("left out 2" in message for message in messages)
     assert [log.system for log in read_logs(path)] == [1, 2]
-
-
-def test_logs_of_different_rates_are_read_alike(tmp_path):
-    paths = [write(tmp_path / "a.bin", SORTIE), write(tmp_path / "b.ulg", SORTIE)]
-    assert [recording.rate_hz for recording in read_alike(paths)] == [50, 50]

@@ -201,7 +201,7 @@ def test_a_cut_anywhere_in_the_last_row_leaves_the_whole_rows(read_text, lost):
         ("\n \n", "no rows of numbers"),
         ("time,force\n", "no rows of numbers"),
         ("time\n0\n1\n", "no channel of numbers besides the time"),
-        (bytes(range(256)) * 9, "not delimited text"),
+        (bytes(range(256)) * 9, "in no format"),
         (re.sub(r",-([\d.]+),", r",(\1),", CLEAN), r"line \d+, column 'force': '\(.*not a number"),
         ("a;b\n0,5;1.234\n0,7;2.345\n0,1;0,2\n", "'1.234' is not a number"),
         ("time,force,x\n" + ROWS.replace(".", ","), "header has 3 names, but its rows have 6 cells"),

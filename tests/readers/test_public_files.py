@@ -64,9 +64,3 @@ def test_both_mat_versions_agree(shared, name):
 def test_mat_with_mixed_structs(shared):
     with pytest.warns(DataWarning, match="left out"):
         assert read(shared / "data/daq/mat/v73_testfile1.mat").channels["secondvar"].tolist() == [1, 2, 3, 4]
-
-
-@pytest.mark.parametrize("name", ["tdms/raw1.tdms", "uff/Sample_UFF58_ascii.uff", "lvm/short.lvm"])
-def test_other_formats_are_refused_rather_than_misread(shared, name):
-    with pytest.raises(InputError, match="export it as"):
-        read(shared / "data/daq" / name)

@@ -1,27 +1,25 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+if TYPE_CHECKING:
+    from twin.readers.summary import Summary
+
 
 def command(
-    file: Annotated[Path, typer.Argument(help="Delimited text, Parquet, MAT or a flight log.")],
+    file: Annotated[Path, typer.Argument(help="A recording or a flight log.")],
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="For a file with no time column.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what is read from a recording: rate, samples, channels and units."""
-    from twin.readers import read
-    from twin.readers.flight import log_format, read_log
-    from twin.readers.summary import summarise, summarise_log
+    from twin.readers.summary import summarise_file
 
-    if log_format(file):
-        log = read_log(file)
-        summary, (first_s, last_s) = summarise_log(log), log.span_s()
-        seconds, own = round(last_s - first_s, 1), ["rate", "samples"]
-    else:
-        recording = read(file, rate)
-        summary, seconds, own = summarise(recording), len(recording) / (recording.rate_hz or 1), []
+    _show(summarise_file(file, rate), as_json)
+
+
+def _show(summary: "Summary", as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
         return
@@ -31,9 +29,11 @@ def command(
 
     from twin.alarms.wording import printable
 
+    own = ["rate", "samples"] * any("rate" in channel for channel in summary["channels"].values())
     if summary["rate"] is None:
         print(f"{summary['samples']:,} samples, at a rate that the file does not state (give --rate)")
     else:
+        seconds = summary["samples"] / summary["rate"]
         print(f"{summary['samples']:,} samples at {summary['rate']:g} Hz, {seconds:g} s")
     figures = (
         Column(name, justify="right", no_wrap=True) for name in ("first", "mean", "rms", "missing", *own)

@@ -10,6 +10,7 @@ from twin.readers.table import warn
 from twin.signals import Floats, Integers
 
 SHORTEST_STEP = 1e-15
+CACHED_STAMPS = 1 << 15
 MAX_WANDER = 0.01
 """How far stamps may stray from an even spacing, as a share of the time that they cover."""
 
@@ -37,6 +38,8 @@ class _Lines:
 
 def find_grid(stamps: Floats, expected_step: float | None = None) -> Grid:
     """The grid of two or more stamps that never fall. `expected_step` decides between two readings."""
+    if grid := _flawless_grid(stamps):
+        return grid
     ticks = np.diff(stamps)
     breaks = _suspect_breaks(ticks)
     breaks = _without_rounding_beats(stamps, ticks, breaks, expected_step)
@@ -66,6 +69,28 @@ def roundest_rate(rate_hz: float, doubt: float) -> float:
         candidates.append((digits, float(f"{rate_hz:.{digits}e}")))
         candidates.append((digits + step_penalty, 1 / float(f"{1 / rate_hz:.{digits}e}")))
     return next(rate for _, rate in sorted(candidates) if abs(rate / rate_hz - 1) <= doubt)
+
+
+def rate_of_step(step_s: float, error_s: float = 0.0) -> float | None:
+    """The rate behind a stated interval, which was rounded by up to `error_s` or to single precision."""
+    if not SHORTEST_STEP < step_s < 1 / SHORTEST_STEP:
+        return None
+    return roundest_rate(1 / step_s, max(min(error_s / step_s, 0.005), 1e-7))
+
+
+def _flawless_grid(stamps: Floats) -> Grid | None:
+    """The usual long file, in one pass through the cache: every stamp is near the line through the ends."""
+    step = float(stamps[-1] - stamps[0]) / (len(stamps) - 1)
+    if len(stamps) < 4 * CACHED_STAMPS or not step > SHORTEST_STEP:
+        return None
+    line, wander = step * np.arange(CACHED_STAMPS), 0.0
+    for first in range(0, len(stamps), CACHED_STAMPS):
+        block = stamps[first : first + CACHED_STAMPS]
+        residual, expected = block - line[: len(block)], stamps[0] + first * step
+        wander = max(wander, residual.max() - expected, expected - residual.min())
+        if wander > 0.1 * step:
+            return None
+    return Grid(step, float(2 * wander / (step * len(stamps))) + 1e-9, None)
 
 
 def _suspect_breaks(ticks: Floats) -> Integers:

@@ -1,5 +1,6 @@
 """Dates and times of day, as text, to seconds. Times without a zone count as UTC."""
 
+import re
 from contextlib import suppress
 from datetime import UTC
 
@@ -10,7 +11,7 @@ from dateutil import parser
 
 from twin.errors import InputError
 from twin.readers.arrow import as_floats
-from twin.readers.cells import MOMENT
+from twin.readers.cells import DAY, MOMENT
 from twin.readers.table import warn
 from twin.readers.timeline import DAY_S
 from twin.signals import Floats
@@ -75,3 +76,11 @@ def _midnights(days: list[str]) -> Floats:
 def _unix_s(text: str, day_first: bool) -> float:
     moment = parser.parse(text, dayfirst=day_first)
     return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+
+
+def moment_s(text: str) -> float | None:
+    """A date in a file's header as Unix time, or None. With dots, the day comes first."""
+    with suppress(ValueError, OverflowError):
+        if re.match(MOMENT, text := text.strip()) and re.match(DAY, text):
+            return _unix_s(re.sub(r"(:\d\d),(?=\d)", r"\1.", text), bool(re.match(r"\d\d?\.", text)))
+    return None

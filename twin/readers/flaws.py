@@ -34,9 +34,12 @@ class Flaws:
             if self._counts[flaw.column] == HOPELESS_FLAWS:
                 self._report(self._first[flaw.column], tolerated=0)
 
-    def forgive(self, column: int) -> bool:
-        """Forget a column's flaws, and say whether it had any."""
-        return self._first.pop(column, None) is not None
+    def has(self, column: int) -> bool:
+        return column in self._first
+
+    def forgive(self, column: int) -> None:
+        self._first.pop(column, None)
+        del self._counts[column]
 
     def report(self, lines: int) -> None:
         for flaw in self._first.values():

@@ -29,11 +29,6 @@ class Heading:
 def find_heading(lines: list[str], layout: Layout) -> Heading:
     width = len(layout.kinds)
     above = [re.sub(r"^(#+|%|//) *(?=[\w\"])", "", line) for line in lines[: layout.first_line]]
-    rates = (
-        float(match["number"]) * (1000 if match["kilo"] else 1)
-        for match in map(_RATE.fullmatch, above)
-        if match
-    )
     rows = [_cells(line, layout) for line in above if not _RATE.fullmatch(line)]
     if width == 1:  # any line would fit, so only those right above the data may be its name and unit
         rows = list(takewhile(lambda cells: any(cells) and not _REMARK.search(cells[0]), rows[::-1]))[::-1]
@@ -51,7 +46,12 @@ def find_heading(lines: list[str], layout: Layout) -> Heading:
         if layout.separator != " " and split(lines[layout.first_line - 1], layout.separator) == rows[-1]:
             raise InputError(mismatch + "; with decimal commas, separate by ';'" * (layout.separator == ","))
         warn(f"{mismatch}, so the columns are ch1, ch2...")
-    return Heading((names + [""] * width)[:width], (units + [""] * width)[:width], next(rates, None))
+    return Heading((names + [""] * width)[:width], (units + [""] * width)[:width], stated_rate_hz(above))
+
+
+def stated_rate_hz(lines: list[str]) -> float | None:
+    matches = filter(None, map(_RATE.fullmatch, lines))
+    return next((float(match["number"]) * (1000 if match["kilo"] else 1) for match in matches), None)
 
 
 def _cells(line: str, layout: Layout) -> list[str]:

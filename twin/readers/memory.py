@@ -18,12 +18,12 @@ def as_table(data: Any) -> Table:
         if isinstance(data, Mapping) or hasattr(data, "columns"):
             table = pa.table(data)
             return arrow_columns(zip(table.schema, table.columns, strict=True))
-        array = np.asarray(data, float)
+        array = np.array(data, float)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"it is not a table of equally long columns of numbers ({error})") from None
     if array.ndim not in (1, 2):
         raise InputError(f"an array must be (samples,) or (samples, channels), not {array.shape}")
-    return Table(matrix_columns("", array))
+    return Table(matrix_columns("", array if len(array) >= array.shape[-1] else array.T))
 
 
 def arrow_columns(fields: Iterable[tuple[pa.Field, pa.ChunkedArray]]) -> Table:

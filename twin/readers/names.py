@@ -29,6 +29,8 @@ TIME_WORDS = {
 }
 WEAK_TIME_WORDS = {"t", "ts", "tt", "tvec", "times", "elapsed", "epoch", "unix", "unixtime", "utc"}
 COUNTER_NAMES = {"", "#", "index", "idx", "sample", "samples", "row", "unnamed: 0", "__index_level_0__"}
+BOOKKEEPING_NAMES = {"RECORD"}
+"""Campbell loggers number their rows; that is shown, but is nothing to fit."""
 
 _SYMBOL = (
     r"(?:[pnuμµmcdhkKMG]?(?:m|g|s|N|Nm|Pa|V|A|W|J|Hz|bar|rad|ε|strain|Ohm|Ω|[lL])|"

@@ -1,23 +1,31 @@
 """Apache Parquet."""
 
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from twin.errors import InputError
 from twin.readers.memory import arrow_columns
-from twin.readers.table import Table, check_size
+from twin.readers.table import Request, Table, refusing
 
 
-def read_table(path: Path) -> Table:
-    try:
-        with path.open("rb") as raw, ParquetFile(raw) as file:
-            check_size(file.metadata.num_rows * file.metadata.num_columns)
+def read_tables(request: Request) -> list[Iterable[Table]]:
+    return [_tables(request)]
+
+
+def _tables(request: Request) -> Iterator[Table]:
+    with (
+        refusing("Parquet"),
+        pa.OSFile(bytes(request.path)) as raw,
+        ParquetFile(raw, buffer_size=1 << 16, pre_buffer=False) as file,
+    ):
+        rows = request.piece_rows(file.metadata.num_rows, file.metadata.num_columns)
+        if rows >= file.metadata.num_rows:
             # A column at a time, so that the samples are never held twice.
             parts = (file.read([name]) for name in dict.fromkeys(file.schema_arrow.names))
-            return arrow_columns(
+            yield arrow_columns(
                 pair for part in parts for pair in zip(part.schema, part.columns, strict=True)
             )
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise InputError(f"it is not a whole Parquet file ({error})") from None
+            return
+        for batch in file.iter_batches(rows, use_threads=False):
+            yield arrow_columns(zip(batch.schema, pa.table(batch).columns, strict=True))

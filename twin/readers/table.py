@@ -2,11 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,12 @@ from twin.signals import Floats
 
 MAX_CHANNELS = 10_000
 MAX_VALUES = 1_000_000_000
+LARGEST_WHOLE_FILE_BYTES = 2_000_000_000
+FORMATS = "delimited text, Parquet, MAT, HDF5, NumPy, TDMS, UFF 58, WAV, Excel or LVM"
+CUT_SHORT = "it is cut short (truncated); only the samples that were written are read"
 
-_source: ContextVar[str] = ContextVar("source", default="data")
+Item = TypeVar("Item")
+_source: ContextVar[tuple[str, set[str]]] = ContextVar("source")
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,10 @@ class Column:
     """The values were dates or times of day, and are now seconds: Unix time, or since midnight."""
     anonymous: bool = False
     """The name only tells its place in a matrix."""
+    rate_hz: float | None = None
+    """Stated for this column alone."""
+    finite: bool = False
+    """It is known to hold no infinity."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +48,42 @@ class Table:
     columns: list[Column]
     rate_hz: float | None = None
     """A rate stated beside the columns. A time column overrules it."""
+    start_s: float = 0.0
+    """When the samples began, or the time column's zero: Unix time where the file has a date."""
+    scope: str = ""
+    """The sheet or group, which tells its channels from others of the same name."""
+    cut: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """Given this, a format's `read_tables` returns consecutive Tables for each clock in the file."""
+
+    path: Path
+    piece_values: int | None = None
+    """The size of those Tables, where the format can be read in pieces; None for the whole at once."""
+    open_files: ExitStack = field(default_factory=ExitStack)
+
+    def piece_rows(self, rows: int, columns: int) -> int:
+        check_width(columns)
+        if self.piece_values is None:
+            check_size(rows * columns)
+        return max(1, rows if self.piece_values is None else self.piece_values // max(columns, 1))
+
+    def check_whole(self, name: str, limit_bytes: int = LARGEST_WHOLE_FILE_BYTES) -> None:
+        if self.path.stat().st_size > limit_bytes:
+            raise InputError(f"the limit for {name} files is {limit_bytes / 1e6:,.0f} MB; split it")
 
 
 def matrix_columns(name: str, matrix: NDArray[Any]) -> list[Column]:
-    """The channels of a vector or matrix, whose longer axis is time."""
-    matrix = np.atleast_2d(matrix)
-    channels = matrix.T if len(matrix) >= matrix.shape[1] else matrix
+    """The channels of a vector, or of a matrix with a row for each sample, as views where they can be."""
+    finite = matrix.dtype.kind != "f" or not np.isinf(matrix).any()
+    channels = np.atleast_2d(np.asarray(matrix, float).T)
     check_width(len(channels))
     if len(channels) == 1:
-        return [Column(name, np.array(channels[0], float))]
+        return [Column(name, channels[0], finite=finite)]
     return [
-        Column(name and f"{name}_{number}", np.array(values, float), anonymous=True)
+        Column(name and f"{name}_{number}", values, anonymous=True, finite=finite)
         for number, values in enumerate(channels, 1)
     ]
 
@@ -70,9 +104,9 @@ def check_size(values: int) -> None:
 
 
 @contextmanager
-def naming(source: str) -> Iterator[None]:
+def naming(source: str, said: set[str] | None = None) -> Iterator[None]:
     """Start every error and warning from within with the name of what is being read."""
-    token = _source.set(source)
+    token = _source.set((source, set() if said is None else said))
     try:
         yield
     except InputError as error:
@@ -81,8 +115,37 @@ def naming(source: str) -> Iterator[None]:
         _source.reset(token)
 
 
+def named(source: str, items: Iterable[Item]) -> Iterator[Item]:
+    """`naming` for a stream, whose consumer runs between the items."""
+    remaining, said = iter(items), set[str]()
+    while True:
+        with naming(source, said):
+            item = next(remaining, None)
+        if item is None:
+            return
+        yield item
+
+
+@contextmanager
+def refusing(name: str) -> Iterator[None]:
+    """Format libraries answer a damaged file with any class of exception."""
+    try:
+        yield
+    except (InputError, DataWarning, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise InputError(f"it is not a whole {name} file ({str(error)[:200]})") from None
+
+
 def warn(message: str) -> None:
-    warnings.warn(f"{_source.get()}: {message}", DataWarning, stacklevel=2)
+    source, said = _source.get(("data", set()))
+    if message not in said:
+        said.add(message)
+        warnings.warn(f"{source}: {message}", DataWarning, stacklevel=2)
+
+
+def spectrum_error(what: str) -> InputError:
+    return InputError(f"it holds a spectrum ({what}), not a time history; export the time signals")
 
 
 def warn_left_out(names: list[str], reason: str) -> None:

@@ -1,12 +1,12 @@
 """Which column is time, and in what unit."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from twin.readers import names
-from twin.readers.table import Column, warn
+from twin.readers.table import Column, spectrum_error, warn
 from twin.signals import Floats
 
 DAY_S = 86400.0
@@ -16,33 +16,48 @@ SHORTEST_TELLING_RAMP = 32
 
 @dataclass(frozen=True)
 class Timeline:
-    name: str
-    stamps: Floats
+    place: int
     unit_s: float | None
     """Seconds per unit of the stamps; None for a counter of samples."""
     unit_is_stated: bool = False
+    day_place: int | None = None
+    """A column of days, where `place` has the time of day."""
+    spreadsheet_days: bool = False
+
+    def stamps(self, columns: list[Column]) -> Floats:
+        values = columns[self.place].values
+        if self.day_place is not None:
+            return columns[self.day_place].values + values % DAY_S
+        return (values - SPREADSHEET_DAYS_AT_UNIX_EPOCH) * DAY_S if self.spreadsheet_days else values
 
 
-def split_time(columns: list[Column]) -> tuple[Timeline | None, list[Column]]:
-    """The best time column, and the columns that are signals. Further clocks and counters are neither."""
+def split_time(columns: list[Column], rate_hz: float | None) -> tuple[Timeline | None, list[int]]:
+    """The best time column, and the places of the signals. Further clocks and counters are neither."""
     clocks, counters, signals = [], [], []
+    any_named = any(column.name for column in columns)
     for place, column in enumerate(columns):
-        if _is_clock(column):
-            clocks.append(column)
-        elif _is_counter(column) and (column.name or any(other.name for other in columns)):
-            counters.append(column)
-        elif place == 0 and len(columns) > 1 and _is_nameless_clock(column):
+        if is_clock(column):
+            clocks.append(place)
+        elif any_named and _is_counter(column):
+            counters.append(place)
+        elif place == 0 and len(columns) > 1 and _is_nameless_clock(column, rate_hz):
+            clocks.append(place)
             warn("its first column rises evenly, and was taken as the time")
-            clocks.append(column)
         else:
-            signals.append(column)
+            signals.append(place)
+    if not clocks and len(columns) > 1 and _is_nameless_clock(columns[-1], rate_hz):
+        clocks.append(signals.pop())
+        warn("its last column rises evenly, and was taken as the time")
     if clocks:
-        return _timeline(max(_with_time_of_day(clocks), key=_fineness)), signals
-    return (Timeline(counters[0].name, counters[0].values, None) if counters else None), signals
+        timelines = [*_day_and_time(columns, clocks), *(timeline_of(columns, place) for place in clocks)]
+        return max(timelines, key=lambda timeline: _fineness(columns[timeline.place])), signals
+    if rate_hz is None and (axis := next(filter(_is_frequency, columns), None)) and len(columns) > 1:
+        raise spectrum_error(f"values against {axis.name!r}")
+    return (Timeline(counters[0], None) if counters else None), signals
 
 
-def _is_clock(column: Column) -> bool:
-    if column.dated or (names.says_time(column.name) and np.isfinite(column.values).any()):
+def is_clock(column: Column) -> bool:
+    if column.dated or (names.says_time(column.name) and np.isfinite(column.values[:200_000]).any()):
         return True
     if column.unit and not names.seconds_per(column.unit):
         return False
@@ -63,12 +78,23 @@ def _is_counter(column: Column) -> bool:
     return bool(len(ticks) and np.all(ticks % 1 == 0) and np.all(ticks > 0))
 
 
-def _is_nameless_clock(column: Column) -> bool:
-    ticks = _first_ticks(column)
-    if (column.name and not column.anonymous) or len(ticks) < SHORTEST_TELLING_RAMP:
+def _is_nameless_clock(column: Column, rate_hz: float | None) -> bool:
+    if (column.name and not column.anonymous) or len(ticks := _first_ticks(column)) < SHORTEST_TELLING_RAMP:
         return False
-    step = np.median(ticks)
-    return bool(0 < step < 1 and np.all(ticks > 0) and np.mean(np.abs(ticks / step - 1) < 0.3) > 0.9)
+    if not np.all(ticks > 0):
+        return False
+    step = 1 / rate_hz if rate_hz else np.median(ticks)
+    return bool(step < 1 and np.mean(np.abs(ticks / step - 1) < 0.3) > 0.9)
+
+
+def _is_frequency(column: Column) -> bool:
+    first_word = "".join(names.words(column.name)[:1])
+    if not (first_word.startswith("freq") or first_word in ("f", "hz") or column.unit in ("Hz", "kHz")):
+        return False
+    if first_word == "f" and column.unit not in ("", "Hz", "kHz"):
+        return False
+    ticks = _first_ticks(column)
+    return bool(len(ticks) > 2 and np.all(ticks > 0))
 
 
 def _first_ticks(column: Column) -> Floats:
@@ -80,26 +106,24 @@ def _fineness(column: Column) -> tuple[float, bool]:
     return round(np.count_nonzero(_first_ticks(column)) / len(column.values[:20_000]), 1), column.dated
 
 
-def _with_time_of_day(clocks: list[Column]) -> list[Column]:
-    """Join a column of days and a column of times of day."""
-    dated = [column for column in clocks if column.dated]
+def _day_and_time(columns: list[Column], clocks: list[int]) -> list[Timeline]:
+    """The one clock that a column of days and a column of times of day make."""
+    dated = [place for place in clocks if columns[place].dated]
     if len(dated) != 2:
-        return clocks
-    time, day = sorted(dated, key=lambda column: np.nanmax(column.values))
-    if np.any(day.values % DAY_S > 0):
-        return clocks
-    return [replace(time, values=day.values + time.values % DAY_S), *clocks]
+        return []
+    time, day = sorted(dated, key=lambda place: np.nanmax(columns[place].values))
+    return [] if np.any(columns[day].values % DAY_S > 0) else [Timeline(time, 1.0, True, day)]
 
 
-def _timeline(column: Column) -> Timeline:
+def timeline_of(columns: list[Column], place: int) -> Timeline:
+    column = columns[place]
     if column.dated:
-        return Timeline(column.name, column.values, 1.0, unit_is_stated=True)
+        return Timeline(place, 1.0, unit_is_stated=True)
     if unit_s := names.seconds_per(column.unit) or names.time_unit_in(column.name):
-        return Timeline(column.name, column.values, unit_s, unit_is_stated=True)
-    first = column.values[np.isfinite(column.values).argmax()]
+        return Timeline(place, unit_s, unit_is_stated=True)
+    first = column.values[np.isfinite(column.values[:20_000]).argmax()]
     if "date" in column.name.casefold() and 20_000 < first < 80_000:
-        unix_s = (column.values - SPREADSHEET_DAYS_AT_UNIX_EPOCH) * DAY_S
-        return Timeline(column.name, unix_s, 1.0, unit_is_stated=True)
+        return Timeline(place, 1.0, unit_is_stated=True, spreadsheet_days=True)
     # Unix time in ms, us or ns is a thousand, a million or a billion times too large for seconds.
-    thousands = math.floor(math.log10(max(first, 1e8) / 1e8) / 3)
-    return Timeline(column.name, column.values, 1e-3 ** min(thousands, 3))
+    thousands = math.floor(math.log10(first / 1e8) / 3) if 1e8 < first < math.inf else 0
+    return Timeline(place, 1e-3 ** min(thousands, 3))

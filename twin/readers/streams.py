@@ -1,0 +1,87 @@
+"""From a format's Tables to Recordings: one stream of pieces for each clock in the file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from twin.readers.assemble import assembled
+from twin.readers.clocks import parts_of
+from twin.readers.table import Item, Table, check_size
+from twin.signals import Recording
+
+PIECE_VALUES = 1 << 22
+
+Opener = Callable[[], list[Iterable[Table]]]
+
+
+def streams_of(
+    opener: Opener, source: str, rate_hz: float | None, piece_values: int | None
+) -> list[Iterator[Recording]]:
+    """Each at its own rate, and with names that no other has. `rate_hz` is checked if there is but one."""
+    found: list[tuple[str, Iterable[Table]]] = []
+    for place, tables in enumerate(opener()):
+        tables = list(tables) if piece_values is None else tables
+        first, again = peeked(tables)
+        for number, part in enumerate(parts := parts_of(first) or []):
+            if number:  # each clock reads the file at its own pace
+                again = iter(tables if isinstance(tables, list) else opener()[place])
+            found.append((first.scope, map(part.of, again)))
+        if not parts:
+            found.append((first.scope, again))
+    if len(found) == 1:
+        return [assembled(found[0][1], source, rate_hz, piece_values)]
+    started = [peeked(assembled(tables, source, None, piece_values)) for _, tables in found]
+    uses = Counter(name for first, _ in started for name in first.channels)
+    taken: set[str] = set()
+    streams = []
+    for (scope, _), (first, pieces) in zip(found, started, strict=True):
+        names = {}
+        for name in first.channels:
+            new = wanted = f"{scope}/{name}" if scope and uses[name] > 1 else name
+            for repeat in range(2, len(taken) + 2):
+                if new not in taken:
+                    break
+                new = f"{wanted}_{repeat}"
+            taken.add(new)
+            names[name] = new
+        streams.append(_renamed(pieces, names))
+    return streams
+
+
+def peeked(items: Iterable[Item]) -> tuple[Item, Iterator[Item]]:
+    """The first item, and all of them."""
+    rest = iter(items)
+    first = next(rest)
+    return first, chain(iter([first]), rest)
+
+
+def _renamed(pieces: Iterable[Recording], names: dict[str, str]) -> Iterator[Recording]:
+    for piece in pieces:
+        channels = {names[name]: values for name, values in piece.channels.items()}
+        yield replace(
+            piece, channels=channels, units={names[name]: unit for name, unit in piece.units.items()}
+        )
+
+
+def on_one_grid(
+    streams: list[Iterator[Recording]], rate_hz: float | None, piece_values: int | None
+) -> Iterator[Recording]:
+    if len(streams) == 1:
+        return streams[0]
+    from twin.readers.aligning import aligned
+
+    return aligned(streams, rate_hz, piece_values or PIECE_VALUES)
+
+
+def whole(streams: list[Iterator[Recording]], rate_hz: float | None) -> Recording:
+    pieces: list[Recording] = []
+    for piece in on_one_grid(streams, rate_hz, None):
+        check_size(len(pieces) * len(piece) * len(piece.channels))
+        pieces.append(piece)
+    if len(pieces) == 1:
+        return pieces[0]
+    channels = {name: np.concatenate([each.channels[name] for each in pieces]) for name in pieces[0].channels}
+    return replace(pieces[0], channels=channels)

@@ -1,0 +1,73 @@
+"""National Instruments TDMS."""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from nptdms import TdmsFile
+from nptdms.log import log_manager
+from numpy.typing import NDArray
+
+from twin.errors import InputError
+from twin.readers.clock import rate_of_step
+from twin.readers.names import seconds_per
+from twin.readers.placing import EARLIEST_DATE_S
+from twin.readers.stored import Stored, stored_tables
+from twin.readers.table import CUT_SHORT, Request, Table, refusing, spectrum_error, warn, warn_left_out
+
+log_manager.set_level(logging.ERROR)
+
+
+def read_tables(request: Request) -> list[Iterable[Table]]:
+    # Given a path, the library would trust an index file beside it, which may be stale.
+    raw = request.open_files.enter_context(request.path.open("rb"))
+    is_small = request.piece_values is None or request.path.stat().st_size < 8 * request.piece_values
+    with refusing("TDMS"):
+        file = TdmsFile.read(raw) if is_small else TdmsFile.open(raw)
+        channels = [channel for group in file.groups() for channel in group.channels()]
+        spectra = [channel.name for channel in channels if _is_spectrum(channel.properties)]
+        channels = [channel for channel in channels if not _is_spectrum(channel.properties)]
+        if spectra and not channels:
+            raise spectrum_error(repr(spectra[0]))
+        warn_left_out(spectra, "spectra, not time histories")
+        usable = [len(channel) > 0 and channel.dtype.kind in "fiubM" for channel in channels]
+        pairs = list(zip(channels, usable, strict=True))
+        if not any(usable):
+            raise InputError("it holds no samples")
+        warn_left_out([channel.name for channel, use in pairs if not use], "empty, or not real numbers")
+        if cut := file.file_status.incomplete_final_segment:
+            warn(CUT_SHORT)
+        arrays = [_stored(channel, file, is_small) for channel, use in pairs if use]
+    return stored_tables(arrays, request, "TDMS", cut)
+
+
+def _is_spectrum(properties: dict[str, Any]) -> bool:
+    axis = f"{properties.get('wf_xname', '')} {properties.get('wf_xunit_string', '')}".casefold()
+    return "freq" in axis or "hz" in axis
+
+
+def _stored(channel: Any, file: Any, is_loaded: bool) -> Stored:
+    properties = {**file.properties, **file[channel.group_name].properties, **channel.properties}
+    unit_s = seconds_per(str(properties.get("wf_xunit_string", ""))) or 1.0
+    start_s = 0.0
+    if isinstance(start := properties.get("wf_start_time"), np.datetime64):
+        start_s = float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    unit = properties.get("unit_string") or properties.get("NI_UnitDescription") or properties.get("unit", "")
+    return Stored(
+        channel.name,
+        len(channel),
+        partial(_stretch, channel, is_loaded),
+        scope=f"{channel.group_name}/",
+        rate_hz=rate_of_step(float(properties.get("wf_increment", 0.0)) * unit_s),
+        # LabVIEW writes its epoch, 1904, for a waveform with no date.
+        start_s=start_s * (start_s > EARLIEST_DATE_S)
+        + float(properties.get("wf_start_offset", 0.0)) * unit_s,
+        units=(str(unit),),
+        dated=channel.dtype.kind == "M",
+    )
+
+
+def _stretch(channel: Any, is_loaded: bool, start: int, stop: int) -> NDArray[Any]:
+    return np.asarray(channel.data[start:stop] if is_loaded else channel.read_data(start, stop - start))
