@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.alarms.journal import Journal
-from twin.service.sequence import Mark
+from twin.service.sequence import SEAM, Mark
 from twin.service.sequencer import REMEMBERED_FRAMES
 from twin.signals import Frame
 from twin.wire.binary import decode_binary, encode_binary
@@ -20,6 +20,7 @@ class Run(NamedTuple):
 
     frame: Frame
     origin_s: float
+    starts_file: bool = False
 
     @property
     def stop(self) -> int:
@@ -56,18 +57,19 @@ class SampleLog:
         samples = 0
         while samples < _RUN_SAMPLES and len(runs) < _RUN_FRAMES:
             rows = self._journal.run(
-                "SELECT stop, time_s, frame FROM samples WHERE asset = ? AND stop > ? AND stop <= ? "
+                "SELECT stop, time_s, digest, frame FROM samples WHERE asset = ? AND stop > ? AND stop <= ? "
                 "ORDER BY stop LIMIT 1",
                 *(self._asset, position, until),
             )
             if not rows:
                 break
-            position, time_s, packed = rows[0]
+            position, time_s, digest, packed = rows[0]
             stored = decode_binary(packed)
             start = position - len(stored)
-            run = Run(Frame(start, stored.channels), time_s - start / self._rate_hz)
+            run = Run(Frame(start, stored.channels), time_s - start / self._rate_hz, digest == SEAM)
             if runs and not (
                 start == runs[-1].stop
+                and not run.starts_file
                 and stored.channels.keys() == runs[0].frame.channels.keys()
                 and abs(run.origin_s - runs[0].origin_s) < 0.5 / self._rate_hz
             ):
@@ -78,7 +80,7 @@ class SampleLog:
             return next(iter(runs), None)
         first = runs[0].frame
         joined = {name: np.concatenate([run.frame.channels[name] for run in runs]) for name in first.channels}
-        return Run(Frame(first.index, joined), runs[0].origin_s)
+        return runs[0]._replace(frame=Frame(first.index, joined))
 
     def runs(self, position: int, until: int) -> Iterator[Run]:
         while run := self.run_after(position, until):

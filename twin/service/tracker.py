@@ -132,12 +132,14 @@ class Tracker:
 
     def _feed(self, run: Run) -> TimedReport:
         jump_s = 0.0 if self._origin_s is None else run.origin_s - self._origin_s
-        self._origin_s, self._was_switched_off = run.origin_s, abs(jump_s) > SWITCHED_OFF_S
+        self._origin_s, self._was_switched_off = run.origin_s, run.starts_file or abs(jump_s) > SWITCHED_OFF_S
         if self.flights and self._was_switched_off:
             self._monitor.end_flight()
         # Samples that were logged for a former model may have none of this one's channels.
         missing = dict.fromkeys(self.model.channels, np.broadcast_to(np.nan, len(run.frame)))
-        report = self._monitor.feed(Frame(run.frame.index, {**missing, **run.frame.channels}))
+        frame = Frame(run.frame.index, {**missing, **run.frame.channels})
+        is_break = run.starts_file and not self._monitor.continues(frame)
+        report = self._monitor.feed(frame.after_break() if is_break else frame)
         if report.judged.any():
             self.score = float(report.score[report.judged][-1])
             self._judged_at = int(report.ends[report.judged][-1])

@@ -1,0 +1,147 @@
+"""`twin init` on a broker: an asset for each device that is heard."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from twin.alarms.wording import printable
+from twin.errors import InputError
+from twin.start import config_text
+from twin.start.config_text import command_line, described, plain_name, table
+from twin.start.hearing import Ear, Message
+from twin.start.tap import Tap
+from twin.wire.settings import PayloadSettings
+from twin.wire.topics import SPARKPLUG, check_filter, match
+
+MOST_TOPICS = 1000
+KEPT_MESSAGES, KEPT_BYTES = 400, 256 * 2**20
+"""Of each topic, and of all."""
+_SHOWN = 10
+_GENERIC_LEVELS = {"twin", "telemetry", "data", "raw", "state", "telegraf", "DDATA", "NDATA", SPARKPLUG}
+
+
+@dataclass(frozen=True)
+class Device:
+    topics: list[str]
+    tap: Tap
+    channels: list[str]
+
+
+def init_from_broker(
+    url: str,
+    out: Path,
+    topic: str,
+    seconds: float,
+    rate_hz: float | None,
+    ca_file: Path | None,
+    tell: Callable[[str], None],
+) -> list[str]:
+    """Returns what to tell the user."""
+    broker = config_text.broker_at(url, ca_file)
+    with Ear(broker, PayloadSettings(topic=(check_filter(topic),)).filters) as ear:
+        tell(printable(f"Listening to {topic} at {broker} for {seconds:g} s"))
+        heard = _listen(ear, seconds)
+    devices, left_out = _devices(heard, topic, rate_hz)
+    left_out = left_out[:_SHOWN] + [f"and {len(left_out) - _SHOWN} more"] * (len(left_out) > _SHOWN)
+    if not devices:
+        cause = "; ".join(left_out) or "start the publisher, or listen longer with --seconds"
+        raise InputError(printable(f"no samples were heard on {topic} at {broker}: {cause}"))
+    tables, lines, names = [config_text.broker_table(broker, ca_file, out)], [], list[str]()
+    for device in devices:
+        names.append(name := _name(device.topics, names))
+        decoder, topics = device.tap.decoder, device.topics
+        keys = {"name": name, "model": f"{name}.twin", "topic": topics if topics[1:] else topics[0]}
+        comment = f"{decoder.format}: {described(device.channels, decoder.units, device.tap.rate_hz)}"
+        tables.append(table("[[assets]]", keys | {"rate_hz": rate_hz}, comment))
+        lines.append(f"{name}: {comment}")
+    config_text.write_config(out, tables)
+    name, rate = names[0], () if devices[0].tap.rate_hz else ("--rate", "HZ")
+    return [
+        *lines,
+        *(printable(f"Left out: {each}") for each in left_out),
+        *config_text.password_hint(broker),
+        f"Wrote {out}. "
+        + "Delete the assets that you do not want, and do the first two steps for each. " * (len(names) > 1)
+        + "While the structure is healthy and in normal use:",
+        command_line("record", out, "--asset", name, *rate, "--seconds", 300, "--out", f"{name}.parquet"),
+        command_line("fit", f"{name}.parquet", "--out", out.with_name(f"{name}.twin")),
+        command_line("check", out),
+        command_line("run", out),
+    ]
+
+
+def _listen(ear: Ear, seconds: float) -> dict[str, list[Message]]:
+    heard: dict[str, list[Message]] = defaultdict(list)
+    size, deadline_s = 0, time.monotonic() + seconds
+    while time.monotonic() < deadline_s and size < KEPT_BYTES:
+        for message in ear.take(0.1):
+            if message.retained and not message.topic.endswith("/metadata"):
+                continue
+            if len(heard[message.topic]) < KEPT_MESSAGES:
+                heard[message.topic].append(message)
+                size += len(message.payload)
+            if len(heard) > MOST_TOPICS:
+                raise InputError(f"more than {MOST_TOPICS:,} topics are in use; narrow them with --topic")
+    return heard
+
+
+def _decoded(topics: list[str], heard: dict[str, list[Message]], rate_hz: float | None) -> Device:
+    """Just as a monitor with these topics would."""
+    settings = PayloadSettings(topic=tuple(map(check_filter, topics)), rate_hz=rate_hz)
+    related = [
+        *settings.filters,
+        *(each for each in heard if each.endswith("/metadata") and len(topics) == 1),
+    ]
+    messages = [each for topic in dict.fromkeys(related) for each in heard.get(topic, ())]
+    tap = Tap(settings)
+    tap.feed(sorted(messages, key=lambda message: message.steady_s))
+    return Device(topics, tap, list({name: 0 for frame in tap.frames(math.inf) for name in frame.channels}))
+
+
+def _devices(
+    heard: dict[str, list[Message]], wanted: str, rate_hz: float | None
+) -> tuple[list[Device], list[str]]:
+    """And why the other topics give no samples."""
+    groups: dict[object, list[str]] = defaultdict(list)
+    left_out = []
+    for topic in sorted(heard):
+        levels = topic.split("/")
+        explains = levels[-1] == "metadata" or (levels[0] == SPARKPLUG and "DATA/" not in topic)
+        is_a_monitors = levels[0] == "twin" and levels[-1] in ("status", "alarms", "monitor")
+        if explains or is_a_monitors or match(wanted, topic) is None:
+            continue
+        try:
+            alone = _decoded([topic], heard, rate_hz)
+        except InputError as error:
+            left_out.append(f"{topic}: {error}")
+            continue
+        decoder = alone.tap.decoder
+        if not alone.channels:
+            left_out.append(alone.tap.problem or f"{topic}: it carries no samples")
+        elif decoder.format in ("cp-sens", "numbers") and len(alone.channels) == 1:
+            groups[decoder.format, decoder.rate_hz, _device_of(levels)].append(topic)
+        else:
+            groups[topic].append(topic)
+    devices = [_decoded(topics, heard, rate_hz) for topics in groups.values()]
+    left_out += [device.tap.problem or device.topics[0] for device in devices if not device.channels]
+    return [device for device in devices if device.channels], left_out
+
+
+def _device_of(levels: list[str]) -> tuple[str, ...]:
+    """Of a topic that carries one channel: the levels before the one that names the channel."""
+    if levels[-1] == "data":  # cpsens/DAQ/MODULE/CHANNEL/..., or shorter with a channel's number second
+        return tuple(levels[: 1 if len(levels) < 6 and "".join(levels[1:2]).isdigit() else 2])
+    return tuple(levels[: -2 if levels[-1] in ("state", "value") else -1])
+
+
+def _name(topics: list[str], taken: list[str]) -> str:
+    columns = zip(*(topic.split("/") for topic in topics), strict=False)
+    shared = [levels[0] for levels in columns if len(set(levels)) == 1 and levels[0] not in _GENERIC_LEVELS]
+    name = wanted = plain_name("-".join(shared[:3]))
+    number = 1
+    while name.casefold() in map(str.casefold, taken):
+        name = f"{wanted}-{(number := number + 1)}"
+    return name
