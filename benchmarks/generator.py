@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from simulators import uav
+from tests.generator.laws import LAWS
 from twin.fleet.judging import judge
 from twin.models.fleet.generator import train
 from twin.threads import single_threaded
@@ -62,11 +63,32 @@ def accuracy(generator, x, truth):
     }
 
 
+def made_up_laws(seed):
+    print(
+        "| law | samples, conditions | mean error, sigma | spread error | coverage | CPU s |"
+        + "\n"
+        + "|---" * 6
+        + "|"
+    )
+    for name, law in LAWS.items():
+        start_s = time.process_time()
+        generator = train(*law.pairs(seed))
+        spent_s = time.process_time() - start_s
+        scores = judge(generator, *law.states(seed + 1)).scores
+        print(
+            f"| {name} | {law.samples:,}, {law.conditions} | {scores['conditional_mean_error']:.2f} "
+            f"| {scores['spread_error']:.0%} | {scores['coverage']:.1%} | {spent_s:.0f} |"
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=7000)
     parser.add_argument("--paper-epochs", type=int, help="also judge the paper's form; it takes 600")
+    parser.add_argument("--laws", action="store_true", help="instead, the default form on made-up laws")
     options = parser.parse_args()
+    if options.laws:
+        return made_up_laws(options.seed)
     x, y, names = uav.data_set(SAMPLES, options.seed)
     states = uav.conditions(STATES, options.seed + 1)
     truth, columns, rates = uav.fields(states, DRAWS, options.seed + 2), {}, {}

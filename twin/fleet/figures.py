@@ -53,7 +53,9 @@ def picture(fields: Floats, title: str) -> bytes:
     columns, rows = min(count, 2), (count + 1) // 2
     figure = Figure(figsize=(6.5 * columns, 0.4 + 2.6 * rows), layout="constrained")
     figure.suptitle(title)
-    for panel, pair, name in zip(np.ravel(figure.subfigures(rows, columns)), pairs, names, strict=False):
+    for panel, pair, name in zip(
+        figure.subfigures(rows, columns, squeeze=False).flat, pairs, names, strict=False
+    ):
         _draw_pair(panel, pair.reshape(2, *(length for length in pair.shape[1:] if length > 1)), name)
     figure.savefig(png := BytesIO(), format="png", dpi=90)
     return png.getvalue()

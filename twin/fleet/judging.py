@@ -79,7 +79,7 @@ def _relative(error: Floats, deviation: Floats, components: int) -> list[float]:
 def _unit(deviation: Floats, components: int) -> Floats:
     """A factor for each node that makes all components count alike, and their deviation's norm 1."""
     factors = reciprocal(_norms(deviation, components))
-    return np.resize(factors / np.sqrt(max(np.count_nonzero(factors), 1)), len(deviation))
+    return np.resize(factors / np.sqrt(max(int(np.count_nonzero(factors)), 1)), len(deviation))
 
 
 def _moments(fields: NDArray[Any]) -> tuple[Floats, Floats]:

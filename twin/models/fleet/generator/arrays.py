@@ -18,7 +18,8 @@ def library(array: Array) -> Any:
 def converted(tree: _Tree, convert: Callable[[Array], Array]) -> _Tree:
     """The same tree of dataclasses, with `convert` applied to each array."""
     if dataclasses.is_dataclass(tree):
-        return type(tree)(**{name: converted(part, convert) for name, part in vars(tree).items()})
+        parts = {name: converted(part, convert) for name, part in vars(tree).items()}
+        return cast(_Tree, dataclasses.replace(cast(Any, tree), **parts))
     if isinstance(tree, tuple):
         return cast(_Tree, tuple(converted(part, convert) for part in tree))
     return cast(_Tree, convert(tree)) if getattr(tree, "ndim", 0) else tree

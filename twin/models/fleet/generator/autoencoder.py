@@ -111,8 +111,8 @@ class Autoencoder:
         leading, (scale, deviations) = len(probes), self.decoder.scales(rows.bounded)
         variances = scale**2 * (self.decoder.loadings_at(rows.features) @ probes).square().sum(1)
         variances = variances + deviations[:, :leading] ** 2 @ probes**2 + 0.01
-        squares = (rows.residuals[:, :leading] @ probes) ** 2 + 0.01
-        return -leading * (squares / variances + variances.log()).mean(1)
+        squares: Tensor = (rows.residuals[:, :leading] @ probes) ** 2 + 0.01
+        return -leading * torch.mean(squares / variances + variances.log(), dim=1)
 
     def penalty(self, strength: float) -> Tensor:
         """A lasso on all dependence on x; for the loadings a group lasso, which no rotation of z changes."""

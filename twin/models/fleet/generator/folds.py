@@ -49,7 +49,7 @@ class FoldedMean:
         """Of each row's leading residuals, in units of `usual`: what to take off, and what varies then."""
         pool = grown(self._pool, self._x.shape[1], len(self._x))
         size, outputs = min(covariances.shape[1], MAX_UNKNOWNS // len(pool)), len(usual)
-        start = {term: weights[:size] / usual[:size] for term, weights in pool.items()}
+        start: Fit = {term: weights[:size] / usual[:size] for term, weights in pool.items()}
         precisions = np.linalg.inv(covariances[:, :size, :size])
         with suppress(
             np.linalg.LinAlgError

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twin.errors import InputError
-from twin.models.fleet.generator.arrays import Array, converted, single, spans
+from twin.models.fleet.generator.arrays import converted, single, spans
 from twin.models.fleet.generator.checks import conditions
 from twin.models.fleet.generator.paper import Convolutional
 from twin.models.fleet.generator.reduced import Reduced
@@ -146,8 +146,8 @@ class Generator:
     def _scaled(self, x: ArrayLike) -> Floats:
         return scaled(conditions(x, self.names), self.low, self.high)
 
-    def _framed(self, out: Array) -> Array:
-        return out if self.frame is None else self.frame[0] + self.frame[1] * out
+    def _framed(self, out: Floats) -> Floats:
+        return out if self.frame is None else np.asarray(self.frame[0] + self.frame[1] * out)
 
     def _blocks(self, rows: int, draws: int, fields: int = 0) -> Iterator[tuple[slice, slice]]:
         if draws < 1:

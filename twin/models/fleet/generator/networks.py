@@ -34,7 +34,8 @@ def fit_networks(
     each = tensor(np.arange(folds)[:, None])
 
     def errors(of: tuple[torch.Tensor, ...], rows: torch.Tensor) -> torch.Tensor:
-        return ((perceptron(of, inputs[rows]) - wanted[each, rows]) * trust[rows]).square().sum(2).mean(1)
+        misses: torch.Tensor = perceptron(of, inputs[rows]) - wanted[each, rows]
+        return (misses * trust[rows]).square().sum(2).mean(1)
 
     def loss() -> torch.Tensor:
         # The log makes this a likelihood, so that the priors on the weights fade as the fit sharpens.

@@ -52,4 +52,4 @@ class Convolutional:
         x, latents, own = torch.as_tensor(x), torch.as_tensor(latents), converted(self, torch.as_tensor)
         inputs = torch.cat([x[:, None].expand(-1, latents.shape[1], -1), latents], dim=2).flatten(0, 1)
         unit = decode(own.dense, own.branches, self.grid, inputs)
-        return torch.addcmul(own.middle, own.half_range, unit).unflatten(0, latents.shape[:2])
+        return torch.addcmul(own.middle, own.half_range, unit).reshape(*latents.shape[:2], -1)

@@ -76,7 +76,7 @@ def _through(dense: Weights, values: Tensor) -> Tensor:
 
 def encode(dense: Weights, branches: Sequence[Weights], x: Tensor, fields: Tensor) -> tuple[Tensor, ...]:
     """The posterior's mean and log variance, for `fields` of (batch, *grid)."""
-    features, parts = [x], fields.permute(0, 3, 1, 2).split(ring_groups(fields.shape[1]), dim=2)
+    features, parts = [x], torch.split(fields.permute(0, 3, 1, 2), ring_groups(fields.shape[1]), dim=2)
     for weights, part in zip(branches, parts, strict=True):
         for weight, bias in (weights[:2], weights[2:]):
             part = functional.leaky_relu(
@@ -88,7 +88,7 @@ def encode(dense: Weights, branches: Sequence[Weights], x: Tensor, fields: Tenso
 
 def decode(dense: Weights, branches: Sequence[Weights], grid: Sequence[int], inputs: Tensor) -> Tensor:
     """Flat fields within [-1, 1], from conditions and latents side by side."""
-    fields, parts = [], _through(dense, inputs).split(_features(grid), dim=1)
+    fields, parts = [], torch.split(_through(dense, inputs), _features(grid), dim=1)
     for weights, part in zip(branches, parts, strict=True):
         part = part.reshape(len(inputs), -1, _quartered(grid[1]), _CHANNELS[-1]).permute(0, 3, 1, 2)
         for weight, bias in (weights[:2], weights[2:]):

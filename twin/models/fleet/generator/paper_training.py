@@ -45,7 +45,7 @@ def fit_paper(
 
     def loss(rows: Array, weight: float) -> torch.Tensor:
         given, wanted = inputs[tensor(rows)], targets[tensor(rows)]
-        mean, log_variance = encode(encoder, encoder_branches, given, wanted.unflatten(1, grid))
+        mean, log_variance = encode(encoder, encoder_branches, given, wanted.reshape(-1, *grid))
         z = mean + (log_variance / 2).exp() * tensor(random.standard_normal(mean.shape))
         error = (decode(decoder, branches, grid, torch.cat([given, z], dim=1)) - wanted).square().sum()
         return error + weight * (mean**2 + log_variance.exp() - 1 - log_variance).sum() / 2

@@ -25,12 +25,11 @@ class Reduced:
         return int(self.scatter.loadings.shape[1] + self.scatter.log_deviations.shape[1])
 
     def lines(self) -> list[str]:
-        networks = " and a network" if self.mean.networks else ""
+        networks = "; and networks" if self.mean.networks else ""
         law = "Gaussian" if self.scatter.warp is None else "of a learned distribution"
         noisy = 0 if self.noise is None else np.count_nonzero(self.noise)
         return [
-            f"mean: {len(self.mean.polynomial.weights)} polynomial terms{networks}, "
-            f"on {len(self.usual_scatter)} shapes",
+            f"mean: shapes {len(self.usual_scatter)}, terms {len(self.mean.polynomial.weights)}{networks}",
             f"scatter: {self.scatter.loadings.shape[1]} latents, {law}"
             + (f"; independent noise on {noisy} of {self.shapes.shape[1]} values" if noisy else ""),
         ]

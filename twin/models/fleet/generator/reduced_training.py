@@ -55,11 +55,12 @@ def _felt_axes(whitened: Floats, shapes: Floats, unit: Floats) -> Floats:
 
 def _scatter_frame(x: Floats, parts: Decomposition, degree: int) -> tuple[Floats, Floats, Polynomial]:
     """Coefficients and shapes on the principal axes of the scatter, in which every node counts alike."""
-    coefficients, shapes, weights = parts.coefficients, parts.shapes, np.ones(len(x))
+    coefficients, shapes = parts.coefficients, parts.shapes
+    weights: Floats = np.ones(len(x))
     for _ in range(2):
         residuals = coefficients - Polynomial.of(fit_sparse(x, coefficients, weights, degree), x.shape[1])(x)
         unit = np.hypot(_node_scatter(residuals, shapes), parts.leftover) + 1e-3 * parts.spread
-        metric = np.linalg.qr((shapes * reciprocal(unit)).T, mode="r").T
+        metric = np.asarray(np.linalg.qr((shapes * reciprocal(unit)).T, mode="r")).T
         level = _fit_level(x, residuals @ metric, degree)
         weights, shapes = _trust(level, x), np.linalg.solve(metric, shapes)
         turn = _felt_axes(coefficients @ metric, shapes, unit)
@@ -96,7 +97,7 @@ def _probes(shapes: Floats, random: np.random.Generator) -> Floats:
 def _felt_noise(parts: Decomposition, scatter: Floats, rounded: bool) -> Floats:
     """What the shapes leave over is noise, unless it is round-off or too small to move an interval."""
     round_off = ROUND_OFF * (10 * parts.spread + rounded * abs(parts.centre))
-    return parts.leftover * (parts.leftover > np.maximum(0.03 * scatter, round_off))
+    return np.where(parts.leftover > np.maximum(0.03 * scatter, round_off), parts.leftover, 0)
 
 
 def fit_reduced(

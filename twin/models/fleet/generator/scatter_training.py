@@ -1,5 +1,7 @@
 """Training the autoencoder: held-out rows choose its start, its penalty and whether it is Gaussian."""
 
+from math import sqrt
+
 import numpy as np
 import torch
 
@@ -96,10 +98,8 @@ class ScatterTraining:
         def loss() -> torch.Tensor:
             batch = rows if count <= _BATCH else rows[tensor(self._random.integers(count, size=_BATCH))]
             bound, rest, _ = model.bounds(batch, self._random)
-            return (
-                model.penalty(strength) / count**0.5
-                - (bound + rest + model.at_nodes(batch, self._probes)).mean()
-            )
+            fit = torch.mean(bound + rest + model.at_nodes(batch, self._probes))
+            return model.penalty(strength) / sqrt(count) - fit
 
         for _ in descend(model.weights(), loss, length * self._steps, rate):
             pass
