@@ -13,6 +13,7 @@ from twin.alarms.outbox import Outbox
 from twin.service.clock import Clock
 from twin.service.config import load_config
 from twin.service.engine import Engine
+from twin.service.intake import Message
 from twin.service.running import Service
 from twin.service.status import LinkState
 from twin.service.subscribers import build_subscribers
@@ -59,8 +60,9 @@ class Timeline:
         self.engine.on_report.append(lambda _, timed: self.reports.append(timed.report))
 
     def take(self, messages, asset="rod-1"):
+        (topic,) = self.engine.assets[asset].settings.topic
         self.engine.take(
-            (asset, each if isinstance(each, bytes) else encode_binary(each)) for each in messages
+            Message(topic, each if isinstance(each, bytes) else encode_binary(each)) for each in messages
         )
 
     def feed(self, messages, asset="rod-1"):

@@ -70,7 +70,7 @@ def test_channel_names_match_in_any_case_and_others_are_ignored(timeline, health
     ]
     timeline.feed([*map(encode_json, renamed), replace(healthy[0], channels={"speed": np.ones(3)})])
     assert (timeline.status().status, timeline.status().rejected) == ("healthy", 1)
-    assert "it has speed" in caplog.text
+    assert "it has t, speed" in caplog.text
 
 
 def test_another_sample_rate_is_no_damage(timeline, healthy):
@@ -170,13 +170,13 @@ def test_a_store_of_format_1_carries_on(make_timeline, tmp_path):
     assert (timeline.status().samples, timeline.status().duplicates) == (3 * RATE_HZ, 8)
     assert timeline.journal.value("SELECT count(*) FROM baselines") == 1
     assert timeline.journal.value("SELECT count(*) FROM flights") == 0
-    assert timeline.journal.value("PRAGMA user_version") == 2
+    assert timeline.journal.value("PRAGMA user_version") == 3
 
 
 def test_a_newer_store_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 3")
-    with pytest.raises(InputError, match="format 3, from a newer release"):
+        connection.execute("PRAGMA user_version = 4")
+    with pytest.raises(InputError, match="format 4, from a newer release"):
         Journal(tmp_path)
 
 

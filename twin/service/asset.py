@@ -30,8 +30,9 @@ class Asset:
         self._no_data_s = settings.no_data_s or config.alarms.no_data_s
         self.tracker = Tracker(self.name, model, journal, self._book, config.store.lead_in_s)
         with journal.transaction():
-            self.intake = Intake(self.name, model, journal, clock)
+            self.intake = Intake(settings, model, journal, clock)
         self.records = Records()
+        self.known_since_s = -math.inf
         self._settled_samples = self.tracker.samples
 
     def settle(self) -> None:
@@ -43,7 +44,7 @@ class Asset:
         return self.intake.stream.samples - self.tracker.samples
 
     def quiet_s(self, listening_since_s: float) -> float:
-        return self._clock.steady() - max(self.intake.heard_s, listening_since_s)
+        return self._clock.steady() - max(self.intake.heard_s, listening_since_s, self.known_since_s)
 
     def is_stalled(self, listening_since_s: float) -> bool:
         """All is judged, and the next message is overdue."""
@@ -63,7 +64,7 @@ class Asset:
         if is_open and (excused or self._clock.steady() - intake.heard_s < limit_s):
             self._book.resolve(self.name, "no-data", intake.stream.time_s or self._clock.wall())
         elif not (is_open or excused) and quiet_s >= limit_s and not self.backlog_samples:
-            message = f"no samples on {self.settings.topic} for {limit_s:g} s"
+            message = f"no samples {self.settings.source} for {limit_s:g} s"
             if cause:
                 message += f": {cause}"
             if tracker.time_s is None:

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from twin.alarms.journal import FILE_NAME, Journal
 from twin.errors import InputError
+from twin.service.routing import Routes
 from twin.service.settings import (
+    REORDER_S,
     AlarmSettings,
     AssetSettings,
     HeartbeatSettings,
@@ -17,14 +20,15 @@ from twin.service.settings import (
     MqttSettings,
     StoreSettings,
     SubscriptionSettings,
-    Table,
     WebSettings,
 )
+from twin.signals.names import suggestion
 from twin.toml_file import read_toml
+from twin.wire.settings import Table
 
 
 class Config(Table):
-    mqtt: MqttSettings
+    mqtt: MqttSettings | None = None
     store: StoreSettings = Field(default={}, validate_default=True)
     web: WebSettings = WebSettings()
     influxdb: InfluxSettings | None = None
@@ -35,27 +39,45 @@ class Config(Table):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        names = [asset.name for asset in self.assets]
+        if not self.mqtt and any(asset.topic for asset in self.assets):
+            raise ValueError("mqtt is missing, and an asset has a topic")
+        # Assets may share a topic if each says which of its values are its own.
+        topics = [topic for asset in self.assets if not asset.channels for topic in set(asset.topic)]
         for what, values in (
-            ("assets have the name", names),
-            ("assets have the topic", [asset.topic for asset in self.assets]),
+            ("assets have the name", [asset.name for asset in self.assets]),
+            ("assets have the topic", topics),
             ("subscriptions have the name", [entry.name for entry in self.subscriptions if entry.name]),
         ):
             for value, count in Counter(values).most_common(1):
                 if count > 1:
                     raise ValueError(f"{count} {what} {value!r}")
         wanted = {name for entry in self.subscriptions for name in entry.assets or ()}
-        if unknown := wanted.difference(names):
+        wanted -= {asset.name for asset in self.assets}
+        if unknown := [name for name in wanted if not any(each.may_name(name) for each in self.assets)]:
             raise ValueError(
                 f"a subscription names the asset {min(unknown)!r}, which is not among [[assets]]"
             )
         return self
 
+    @property
+    def reorder_s(self) -> float:
+        return self.mqtt.reorder_s if self.mqtt else REORDER_S
+
+    def every_asset(self) -> list[AssetSettings]:
+        """In place of each fleet, those of its assets that the store has heard."""
+        routes = Routes(self.assets)
+        if any(asset.is_fleet for asset in self.assets) and (self.store.path / FILE_NAME).exists():
+            with closing(Journal(self.store.path)) as journal:
+                routes.recall(journal)
+        return list(routes.assets.values())
+
     def asset(self, name: str) -> AssetSettings:
-        for asset in self.assets:
-            if asset.name == name:
-                return asset
-        raise InputError(f"the configuration has no asset named {name!r}")
+        assets = {asset.name: asset for asset in self.every_asset()}
+        if name not in assets:
+            unheard = any(asset.is_fleet and asset.may_name(name) for asset in self.assets)
+            lack = "no fleet has yet heard an" if unheard else "the configuration has no"
+            raise InputError(f"{lack} asset named {name!r}{suggestion(name, assets)}")
+        return assets[name]
 
 
 def load_config(path: Path) -> Config:

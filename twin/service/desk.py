@@ -35,7 +35,8 @@ class Desk:
         open_alarms = defaultdict(list)
         for alarm in self._book.alarms(open_only=True):
             open_alarms[alarm.asset].append(alarm)
-        return [asset.status(open_alarms[name]) for name, asset in self._engine.assets.items()]
+        # A copy, since a fleet may grow meanwhile.
+        return [asset.status(open_alarms[name]) for name, asset in self._engine.assets.copy().items()]
 
     def asset(self, name: str) -> AssetStatus:
         return self._engine.assets[name].status(self._book.alarms(name, open_only=True))

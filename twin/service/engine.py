@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
@@ -18,15 +19,19 @@ from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox
 from twin.alarms.wording import printable
-from twin.models import load
+from twin.models import Model, load
 from twin.monitor import Monitor
 from twin.outputs.influx import alarm_lines, fatigue_line, report_lines
 from twin.outputs.timed import TimedReport
 from twin.service.asset import Asset
 from twin.service.baselines import Baselines
 from twin.service.clock import Clock
+from twin.service.complaints import Complaints
 from twin.service.config import Config
+from twin.service.intake import Message, decoder_for
 from twin.service.notifier import Notifier
+from twin.service.routing import Routes
+from twin.service.settings import AssetSettings
 from twin.service.status import LinkState
 from twin.service.subscribers import DATABASE, Subscriber
 
@@ -50,17 +55,26 @@ class Engine:
         self.on_change: list[Callable[[Alarm, Change], None]] = []
         self.dropped = 0
         """Bodies that the outbox had no room or time for."""
-        load_once = cache(load)
-        configured = [load_once(settings.model) for settings in config.assets]
+        self._load: Callable[[Path], Model] = cache(load)
+        configured = [self._load(settings.model) for settings in config.assets]
+        for settings, model in zip(config.assets, configured, strict=True):
+            decoder_for(
+                settings, model, lambda *_: None
+            )  # A fleet's mistakes show now, not when it is first heard.
+        self._complain = Complaints("fleet", clock.steady)
+        self.routes = Routes(config.assets)
+        self.routes.recall(journal)
         with journal.transaction():
-            models = list(map(self._baselines.at_start, config.assets, configured))
-            self._baseline_id = self._baselines.since(0)[-1].id
+            known = self.routes.assets.values()
+            models = [self._baselines.at_start(settings, self._load(settings.model)) for settings in known]
+            self._baseline_id = max((each.id for each in self._baselines.since(0)), default=0)
+        self._admitted_baselines: set[int] = set()
         self.assets = {
             settings.name: Asset(settings, model, config, journal, clock)
-            for settings, model in zip(config.assets, models, strict=True)
+            for settings, model in zip(known, models, strict=True)
         }
         # The first step loads the compiled kernel, which must not hold up the first messages.
-        for model in {type(model.twin): model for model in models}.values():
+        for model in {type(model.twin): model for model in configured + models}.values():
             Monitor(model).feed(np.zeros((model.block_samples, len(model.channels))))
         with journal.transaction():
             for asset in self.assets.values():
@@ -70,15 +84,39 @@ class Engine:
         self._tidied_s = -float("inf")
         self.backlog_full = False
 
-    def take(self, messages: Iterable[tuple[str, bytes]]) -> None:
-        """Log payloads, given with their asset's name. They are on disk when this returns."""
-        touched = set()
+    def take(self, messages: Iterable[Message]) -> list[str]:
+        """They are on disk when this returns. Returns the topics on which to ask for Sparkplug births."""
+        touched = {}
         with self._journal.transaction():
-            for name, payload in messages:
-                self.assets[name].intake.take(payload)
-                touched.add(name)
-            for name in touched:
-                self.assets[name].intake.save()
+            for message in messages:
+                for settings in self.routes.of(message.topic):
+                    if asset := self.assets.get(settings.name) or self._admit(settings, message):
+                        asset.intake.take(message)
+                        touched[asset.name] = asset.intake
+            rebirths = {topic for intake in touched.values() for topic in intake.decoder.rebirths}
+            for intake in touched.values():
+                intake.decoder.rebirths.clear()
+                intake.save()
+        for refusal in self.routes.take_refusals():
+            self._complain("refusal", refusal)
+        return sorted(rebirths)
+
+    def _admit(self, settings: AssetSettings, message: Message) -> Asset | None:
+        """A fleet's asset, when it is first heard."""
+        explains = message.topic.endswith("/metadata") or "BIRTH/" in message.topic
+        if (message.retained and not explains) or not message.payload or "DEATH/" in message.topic:
+            return None
+        if not self.routes.admit(settings, message.topic, self._journal):
+            return None
+        before = self._baselines.current(settings.name)
+        model = self._baselines.at_start(settings, self._load(settings.model))
+        if (baseline := self._baselines.current(settings.name)) and (not before or baseline.id != before.id):
+            self._admitted_baselines.add(baseline.id)
+        asset = self.assets[settings.name] = Asset(settings, model, self.config, self._journal, self._clock)
+        asset.known_since_s = self._clock.steady()
+        self._turns.append(asset.name)
+        _log.info("%s: a new asset, first heard on %s", printable(asset.name), printable(message.topic))
+        return asset
 
     def judge(self) -> bool:
         """Give the assets with a backlog a turn each, for a short while. False if none has one."""
@@ -108,7 +146,7 @@ class Engine:
         """What time alone brings about. Call it several times a second, just after `take`."""
         now_s = self._clock.steady()
         self._weigh_backlog()
-        missing_since_s = now_s - self.config.mqtt.reorder_s
+        missing_since_s = now_s - self.config.reorder_s
         # What is missing may yet be among the messages that are unread, or that wait at the broker.
         settled = link.since_s is not None and max(link.since_s, self._listening_since_s) <= missing_since_s
         with self._deciding():
@@ -161,7 +199,7 @@ class Engine:
     def _follow_baselines(self) -> None:
         for baseline in self._baselines.since(self._baseline_id):
             self._baseline_id = baseline.id
-            if former := self.assets.get(baseline.asset):
+            if baseline.id not in self._admitted_baselines and (former := self.assets.get(baseline.asset)):
                 model = self._baselines.model(baseline)
                 asset = Asset(former.settings, model, self.config, self._journal, self._clock)
                 asset.intake.heard_s, asset.intake.message_s = former.intake.heard_s, former.intake.message_s

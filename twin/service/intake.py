@@ -1,24 +1,53 @@
 """From one asset's payloads to its sample log: decode, put in order, stamp. Call it within a transaction."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 
-from twin import wire
 from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.models import Model
 from twin.service.clock import Clock
 from twin.service.complaints import Complaints
 from twin.service.sample_log import SampleLog, pack
-from twin.service.sequence import Placed, Sequence
+from twin.service.sequence import SEAM, Mark, Placed, Sequence
 from twin.service.sequencer import Sequencer
+from twin.service.settings import AssetSettings
 from twin.service.stamps import Stamps
-from twin.signals import Frame
+from twin.signals import Floats, Frame
+from twin.signals.names import find, suggestion
 from twin.wire.binary import decode_binary
+from twin.wire.decoder import Decoder
+from twin.wire.reading import Complain
+from twin.wire.ruler import WRONG_RATE
 
 _REPEATS_WORTH_TELLING = 64
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool = False
+    packet: int = 0
+    """Its id at QoS 1."""
+    again: bool = False
+    """The broker may have sent it before."""
+
+
+def decoder_for(settings: AssetSettings, model: Model, complain: Complain) -> Decoder:
+    if settings.topic and settings.rate_hz and abs(settings.rate_hz / model.rate_hz - 1) > WRONG_RATE:
+        raise InputError(
+            f"{settings.name}: its rate_hz is {settings.rate_hz:g}, but the model's is {model.rate_hz:g} Hz"
+        )
+    spellings = list(model.wiring.spellings)
+    if unknown := [name for name in settings.channels if not find(name, spellings, {})]:
+        hint = suggestion(unknown[0], spellings) or f"; it has {', '.join(model.channels[:20])}"
+        raise InputError(f"{settings.name}: the model has no channel {unknown[0]!r}{hint}")
+    return Decoder(settings, complain, model.rate_hz, spellings)
 
 
 @dataclass
@@ -38,14 +67,19 @@ class Stream:
 
 
 class Intake:
-    def __init__(self, asset: str, model: Model, journal: Journal, clock: Clock) -> None:
+    def __init__(self, settings: AssetSettings, model: Model, journal: Journal, clock: Clock) -> None:
+        asset = settings.name
         self.asset, self._journal, self._clock, self._rate_hz = asset, journal, clock, model.rate_hz
-        self._channels, self._is_airframe = model.channels, model.wear_key is not None
+        self._wiring, self._is_airframe = model.wiring, model.wear_key is not None
+        self._block_samples = model.block_samples
         # Without a baseline the outputs are only for show.
         self._needed = model.channels if model.rule else model.inputs
-        self._spellings = {name.strip().casefold(): name for name in self._channels}
         self._log = SampleLog(journal, asset, model.rate_hz)
         self.complain = Complaints(asset, clock.steady)
+        self.decoder = decoder_for(settings, model, self.complain)
+        self._decoder_on_disk = journal.value("SELECT state FROM decoders WHERE asset = ?", asset)
+        if self._decoder_on_disk:
+            self.decoder.restore(self._decoder_on_disk, clock.steady())
         self.stream = Stream()
         if saved := journal.value("SELECT state FROM streams WHERE asset = ?", asset):
             fields = orjson.loads(saved)
@@ -66,24 +100,31 @@ class Intake:
             self._accept(self._sequencer.offer(decode_binary(packed), clock.steady()))
         self.save()
 
-    def take(self, payload: bytes) -> None:
-        self.stream.messages += 1
+    def take(self, message: Message) -> None:
+        """Follow it with `save`, after any number of them."""
+        self.stream.messages += not message.retained
         try:
-            frame = self._known_channels(wire.decode(payload))
+            topic, payload, retained, packet, again = message
+            self.decoder.feed(topic, payload, retained, self._clock.steady(), packet, again)
         except InputError as error:
-            self.stream.rejected += 1
-            self.complain("rejected", f"rejected a message: {error}")
-            return
-        duplicates = self.stream.sequence.duplicates
-        self._accept(self._sequencer.offer(frame, self._clock.steady()))
-        self._repeats = self._repeats + 1 if self.stream.sequence.duplicates > duplicates else 0
-        if self._repeats == _REPEATS_WORTH_TELLING:
-            self.complain("repeat", "messages keep repeating an earlier 'index' and 'time'; they are ignored")
+            self._reject(error)
+        if not self.decoder.ordered:
+            self._log_frames()
+
+    def append(self, channels: Mapping[str, Floats], time_s: float, seam: bool) -> None:
+        """Log a file's next samples, which have the model's names. A `seam` is the start of a file."""
+        sequence = self.stream.sequence
+        frame = Frame((index := sequence.next_index or 0) + sequence.offset, channels)
+        sequence.next_index = index + len(frame)
+        self.stream.messages += 1
+        self._write(frame, Mark(index, len(frame), SEAM if seam else 0), time_s - frame.index / self._rate_hz)
+        self.save()
 
     def give_up(self, before_s: float) -> None:
-        """Stop waiting for frames that have been missing since before that steady time."""
-        if placed := self._sequencer.give_up(before_s):
-            self._accept(placed)
+        """Stop waiting for frames and channels that have been missing since before that steady time."""
+        logged = self._log_frames(before_s)
+        self._accept(placed := self._sequencer.give_up(before_s))
+        if placed or logged:
             self.save()
 
     def end_doubt(self, before_s: float) -> None:
@@ -92,6 +133,13 @@ class Intake:
             self.in_doubt = []
 
     def save(self) -> None:
+        """Samples that are too few to log, or that wait for other channels, are stored with the decoder."""
+        self._log_frames(least=self._block_samples)
+        if (
+            state := self.decoder.saved() if self.stream.messages or self.decoder.format else None
+        ) != self._decoder_on_disk:
+            self._journal.run("INSERT OR REPLACE INTO decoders VALUES (?, ?)", self.asset, state)
+            self._decoder_on_disk = state
         held = {piece.mark.digest: piece.frame for piece in self._sequencer.held}
         for digest in self._held_on_disk.difference(held):
             self._journal.run("DELETE FROM held WHERE asset = ? AND digest = ?", self.asset, digest)
@@ -103,14 +151,42 @@ class Intake:
             "INSERT OR REPLACE INTO streams VALUES (?, ?)", self.asset, orjson.dumps(self.stream)
         )
 
-    def _known_channels(self, frame: Frame) -> Frame:
-        channels = {name: frame.channels[name] for name in self._channels if name in frame.channels}
-        if len(channels) < len(self._channels):
-            for name, values in frame.channels.items():
-                if known := self._spellings.get(name.strip().casefold()):
-                    channels.setdefault(known, values)
+    def _reject(self, error: InputError) -> None:
+        self.stream.rejected += 1
+        self.complain("rejected", f"rejected a message: {error}")
+
+    def _log_frames(self, before_s: float = -math.inf, least: int = 1) -> bool:
+        """True if anything has changed."""
+        decoder, sequence = self.decoder, self.stream.sequence
+        for frame in (frames := decoder.frames(before_s, least)):
+            try:
+                frame = self._adapted(frame)
+            except InputError as error:
+                self._reject(error)
+                continue
+            duplicates, place = (
+                sequence.duplicates,
+                self._sequencer.follow if decoder.ordered else self._sequencer.offer,
+            )
+            self._accept(place(frame, self._clock.steady()))
+            self._repeats = self._repeats + 1 if sequence.duplicates > duplicates else 0
+            if self._repeats == _REPEATS_WORTH_TELLING:
+                self.complain(
+                    "repeat", "messages keep repeating an earlier 'index' and 'time'; they are ignored"
+                )
+        if counted := bool(counts := decoder.counts):
+            self.stream.rejected += counts["rejected"]
+            sequence.duplicates += counts["duplicates"]
+            sequence.late += counts["late"]
+            counts.clear()
+        return counted or bool(frames)
+
+    def _adapted(self, frame: Frame) -> Frame:
+        channels = self._wiring.adapt(frame.channels, self.decoder.units)
         if missing := ", ".join(name for name in self._needed if name not in channels):
-            text = f"it lacks the model's {missing}; it has {', '.join(frame.channels)}"
+            text = (
+                f"it lacks the model's {missing}; it has {', '.join([*frame.channels, *self.decoder.others])}"
+            )
             if not channels:
                 raise InputError(text)
             self.complain("channel", f"a message is incomplete: {text}")
@@ -130,25 +206,30 @@ class Intake:
                 stream.lost_samples += lost
                 seconds = lost / self._rate_hz
                 self.complain("gap", f"a gap of {lost} samples ({seconds:.4g} s) before index {mark.start}")
-            now_s = self._clock.wall()
-            if (origin_s := self._stamps.origin_of(frame, now_s)) is None:
+            if self.decoder.is_timed and frame.time_s:
+                self._write(frame, mark, frame.time_s - frame.index / self._rate_hz)
+                continue
+            if (origin_s := self._stamps.origin_of(frame, self._clock.wall())) is None:
                 self._log.drop_newest(len(self.in_doubt))
                 stream.rejected += 1 + len(self.in_doubt)
                 stream.samples -= sum(self.in_doubt)
                 self.in_doubt = []
                 continue
             self.in_doubt = [*self.in_doubt, len(frame)] if self._stamps.undecided else []
-            has_values = not all(np.isnan(values).all() for values in frame.channels.values())
             if jump_s := self._stamps.jump_s:
                 self.complain(
                     "jump", f"'time' jumps by {jump_s:+.4g} s at index {mark.start}; taken as a gap"
                 )
                 frame = frame.after_break()
-            self._log.append(frame, mark, origin_s)
-            stream.samples += len(frame)
-            stream.time_s = origin_s + (frame.index + len(frame)) / self._rate_hz
-            self.message_s = len(frame) / self._rate_hz
-            if has_values:
-                stream.heard_at, self.heard_s = now_s, self._clock.steady()
-            else:
-                self.complain("empty", "messages come, but every value in them is missing")
+            self._write(frame, mark, origin_s)
+
+    def _write(self, frame: Frame, mark: Mark, origin_s: float) -> None:
+        stream = self.stream
+        self._log.append(frame, mark, origin_s)
+        stream.samples += len(frame)
+        stream.time_s = origin_s + (frame.index + len(frame)) / self._rate_hz
+        self.message_s = len(frame) / self._rate_hz
+        if not all(np.isnan(values).all() for values in frame.channels.values()):
+            stream.heard_at, self.heard_s = self._clock.wall(), self._clock.steady()
+        else:
+            self.complain("empty", "messages come, but every value in them is missing")

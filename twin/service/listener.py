@@ -10,7 +10,7 @@ import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -30,6 +30,9 @@ SESSION_EXPIRY_S = 30 * 86_400
 _MESSAGE_OVERHEAD_BYTES = 1000
 _RETRY_S = (0.1, 2.0)
 _PROBE_S = 1.5
+_SMALL_BYTES = 1024
+_GATHERING_S = 0.05
+_GATHERING_STEP_S = {MQTTProtocolVersion.MQTTv5: 0.005, MQTTProtocolVersion.MQTTv311: 0.001}
 _PROTOCOLS = {"5": [MQTTProtocolVersion.MQTTv5], "3.1.1": [MQTTProtocolVersion.MQTTv311]}
 _PROTOCOLS["auto"] = _PROTOCOLS["5"] + _PROTOCOLS["3.1.1"]
 _WRONG_CREDENTIALS = ("Not authorized", "Bad user name or password")
@@ -79,6 +82,16 @@ class _Link:
             _log.debug("unreadable packet: %r", error)
             return False
 
+    def read(self, timeout_s: float) -> bool:
+        """Move the packets that have come. False once the connection is lost."""
+        size = -1
+        while size < self.size < MAX_UNLOGGED_BYTES:
+            size = self.size
+            if not self.loop(timeout_s):
+                return False
+            timeout_s = 0
+        return True
+
     def pop(self) -> MQTTMessage:
         self.size -= len(self.messages[0].payload) + _MESSAGE_OVERHEAD_BYTES
         return self.messages.popleft()
@@ -89,8 +102,16 @@ class _Link:
 
 
 class Listener:
-    def __init__(self, broker: Broker, client_id: str, protocol: str, topics: Collection[str]) -> None:
-        self._broker, self._client_id, self._topics = broker, client_id, topics
+    def __init__(
+        self,
+        broker: Broker,
+        client_id: str,
+        protocol: str,
+        topics: Mapping[str, bool],
+        former: Collection[str] = (),
+    ) -> None:
+        """Each topic with whether it is needed. The session may remember `former` ones."""
+        self._broker, self._client_id, self._topics, self._former = broker, client_id, topics, former
         self._protocols = _PROTOCOLS[protocol]
         self._link: _Link | None = None
         self.subscribed = threading.Event()
@@ -116,23 +137,30 @@ class Listener:
         """The next messages, which must be acknowledged before this is called again."""
         if not self.subscribed.wait(timeout_s) or not (link := self._link):
             return []
-        timeout_s, size = 0 if link.messages else timeout_s, -1
-        while size < link.size < MAX_UNLOGGED_BYTES:
-            size = link.size
-            if not link.loop(timeout_s):
-                if not link.messages:
-                    self._drop(link)
+        alive = link.read(0 if link.messages else timeout_s)
+        # Small messages are worth gathering, since each batch costs a write to the disk. A step that brings
+        # none ends it: the broker may be waiting for our acknowledgements.
+        count, deadline_s = 0, time.monotonic() + _GATHERING_S
+        while alive and count < len(link.messages) < BATCH_MESSAGES and time.monotonic() < deadline_s:
+            if len(link.messages[-1].payload) > _SMALL_BYTES:
                 break
-            timeout_s = 0
+            count = len(link.messages)
+            time.sleep(_GATHERING_STEP_S[link.client.protocol])
+            alive = link.read(0)
+        if not (alive or link.messages):
+            self._drop(link)
         return [link.pop() for _ in range(min(len(link.messages), BATCH_MESSAGES))]
 
-    def acknowledge(self, messages: list[MQTTMessage]) -> None:
+    def acknowledge(self, messages: list[MQTTMessage], unwanted: Collection[str] = ()) -> None:
         if link := self._link:
             for message in messages:
                 link.client.ack(message.mid, message.qos)
-            # The session may remember topics of an earlier configuration.
-            if former := {message.topic for message in messages}.difference(self._topics):
+            if former := set(unwanted).difference(self._topics):
                 link.client.unsubscribe(list(former))
+
+    def publish(self, topic: str, payload: bytes) -> None:
+        if link := self._link:
+            link.client.publish(topic, payload)
 
     def idle(self) -> None:
         """Keep the connection alive without taking from it."""
@@ -196,9 +224,11 @@ class Listener:
             if reason.is_failure:
                 failure = _RefusedError if str(reason) in _WRONG_CREDENTIALS else ConnectionError
                 raise failure(f"it answered: {reason}")
+            if self._former:
+                link.client.unsubscribe(list(self._former))
             link.client.subscribe([(topic, 1) for topic in self._topics])
             for topic, reason in zip(self._topics, link.answer(), strict=False):
-                if reason.is_failure:
+                if reason.is_failure and self._topics[topic]:
                     raise _RefusedError(f"it refused the subscription to {topic}: {reason}")
         except OSError:
             link.client.disconnect()

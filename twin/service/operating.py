@@ -48,7 +48,7 @@ def silence(config: Config, target: str, duration: str, by: str, note: str) -> s
     if not 0 <= seconds <= _LONGEST_SILENCE_S:
         raise InputError(f"{duration!r} is not a duration like 90s, 30m, 2h or 7d, of at most 366 days")
     with open_book(config) as book:
-        if all(asset.name != target for asset in config.assets):
+        if all(asset.name != target for asset in config.every_asset()):
             try:
                 book.get(target)
             except InputError:

@@ -18,7 +18,7 @@ def ranking(config: Config) -> dict[str, Fatigue]:
     if not has_store(config):
         return {}
     with closing(Journal(config.store.path)) as journal:
-        names = sorted(airframes(journal).intersection(asset.name for asset in config.assets))
+        names = sorted(airframes(journal).intersection(asset.name for asset in config.every_asset()))
         totals = {name: FlightBook(journal, name).total for name in names}
     return dict(sorted(totals.items(), key=lambda item: -item[1].damage))
 

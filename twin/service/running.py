@@ -80,13 +80,13 @@ class Service:
         return self._workers.ending.wait(timeout_s)
 
     def wait_subscribed(self, timeout_s: float | None = None) -> bool:
-        return self._listener.subscribed.wait(timeout_s)
+        return not self._listener or self._listener.subscribed.wait(timeout_s)
 
     def _start(self, stack: ExitStack) -> None:
         """All that can be refused comes before the first thread."""
         config, start = self._config, self._workers.start
         with about("mqtt"):
-            broker = config.mqtt.broker()
+            broker = config.mqtt.broker() if config.mqtt else None
         subscribers = build_subscribers(config, monitoring=True)
         database, heartbeat = build_database(config), build_heartbeat(config)
         journal = stack.enter_context(closing(Journal(config.store.path)))
@@ -107,10 +107,19 @@ class Service:
             self._couriers.append(Courier(DATABASE, database, outbox, _DATABASE_BATCH_BYTES, linger_s))
         for name in outbox.depths().keys() - {courier.name for courier in self._couriers}:
             _log.warning("the outbox holds messages for %s, which is no longer configured", name)
-        client_id = config.mqtt.client_id or journal.value("SELECT client_id FROM identity")
-        topics = [asset.topic for asset in config.assets]
-        self._listener = Listener(broker, client_id, config.mqtt.protocol, dict.fromkeys(topics))
-        pump = Pump(engine, self._listener, self._couriers)
+        self._listener: Listener | None = None
+        if config.mqtt and broker and (filters := engine.routes.filters):
+            client_id = config.mqtt.client_id or journal.value("SELECT client_id FROM identity")
+            named = {topic for asset in config.assets for topic in asset.topic}
+            needed = {each: each in named for each in filters}
+            former = engine.routes.former_filters(journal)
+            self._listener = Listener(broker, client_id, config.mqtt.protocol, needed, former)
+        folders = None
+        if any(asset.folder for asset in config.assets):
+            from twin.service.folders import Folders  # The readers are slow to import.
+
+            folders = Folders(engine.assets, journal)
+        pump = Pump(engine, self._listener, folders.take if folders else bool, self._couriers)
         own_journal = stack.enter_context(closing(Journal(config.store.path)))
         self.desk = Desk(engine, own_journal, self._couriers, pump.health)
 
@@ -129,7 +138,10 @@ class Service:
                 )
         if heartbeat and config.heartbeat:
             start("heartbeat", send_heartbeats, heartbeat, config.heartbeat.every_s, self.desk, ending)
-        start("broker", self._listener.keep_connected, ending)
+        if self._listener:
+            start("broker", self._listener.keep_connected, ending)
+        if folders:
+            start("folders", folders.watch, ending)
         self._pump = start("engine", pump.run, ending)
 
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from twin.signals import Frame
 
+SEAM = 1
+"""The digest of a frame that begins a file."""
+
 
 class Mark(NamedTuple):
     """What identifies a frame as it was sent."""

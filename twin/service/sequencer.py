@@ -59,6 +59,12 @@ class Sequencer:
         self._queue(piece)
         return self._release()
 
+    def follow(self, frame: Frame, now_s: float) -> list[Placed]:
+        """For frames that are in order already: a hole is a gap, and a lower index a new count."""
+        placed, piece = self._release(through_index=math.inf), Held(Mark.of(frame), frame, now_s)
+        goes_on = self.state.next_index is not None and frame.index >= self.state.next_index
+        return [*placed, self._place(piece) if goes_on else self._begin(piece)]
+
     def give_up(self, before_s: float) -> list[Placed]:
         """Stop waiting for what has been missing since before that time."""
         if self._in_order_s > before_s:

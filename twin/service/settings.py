@@ -1,15 +1,13 @@
 """The tables of the configuration file."""
 
-import difflib
+import glob
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     ValidationInfo,
@@ -17,67 +15,46 @@ from pydantic import (
 )
 
 from twin.alarms.alarm import Severity
-from twin.errors import InputError
 from twin.findings import Kind
 from twin.service.secret import Secret, reveal
 from twin.wire.mqtt import Broker
+from twin.wire.settings import AnyCase, PayloadSettings, Table, Text
+from twin.wire.topics import CONTROL, check_topic, wildcards
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+PLACEHOLDER = re.compile(r"\{([1-9])\}")
+"""In an asset's name: what that wildcard of its topic stands for."""
+MAX_FLEET = 10_000
+REORDER_S = 2.0
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or "", path.expanduser()).absolute()
+    return Path(info.context or "", Path(str(path).strip()).expanduser()).absolute()
 
 
 def _secret(value: object, info: ValidationInfo) -> Secret:
     match value:
         case str():
             return Secret(value)
-        case {"file": str(path), **rest} if not rest:
-            return Secret(_beside_the_file(Path(path), info))
+        case dict() if len(value) == 1:
+            ((key, path),) = value.items()
+            if key.strip().lower() == "file" and isinstance(path, str):
+                return Secret(_beside_the_file(Path(path.strip()), info))
     raise ValueError('it must be a text, which may hold ${VARIABLE}, or { file = "path" }')
 
 
-def _name(text: str) -> str:
-    if not 0 < len(text) <= 200 or _CONTROL.search(text):
+def check_name(text: str) -> str:
+    if not 0 < len(text) <= 200 or CONTROL.search(text):
         raise ValueError("it must be 1 to 200 characters, with no line break or other control character")
     return text
 
 
-def check_topic(topic: str) -> str:
-    if not 0 < len(topic) <= 1000 or _CONTROL.search(topic):
-        raise InputError("a topic must be 1 to 1,000 characters, with no control character")
-    if "+" in topic or "#" in topic or topic.startswith("$share/"):
-        raise InputError("a topic must be spelled in full: no wildcard (+, #) and no shared subscription")
-    return topic
-
-
-def _word(value: object) -> object:
-    return str(value).strip().lower()
-
-
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 Hidden = Annotated[Secret, PlainValidator(_secret)]
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(check_name)]
 Topic = Annotated[str, AfterValidator(check_topic)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
-OrNever = Annotated[float, Field(gt=0)]
+OrNever = Annotated[float, Field(gt=0, allow_inf_nan=True)]
 """Seconds, or TOML's `inf`."""
-AnyCase = BeforeValidator(_word)
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, hide_input_in_errors=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
-                near = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
-                hint = f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(cls.model_fields)}"
-                raise ValueError(f"unknown key {key!r}; {hint}")
-        return table
 
 
 class Connection(Table):
@@ -99,7 +76,7 @@ class BrokerConnection(Connection):
 class MqttSettings(BrokerConnection):
     client_id: Name | None = None
     protocol: Annotated[Literal["auto", "5", "3.1.1"], AnyCase] = "auto"
-    reorder_s: Annotated[float, Field(ge=0, le=3600)] = 2.0
+    reorder_s: Annotated[float, Field(ge=0, le=3600)] = REORDER_S
 
 
 class StoreSettings(Table):
@@ -136,11 +113,41 @@ class HeartbeatSettings(Table):
     every_s: Positive = 60.0
 
 
-class AssetSettings(Table):
+class AssetSettings(PayloadSettings):
     name: Name
     model: LocalPath
-    topic: Topic
+    folder: LocalPath | None = None
+    pattern: Text | None = None
     no_data_s: OrNever | None = None
+    max_assets: Annotated[int, Field(ge=1, le=MAX_FLEET)] = 1000
+    ignore: tuple[Name, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if bool(self.topic) == bool(self.folder):
+            raise ValueError("it needs either a topic or a folder")
+        idle = {"pattern"} if self.topic else set(PayloadSettings.model_fields)
+        if idle := self.model_fields_set & (idle | (set() if self.is_fleet else {"max_assets", "ignore"})):
+            kind = "a folder" if self.folder else "a fleet" if self.is_fleet else "one asset on a topic"
+            raise ValueError(f"the key {min(idle)!r} has no meaning for {kind}")
+        highest = max(map(int, PLACEHOLDER.findall(self.name)), default=0)
+        if self.is_fleet and (few := [topic for topic in self.topic if wildcards(topic) < highest]):
+            raise ValueError(f"its name holds {{{highest}}}, but {few[0]} has not that many wildcards")
+        return self
+
+    @property
+    def is_fleet(self) -> bool:
+        return any(map(wildcards, self.topic)) and bool(PLACEHOLDER.search(self.name))
+
+    def may_name(self, asset: str) -> bool:
+        """The asset is this one, or could be of this fleet."""
+        if not self.is_fleet:
+            return asset == self.name
+        return fnmatchcase(asset, "?*".join(map(glob.escape, PLACEHOLDER.split(self.name)[::2])))
+
+    @property
+    def source(self) -> str:
+        return f"in {self.folder}" if self.folder else f"on {', '.join(self.topic)[:200]}"
 
 
 class SubscriptionSettings(BrokerConnection):

@@ -15,7 +15,8 @@ from twin.outputs.sink import Sink
 from twin.outputs.webhook import Webhook
 from twin.service.config import Config, about
 from twin.service.secret import reveal
-from twin.service.settings import SubscriptionSettings, check_topic
+from twin.service.settings import AssetSettings, SubscriptionSettings
+from twin.wire.topics import check_topic
 
 DATABASE = "InfluxDB"
 """The outbox's name for [influxdb]."""
@@ -35,9 +36,13 @@ class Subscriber:
     """Its key in the outbox, and all that logs and metrics show of it."""
     sink: Sink
     settings: SubscriptionSettings
+    fleets: tuple[AssetSettings, ...] = ()
+    """Those that it follows whole."""
 
     def follows(self, asset: str) -> bool:
-        return self.settings.assets is None or asset in self.settings.assets
+        if self.settings.assets is None or asset in self.settings.assets:
+            return True
+        return any(fleet.may_name(asset) for fleet in self.fleets)
 
     def wants(self, alarm: Alarm) -> bool:
         return (
@@ -59,7 +64,11 @@ def build_subscribers(config: Config, monitoring: bool) -> list[Subscriber]:
             sink = _sink(type_, url, settings, monitoring)
         name = settings.name or f"{type_}-{hashlib.sha256(url.encode()).hexdigest()[:6]}"
         seen[name] += 1
-        subscribers.append(Subscriber(name if seen[name] == 1 else f"{name}-{seen[name]}", sink, settings))
+        fleets = tuple(
+            each for each in config.assets if each.is_fleet and each.name in (settings.assets or ())
+        )
+        name = name if seen[name] == 1 else f"{name}-{seen[name]}"
+        subscribers.append(Subscriber(name, sink, settings, fleets))
     return subscribers
 
 

@@ -25,7 +25,7 @@ def send_test_notices(config: Config, only: str | None = None) -> Iterator[tuple
         raise InputError(f"there is no subscription named {only!r}; there are {names}")
     for subscriber in chosen:
         now_s, settings = time.time(), subscriber.settings
-        asset = next(asset.name for asset in config.assets if subscriber.follows(asset.name))
+        asset = settings.assets[0] if settings.assets else config.assets[0].name
         kind, alarm_id = (settings.kinds or ("damage",))[0], f"test-{secrets.token_hex(4)}"
         alarm = Alarm(alarm_id, asset, kind, "firing", settings.severity, now_s, now_s, _MESSAGE)
         problem = None

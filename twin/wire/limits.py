@@ -9,12 +9,22 @@ from twin.signals import Floats, Frame
 
 MAX_PAYLOAD_BYTES = 16 * 2**20
 MAX_CHANNELS = 1024
+MAX_TEXT_BYTES = 2 * 2**20
+"""Of the text formats that are read a value at a time, during which no other asset is heard."""
+MAX_WAITING_VALUES = 2**20
 MAX_NAME_CHARACTERS = 256
 MAX_INDEX = 2**53
 MAX_TIME_S = 9e9
 """The year 2255: later times do not fit in 64 bits of nanoseconds."""
 MAX_MAGNITUDE = 1e30
 """Larger values are an instrument's mark for "no reading", such as SCPI's 9.9e37."""
+
+
+def check_size(payload: bytes) -> None:
+    if not payload:
+        raise InputError("the message is empty")
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        raise InputError(f"the message has {len(payload):,} bytes; the limit is {MAX_PAYLOAD_BYTES:,}")
 
 
 def check_channel_count(count: int) -> None:

@@ -21,7 +21,10 @@ def encode_json(frame: Frame) -> bytes:
 
 
 def decode_json(payload: bytes) -> Frame:
-    document = _parse(payload)
+    return frame_of(parse(payload))
+
+
+def frame_of(document: Any) -> Frame:
     if not isinstance(document, dict):
         raise InputError("the message is not a JSON object")
     for key in ("index", "channels"):
@@ -38,7 +41,7 @@ def decode_json(payload: bytes) -> Frame:
     return checked_frame(int(index), {name: _samples(name, row) for name, row in channels.items()}, time_s)
 
 
-def _parse(payload: bytes) -> Any:
+def parse(payload: bytes) -> Any:
     try:
         return orjson.loads(payload)
     except orjson.JSONDecodeError:
