@@ -4,26 +4,37 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twin.cli._shared import SOURCES_HELP, From, To
+
 if TYPE_CHECKING:
     from twin.readers.summary import Summary
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A recording or a flight log.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Recordings: {SOURCES_HELP}")],
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="For a file with no time column.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line for each.")] = False,
+    start: From = None,
+    end: To = None,
 ) -> None:
     """Show what is read from a recording: rate, samples, channels and units."""
-    from twin.readers.summary import summarise_file
+    from twin.sources.source import nothing_within, sources_of
 
-    _show(summarise_file(file, rate), as_json)
+    sources, shown = sources_of(files, start, end), 0
+    named = len(files) > 1 or Path(files[0]).is_dir()
+    for source in sources:
+        if not (summary := source.summary(rate))["channels"]:
+            continue
+        shown += 1
+        if as_json:
+            print(json.dumps({"file": source.name, **summary} if named else summary))
+        else:
+            _show(summary, f"{source.name}: " * named)
+    if not shown:
+        raise nothing_within(sources)
 
 
-def _show(summary: "Summary", as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(summary))
-        return
-
+def _show(summary: "Summary", title: str) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
@@ -31,10 +42,12 @@ def _show(summary: "Summary", as_json: bool) -> None:
 
     own = ["rate", "samples"] * any("rate" in channel for channel in summary["channels"].values())
     if summary["rate"] is None:
-        print(f"{summary['samples']:,} samples, at a rate that the file does not state (give --rate)")
+        print(
+            f"{printable(title)}{summary['samples']:,} samples, at a rate that the file does not state (give --rate)"
+        )
     else:
         seconds = summary["samples"] / summary["rate"]
-        print(f"{summary['samples']:,} samples at {summary['rate']:g} Hz, {seconds:g} s")
+        print(f"{printable(title)}{summary['samples']:,} samples at {summary['rate']:g} Hz, {seconds:g} s")
     figures = (
         Column(name, justify="right", no_wrap=True) for name in ("first", "mean", "rms", "missing", *own)
     )

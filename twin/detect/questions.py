@@ -7,6 +7,7 @@ import numpy as np
 from twin.detect.sequential import Feature, Question
 from twin.detect.spectral import DOMAINS
 from twin.signals import Floats, Sensitivity
+from twin.signals.prediction import REGIONS
 
 METHODS = ("KS", "CvM")
 TRUSTED_CYCLES = 1000
@@ -33,7 +34,9 @@ def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) 
     for group in dict.fromkeys(each.group for each in sensitivities):
         members = tuple(i for i, each in enumerate(sensitivities) if each.group == group)
         alone = [i for i in members if sensitivities[i].localised]
-        share = REGION_SHARE / len(suspects) / (1 + len(alone)) if alone else MODE_SHARE
+        # Several regions compete in one test, whose leader is the likeliest.
+        pointing = bool(alone) or group == REGIONS
+        share = REGION_SHARE / max(1, len(suspects)) / (1 + len(alone)) if pointing else MODE_SHARE
         questions.append(
             Question(
                 f"score: {group}",
@@ -41,7 +44,7 @@ def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) 
                 members,
                 tuple(features[i] for i in members),
                 share,
-                localised=bool(alone),
+                localised=pointing,
             )
         )
         # One feature needs less evidence than a group does, and most faults are nearly one of them.

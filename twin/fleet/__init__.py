@@ -7,6 +7,9 @@ from twin.lazy import on_first_use
 if TYPE_CHECKING:
     from twin.fleet.fields import export, given_gauges
     from twin.fleet.fitting import calibrate, fit
+    from twin.fleet.judging import judge
 
-__all__ = ["calibrate", "export", "fit", "given_gauges"]
-__getattr__ = on_first_use(__name__, {"fields": ("export", "given_gauges"), "fitting": ("calibrate", "fit")})
+__all__ = ["calibrate", "export", "fit", "given_gauges", "judge"]
+__getattr__ = on_first_use(
+    __name__, {"fields": ("export", "given_gauges"), "fitting": ("calibrate", "fit"), "judging": ("judge",)}
+)

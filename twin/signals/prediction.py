@@ -7,6 +7,9 @@ from twin.signals.arrays import Floats, Mask
 from twin.signals.picture import Picture
 from twin.signals.wear import Wear
 
+REGIONS = "regions"
+"""The group of sensitivities of a structure with several regions."""
+
 
 @dataclass(frozen=True)
 class Sensitivity:

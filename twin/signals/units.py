@@ -54,6 +54,7 @@ def _readings(unit: str) -> Iterator[Any]:
     # Pint would evaluate any arithmetic, however costly.
     if len(text) > LONGEST_UNIT or re.search(r"[\d^]\W*\^|\d\d|[^\w °%*/.·()^-]", text):
         return
+    text = re.sub(r"(?i)^deg(?:rees?)?\.? ?([CF])$", lambda found: f"deg{found[1].upper()}", text)
     text = re.sub(r"(?<=[^\W\d])(-?\d)", r"^\1", text).replace(".", "*")
     for spelling in dict.fromkeys((text, text.lower())):
         in_jargon = re.sub(r"°?[^\W\d]+|°", lambda word: _JARGON.get(word[0], word[0]), spelling)

@@ -4,33 +4,21 @@ import re
 from pathlib import Path
 
 from twin.readers.flight import log_format
+from twin.readers.formats import FORMAT_BY_SUFFIX
 
-SUFFIXES = frozenset(
-    [
-        ".asc",
-        ".bin",
-        ".csv",
-        ".dat",
-        ".h5",
-        ".hdf5",
-        ".lvm",
-        ".mat",
-        ".npy",
-        ".npz",
-        ".parquet",
-        ".pq",
-        ".tdms",
-        ".tlog",
-        ".tsv",
-        ".txt",
-        ".uff",
-        ".ulg",
-        ".unv",
-        ".wav",
-        ".xls",
-        ".xlsx",
-    ]
-)
+SUFFIXES = {
+    *FORMAT_BY_SUFFIX,
+    ".asc",
+    ".bin",
+    ".csv",
+    ".dat",
+    ".lvm",
+    ".tlog",
+    ".tsv",
+    ".txt",
+    ".ulg",
+    ".xls",
+}
 NOTES = re.compile(r"(readme|license|licence|notes?)\b", re.IGNORECASE)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from twin.channel_table import apply_table
 from twin.errors import InputError
-from twin.readers import read
+from twin.readers import read, read_pieces
 from twin.readers.flight import log_format
 from twin.signals import Recording
 from twin.signals.wiring import Sensor
@@ -17,6 +17,7 @@ from twin.sources.span import Span
 
 if TYPE_CHECKING:
     from twin.models import Model
+    from twin.readers.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,18 @@ class Source:
     def pieces(self, rate_hz: float | None, *, whole: bool = False) -> Iterator[Recording]:
         """Consecutive pieces, or at most one if `whole`; none if the span misses the recording."""
         if self.path:
-            return self.span.trim([read(self.path, rate_hz)])
+            return self.span.trim([read(self.path, rate_hz)] if whole else read_pieces(self.path, rate_hz))
         from twin.sources.influx import read_influx
 
         return self.span.trim([read_influx(self.name, self.span, rate_hz)])
+
+    def summary(self, rate_hz: float | None) -> "Summary":
+        """As it was logged; a trimmed source, as it is after resampling."""
+        from twin.readers.summary import summarise, summarise_file
+
+        if self.path and self.span == Span():
+            return summarise_file(self.path, rate_hz)
+        return summarise(self.pieces(rate_hz))
 
     def for_model(self, model: "Model", table: tuple[Sensor, ...] = ()) -> Iterator[Recording]:
         """Nothing is read until the first piece is asked for."""

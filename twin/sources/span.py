@@ -9,10 +9,9 @@ import pyarrow as pa
 from twin.errors import InputError
 from twin.readers.cells import kind_of
 from twin.readers.dates import text_seconds
+from twin.readers.placing import EARLIEST_DATE_S
 from twin.signals import Recording
 
-EARLIEST_DATE_S = 1e8
-"""A time before 1973 counts seconds into a recording, and is no date."""
 ROUNDING_SAMPLES = 0.01
 
 

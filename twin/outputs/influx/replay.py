@@ -14,13 +14,12 @@ from twin.outputs.fatigue import RunningSum
 from twin.outputs.influx.lines import alarm_lines, fatigue_line, report_lines
 from twin.outputs.influx.sink import InfluxSink
 from twin.outputs.timed import TimedReport
+from twin.readers.placing import EARLIEST_DATE_S
 
 if TYPE_CHECKING:
     from twin.models import Model
 
 BATCH_BYTES = 1_000_000
-EARLIEST_DATE_S = 1e8
-"""A recording that starts before 1973 counts its own seconds and has no date."""
 
 
 @contextmanager
