@@ -1,65 +1,133 @@
-"""Time and peak memory of reading and writing 20 minutes of the rod, beside pyarrow and pandas.
+"""Reading time beside each format's own library, and the memory of streaming.
 
-Each figure is the best of three fresh processes, after the imports.
+python -m benchmarks.reading              the time, as the best of five runs in CPU seconds
+python -m benchmarks.reading 200 1000     the peak memory of `read_pieces` on files of these sizes in MB
 """
 
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import h5py
+import hdf5storage
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pyuff
+import scipy.io
+import soundfile
+from nptdms import ChannelObject, TdmsFile, TdmsWriter
+from python_calamine import CalamineWorkbook
 
-from simulators.rod import RodRun
-from twin.writers import write_table
+from tests.readers.files import WRITERS, waveform
+from twin.readers import read
 
+RATE_HZ, NAMES, BLOCK_ROWS = 2048.0, "abcde", 1 << 16
 PROBE = """
-import re, time
-import pandas, pyarrow.csv, pyarrow.parquet, twin.readers.delimited, twin.readers.parquet, twin.writers
-peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
-{prepare}
-before, start = peak(), time.perf_counter()
-{statement}
-print(time.perf_counter() - start, peak() - before)
+import re, sys, time
+from twin.readers import read_pieces
+start = time.process_time()
+samples = sum(map(len, read_pieces(sys.argv[1])))
+peak_kb = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(samples, time.process_time() - start, peak_kb)
 """
-LOADED = "table = pandas.read_parquet('rod.parquet')"
-CASES = {
-    "read CSV": {
-        "twin": "twin.readers.read('rod.csv')",
-        "pyarrow": "[column.to_numpy() for column in pyarrow.csv.read_csv('rod.csv').columns]",
-        "pandas": "pandas.read_csv('rod.csv')",
-    },
-    "read Parquet": {
-        "twin": "twin.readers.read('rod.parquet')",
-        "pandas": "pandas.read_parquet('rod.parquet')",
-    },
-    "write CSV": {
-        "twin": "twin.writers.write_table('out.csv', dict(table))",
-        "pyarrow": "pyarrow.csv.write_csv(pyarrow.table(dict(table)), 'out.csv')",
-    },
+
+
+def arrays_of(table):
+    return [column.to_numpy() for column in table.columns]
+
+
+def by_h5py(path):
+    with h5py.File(path) as file:
+        return [item[...] for item in file.values()]
+
+
+def by_nptdms(path):
+    return [channel[:] for channel in TdmsFile.read(path)["g"].channels()]
+
+
+def by_calamine(path):
+    return np.array(
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()[1:]
+    )
+
+
+LIBRARIES = {
+    "a.csv": (1_000_000, "pyarrow", lambda path: arrays_of(pyarrow.csv.read_csv(path))),
+    "a.parquet": (2_500_000, "pyarrow", lambda path: arrays_of(pyarrow.parquet.read_table(path))),
+    "a.tdms": (2_500_000, "npTDMS", by_nptdms),
+    "a.h5": (2_500_000, "h5py", by_h5py),
+    "v5.mat": (2_500_000, "SciPy", scipy.io.loadmat),
+    "v73.mat": (500_000, "hdf5storage", lambda path: hdf5storage.loadmat(str(path))),
+    "a.npy": (2_500_000, "NumPy", np.load),
+    "a.npz": (2_500_000, "NumPy", lambda path: dict(np.load(path))),
+    "a.wav": (2_500_000, "soundfile", soundfile.read),
+    "text.uff": (100_000, "pyuff", lambda path: pyuff.UFF(str(path)).read_sets()),
+    "binary.uff": (300_000, "pyuff", lambda path: pyuff.UFF(str(path)).read_sets()),
+    "a.xlsx": (30_000, "calamine", by_calamine),
 }
 
 
-def measure(statement: str, prepare: str, folder: str) -> tuple[float, float]:
-    command = [sys.executable, "-c", PROBE.format(statement=statement, prepare=prepare)]
-    runs = [subprocess.check_output(command, cwd=folder).split() for _ in range(3)]
-    return min((float(seconds), float(megabytes)) for seconds, megabytes in runs)
+def cpu_seconds(job, path):
+    start = time.process_time()
+    job(path)
+    return time.process_time() - start
 
 
-def main() -> None:
-    recording = RodRun().record(1200)
-    columns = {"time": np.arange(len(recording)) / 2048, **recording.channels}
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("rod.csv", "rod.parquet"):
-            write_table(Path(folder, name), columns)
-            print(f"{name}: {len(recording):,} rows, {Path(folder, name).stat().st_size / 1e6:.0f} MB")
-        for job, tools in CASES.items():
-            prepare = LOADED if job.startswith("write") else ""
-            results = {tool: measure(statement, prepare, folder) for tool, statement in tools.items()}
-            for tool, (seconds, megabytes) in results.items():
-                ratio = seconds / results["twin"][0]
-                print(f"{job:13}{tool:8}{seconds:6.2f} s ({ratio:.1f} times twin's){megabytes:6.0f} MB")
+def compare(folder):
+    print("| file | MB | twin, ms | library | its ms | ratio |\n|---|---|---|---|---|---|")
+    for name, (rows, library, load) in LIBRARIES.items():
+        values = np.random.default_rng(0).normal(size=(len(NAMES), rows))
+        WRITERS[name](path := folder / name, dict(zip(NAMES, values, strict=True)), RATE_HZ)
+        ours, theirs = np.min([[cpu_seconds(job, path) for job in (read, load)] for _ in range(5)], axis=0)
+        figures = f"{1000 * ours:.0f} | {library} | {1000 * theirs:.0f} | {ours / theirs:.2f}"
+        print(f"| {name} | {path.stat().st_size / 1e6:.0f} | {figures} |", flush=True)
+        path.unlink()
+
+
+def write_large(path, size_bytes):
+    """The same block of noise over and over, until the file is that large."""
+    block = np.random.default_rng(0).normal(size=(BLOCK_ROWS, len(NAMES)))
+    columns, rows = dict(zip(NAMES, block.T.copy(), strict=True)), int(size_bytes / block[0].nbytes)
+    if path.suffix in (".csv", ".parquet"):
+        writer = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
+        with writer(path, pa.table({"time": block[:, 0], **columns}).schema) as file:
+            for first in range(0, rows, BLOCK_ROWS):
+                if path.stat().st_size < size_bytes:
+                    file.write_table(pa.table({"time": (first + np.arange(BLOCK_ROWS)) / RATE_HZ, **columns}))
+    elif path.suffix == ".tdms":
+        with TdmsWriter(path) as file:
+            for _ in range(0, rows, BLOCK_ROWS):
+                file.write_segment([ChannelObject("g", *pair, waveform(RATE_HZ)) for pair in columns.items()])
+    elif path.suffix == ".wav":
+        with soundfile.SoundFile(path, "w", int(RATE_HZ), len(NAMES), "DOUBLE", format="RF64") as file:
+            for _ in range(0, rows, BLOCK_ROWS):
+                file.write(block)
+    elif path.suffix == ".npy":
+        file = np.lib.format.open_memmap(path, "w+", float, (rows // BLOCK_ROWS * BLOCK_ROWS, len(NAMES)))
+        file.reshape(-1, *block.shape)[:] = block
+    else:
+        with h5py.File(path, "w") as file:
+            data = file.create_dataset("data", (rows // BLOCK_ROWS * BLOCK_ROWS, len(NAMES)), float)
+            for first in range(0, len(data), BLOCK_ROWS):
+                data[first : first + BLOCK_ROWS] = block
+
+
+def stream(folder, sizes_mb):
+    print("| file | MB | samples | CPU s | peak MB |\n|---|---|---|---|---|")
+    for name in ("a.csv", "a.parquet", "a.tdms", "a.h5", "a.npy", "a.wav"):
+        for size_mb in sizes_mb:
+            write_large(path := folder / name, size_mb * 1e6)
+            samples, seconds, peak_kb = subprocess.check_output([sys.executable, "-c", PROBE, path]).split()
+            figures = f"{int(samples):,} | {float(seconds):.1f} | {int(peak_kb) / 1024:.0f}"
+            print(f"| {name} | {path.stat().st_size / 1e6:.0f} | {figures} |", flush=True)
+            path.unlink()
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as name:
+        sizes_mb = list(map(float, sys.argv[1:]))
+        stream(Path(name), sizes_mb) if sizes_mb else compare(Path(name))

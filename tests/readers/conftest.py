@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from twin.cli.inspect import command
 from twin.readers import read
 
 
@@ -11,3 +14,14 @@ def read_text(tmp_path):
         return read(path, rate_hz)
 
     return read_text
+
+
+@pytest.fixture
+def inspected(capsys):
+    """What `twin inspect FILE --json` prints."""
+
+    def inspected(path):
+        command(path, as_json=True)
+        return json.loads(capsys.readouterr().out)
+
+    return inspected

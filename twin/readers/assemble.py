@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from twin.errors import InputError
+from twin.readers.markers import is_unmarked, markers_in
 from twin.readers.names import BOOKKEEPING_NAMES, split_unit
 from twin.readers.placing import Placer, is_newest_first
 from twin.readers.table import CUT_SHORT, Column, Table, check_size, check_width, warn
@@ -36,18 +37,18 @@ def assembled(
     blank = replace(blank, auxiliary=frozenset(BOOKKEEPING_NAMES.intersection(places)))
     if timeline is not None and is_newest_first(timeline.stamps(columns)):
         table = _joined([table], tables)
-    placer, infinite = Placer(blank, timeline, rate_hz, piece_values), Counter[str]()
+    placer, marked = Placer(blank, timeline, rate_hz, piece_values), Counter[tuple[str, str]]()
     width, tables = len(columns), chain(iter([table]), tables)
     del columns
     for table in tables:
         if len(table.columns) != width:
             raise InputError("a column changes from numbers to text part of the way through")
-        channels = {name: _finite(name, table.columns[place], infinite) for name, place in places.items()}
+        channels = {name: _valid(name, table.columns[place], marked) for name, place in places.items()}
         for piece in placer.place(channels, timeline.stamps(table.columns) if timeline else None):
             check_rate_is(piece.rate_hz, rate_hz)
             yield piece
-    for name, count in infinite.items():
-        warn(f"{name!r} has {count:,} infinite values, which count as missing")
+    for (name, what), count in marked.items():
+        warn(f"{name!r} has {count:,} {what}, which count as missing")
     placer.report()
 
 
@@ -68,7 +69,8 @@ def _joined(tables: list[Table], rest: Iterator[Table]) -> Table:
         check_size(len(tables) * len(table.columns) * len(table.columns[0].values))
     pieces = zip(*(table.columns for table in tables), strict=True)
     columns = [
-        replace(each[0], values=np.concatenate([one.values for one in each]), finite=False) for each in pieces
+        replace(each[0], values=np.concatenate([one.values for one in each]), unmarked=False)
+        for each in pieces
     ]
     return replace(tables[0], columns=columns)
 
@@ -92,8 +94,9 @@ def _by_name(columns: list[Column], signals: list[int]) -> dict[str, int]:
     return named
 
 
-def _finite(name: str, column: Column, counts: Counter[str]) -> Floats:
-    if column.finite or not (infinite := np.isinf(column.values)).any():
-        return column.values
-    counts[name] += int(infinite.sum())
-    return np.where(infinite, np.nan, column.values)
+def _valid(name: str, column: Column, counts: Counter[tuple[str, str]]) -> Floats:
+    values = column.values
+    for what, marked in {} if column.unmarked or is_unmarked(values) else markers_in(values).items():
+        counts[name, what] += int(marked.sum())
+        values = np.where(marked, np.nan, values)
+    return values

@@ -9,11 +9,32 @@ from twin.readers.body import Block
 from twin.readers.flaws import Flaws
 from twin.readers.heading import Heading
 from twin.readers.layout import Layout
-from twin.readers.table import Column, check_size, warn_left_out
+from twin.readers.table import MAX_VALUES, Column, check_size, warn_left_out
 from twin.signals import Floats
 
 VALUES_PER_DATE = 8
 """A date takes that much more memory than a number while it is parsed."""
+
+
+class _Numbers:
+    """Room that is never filled costs no memory, and enough of it saves copying."""
+
+    def __init__(self, room: int) -> None:
+        self._room, self._values, self._count = room, np.empty(0), 0
+
+    def add(self, values: Floats) -> None:
+        stop = self._count + len(values)
+        if stop > len(self._values):
+            larger = np.empty(max(self._room, stop + self._count))
+            larger[: self._count] = self._values[: self._count]
+            self._values = larger
+        self._values[self._count : stop] = values
+        self._count = stop
+
+    def take(self) -> Floats:
+        values = self._values[: self._count]
+        self._values, self._count = np.empty(0), 0
+        return values
 
 
 class _Dates:
@@ -38,18 +59,18 @@ class _Dates:
 
 
 def collected(
-    blocks: Iterable[Block], layout: Layout, heading: Heading, piece_values: int | None = None
+    blocks: Iterable[Block], layout: Layout, heading: Heading, piece_values: int | None = None, rows: int = 0
 ) -> Iterator[list[Column]]:
-    # A bytearray grows in place, so the samples are never held twice.
-    numbers = {place: bytearray() for place, kind in enumerate(layout.kinds) if kind == "number"}
+    """`rows` is about how many the file has."""
+    room = min(rows, (2 * piece_values if piece_values else MAX_VALUES) // len(layout.kinds))
+    numbers = {place: _Numbers(room) for place, kind in enumerate(layout.kinds) if kind == "number"}
     dates = {place: _Dates() for place, kind in enumerate(layout.kinds) if kind == "date"}
     flaws, line, held = Flaws(heading.names), layout.first_line + 1, 0
     remarks: set[int] | None = None
 
     def take() -> list[Column]:
         nonlocal remarks
-        values = {place: np.frombuffer(data) for place, data in numbers.items()}
-        numbers.update({place: bytearray() for place in numbers})
+        values = {place: each.take() for place, each in numbers.items()}
         if remarks is None:
             remarks = {place for place in values if flaws.has(place) and np.isnan(values[place]).all()}
         for place in remarks:
@@ -70,7 +91,7 @@ def collected(
             yield take()
             held = 0
         for place, values in block.numbers.items():
-            numbers[place] += values.data
+            numbers[place].add(values)
         for place, chunks in block.dates.items():
             dates[place].texts += chunks
         flaws.add(block.flaws, line)

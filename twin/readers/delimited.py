@@ -29,7 +29,8 @@ FEWEST_SAMPLES_IN_A_ROW = 500
 
 
 def read_tables(request: Request) -> list[Iterable[Table]]:
-    return [text_tables(request.open_files.enter_context(open_text(request.path)), request.piece_values)]
+    file = request.open_files.enter_context(open_text(request.path))
+    return [text_tables(file, request.piece_values, request.path.stat().st_size)]
 
 
 def open_text(path: Path) -> TextIO:
@@ -50,22 +51,23 @@ def encoding_of(path: Path) -> str:
     return match.encoding
 
 
-def text_tables(file: TextIO, piece_values: int | None = None) -> Iterator[Table]:
-    head = next_text(file, HEAD_CHARACTERS).removeprefix("\ufeff")
+def text_tables(file: TextIO, piece_values: int | None = None, size_bytes: int = 0) -> Iterator[Table]:
+    head = _next_text(file, HEAD_CHARACTERS).removeprefix("\ufeff")
     if (turned := _with_channels_in_columns(head, file)) is not None:
         file = io.StringIO(turned)
-        head = next_text(file, HEAD_CHARACTERS)
+        head = _next_text(file, HEAD_CHARACTERS)
     lines = head.rstrip("\0").split("\n")
     layout = find_layout(lines)
     heading = find_heading(lines, layout)
-    texts = whole_texts("\n".join(lines[layout.first_line :]), file, layout)
-    for columns in collected(parsed(texts, layout), layout, heading, piece_values):
+    texts = _texts("\n".join(lines[layout.first_line :]), file, layout)
+    rows = int(1.2 * size_bytes * len(lines) / max(len(head), 1))
+    for columns in collected(_parsed(texts, layout), layout, heading, piece_values, rows):
         yield as_its_logger_meant(
             Table(columns, heading.rate_hz), lines[: layout.first_line], layout, heading
         )
 
 
-def next_text(file: TextIO, characters: int) -> str:
+def _next_text(file: TextIO, characters: int) -> str:
     text, rest = file.read(characters), file.readline(LONGEST_LINE_CHARACTERS)
     if len(rest) == LONGEST_LINE_CHARACTERS:
         raise InputError(f"it has a line of more than {LONGEST_LINE_CHARACTERS:,} characters")
@@ -86,7 +88,7 @@ def _with_channels_in_columns(head: str, file: TextIO) -> str | None:
         return None
     position = file.tell()
     lines = [line for line in head.split("\n") if line.strip()]
-    while len(lines) < len(cells) and (text := next_text(file, BLOCK_CHARACTERS)):
+    while len(lines) < len(cells) and (text := _next_text(file, BLOCK_CHARACTERS)):
         lines += [line for line in text.split("\n") if line.strip()]
     if len(lines) >= len(cells):
         file.seek(position)
@@ -96,10 +98,10 @@ def _with_channels_in_columns(head: str, file: TextIO) -> str | None:
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def whole_texts(first: str, file: TextIO, layout: Layout) -> Iterator[str]:
+def _texts(first: str, file: TextIO, layout: Layout) -> Iterator[str]:
     """Runs of whole lines. The last is long enough to judge the file's ending by."""
     held = first
-    while text := next_text(file, BLOCK_CHARACTERS):
+    while text := _next_text(file, BLOCK_CHARACTERS):
         if len(text) < BLOCK_CHARACTERS or not text.endswith("\n"):
             held += text
         else:
@@ -108,7 +110,7 @@ def whole_texts(first: str, file: TextIO, layout: Layout) -> Iterator[str]:
     yield whole_rows(held, layout)
 
 
-def parsed(texts: Iterable[str], layout: Layout) -> Iterator[Block]:
+def _parsed(texts: Iterable[str], layout: Layout) -> Iterator[Block]:
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[Block]] = deque()
         for text in texts:

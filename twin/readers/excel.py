@@ -16,7 +16,7 @@ from twin.readers.assemble import with_unit
 from twin.readers.delimited import text_tables
 from twin.readers.heading import find_heading, stated_rate_hz
 from twin.readers.layout import find_layout
-from twin.readers.table import Column, Request, Table, refusing, warn_left_out
+from twin.readers.table import Column, Request, Table, refusing, warn, warn_left_out, withheld
 from twin.readers.timeline import is_clock
 
 LARGEST_BYTES = 200_000_000
@@ -26,13 +26,14 @@ HEAD_ROWS = 200
 def read_tables(request: Request) -> list[Iterable[Table]]:
     """The longest sheet, and every other that has a time column or as many rows."""
     request.check_whole("spreadsheet", LARGEST_BYTES)
-    tables, faults, rate_hz = [], {}, None
+    tables, faults, said, rate_hz = [], {}, {}, None
     with refusing("Excel"), request.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
-            if rows := book.get_sheet_by_name(name).to_python():
+            if rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python():
                 rate_hz = rate_hz or stated_rate_hz(_lines(rows[:HEAD_ROWS]))
                 try:
-                    tables.append(replace(_table(rows), scope=name))
+                    with withheld() as said[name]:
+                        tables.append(replace(_table(rows), scope=name))
                 except InputError as error:
                     faults[name] = len(rows), error
     lengths = [len(table.columns[0].values) if table.columns else 0 for table in tables]
@@ -47,6 +48,8 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
         for table, length in zip(tables, lengths, strict=True)
         if length == longest or (length > 2 and _has_time_and_more(table))
     }
+    for message in chain.from_iterable(said[name] for name in kept):
+        warn(message)
     others = [*faults, *(table.scope for table in tables if table.scope not in kept)]
     warn_left_out(others, "sheets that hold no time history")
     return [[table] for table in kept.values()]

@@ -1,7 +1,6 @@
 """The new rows of a text file that is still being written."""
 
 import io
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from twin.readers.flight import log_format
 from twin.readers.formats import format_of
 from twin.readers.layout import find_layout
 from twin.readers.streams import streams_of, whole
-from twin.readers.table import naming
+from twin.readers.table import naming, warn, withheld
 from twin.signals import Recording
 
 NEW_BYTES = 1 << 22
@@ -52,12 +51,16 @@ def read_more(
             place = place | {"head": head_bytes, "offset": head_bytes}
             head, new = new[:head_bytes], new[head_bytes:]
         rate_hz = rate_hz or place.get("rate_hz")
-        recording = _read(head + before + new, encoding, path, rate_hz)
-        known = 0
+        with withheld() as messages:
+            recording = _read(head + before + new, encoding, path, rate_hz)
+        known, said = 0, list[str]()
         if before:
-            with warnings.catch_warnings(action="ignore"), naming(str(path)):
+            with withheld() as said:
                 old = _read(head + before, encoding, path, rate_hz)
             known = len(old if old.rows is None else old.rows)
+        for message in messages:
+            if message not in said:
+                warn(message)
     first = known if recording.rows is None or not known else int(recording.rows[known - 1]) + 1
     start_s, rows = place.get("start_s", recording.start_s), before + new
     piece = replace(

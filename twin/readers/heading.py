@@ -29,6 +29,7 @@ class Heading:
 def find_heading(lines: list[str], layout: Layout) -> Heading:
     width = len(layout.kinds)
     above = [re.sub(r"^(#+|%|//) *(?=[\w\"])", "", line) for line in lines[: layout.first_line]]
+    above = _logger_heading(above, layout) or above
     rows = [_cells(line, layout) for line in above if not _RATE.fullmatch(line)]
     if width == 1:  # any line would fit, so only those right above the data may be its name and unit
         rows = list(takewhile(lambda cells: any(cells) and not _REMARK.search(cells[0]), rows[::-1]))[::-1]
@@ -47,6 +48,13 @@ def find_heading(lines: list[str], layout: Layout) -> Heading:
             raise InputError(mismatch + "; with decimal commas, separate by ';'" * (layout.separator == ","))
         warn(f"{mismatch}, so the columns are ch1, ch2...")
     return Heading((names + [""] * width)[:width], (units + [""] * width)[:width], stated_rate_hz(above))
+
+
+def _logger_heading(above: list[str], layout: Layout) -> list[str]:
+    """The names and units of catman and TOA5, which further rows follow."""
+    lines = [line for line in above if line.strip(" " + layout.separator)]
+    places = [place for place, line in enumerate(lines[:8]) if re.match('"?(MAXLINES:|TOA5)', line)]
+    return lines[places[0] + 1 :][:2] if places else []
 
 
 def stated_rate_hz(lines: list[str]) -> float | None:

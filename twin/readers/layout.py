@@ -73,14 +73,14 @@ def _last_rows(lines: list[str]) -> list[str]:
 
 def _separator(sample: list[str], lines: list[str]) -> str:
     def value_characters(separator: str) -> int:
-        rows = (split(line, separator) for line in sample)
+        rows = (split(line, separator) for line in sample[len(sample) // 3 :])
         cells = (cell for row in rows if len(row) > 1 or separator == "\t" for cell in row)
         return sum(len(cell) + 1 for cell in cells if kind_of(cell) in ("number", "date"))
 
-    def rank(separator: str) -> tuple[int, bool]:
-        return value_characters(separator), 2 * sum(separator in line.strip(" ") for line in sample) > len(
-            sample
-        )
+    def rank(separator: str) -> tuple[float, bool]:
+        is_usual = 2 * sum(separator in line.strip(" ") for line in sample) > len(sample)
+        # Blanks also part the numbers in a header from its words.
+        return value_characters(separator) * (0.8 if separator == " " else 1), is_usual
 
     best = max(SEPARATORS, key=rank)  # a single column comes out as tab-separated
     if best == "," and _is_one_column(sample, lines):

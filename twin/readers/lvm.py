@@ -128,7 +128,7 @@ def _tables(segments: list[_Segment], parts: list[list[Column]]) -> list[Table]:
         ]
         if has_own_stamps and np.isfinite(stamps[0]).any():
             times_s = _stamped(segments, stamps)
-            if rate_hz and len(times_s) > 1 and abs(np.nanmean(np.diff(times_s)) * rate_hz - 1) > 0.05:
+            if rate_hz and len(times_s) > 1 and abs(np.nanmedian(np.diff(times_s)) * rate_hz - 1) > 0.1:
                 warn(f"its time column disagrees with its Delta_X of {1 / rate_hz:g} s; the column counts")
         elif rate_hz:
             times_s = _counted(segments, lengths, rate_hz, places[0])

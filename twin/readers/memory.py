@@ -1,6 +1,7 @@
 """Columns that are in memory already: Arrow tables, data frames, mappings and arrays."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ def as_table(data: Any) -> Table:
     try:
         if isinstance(data, Mapping) or hasattr(data, "columns"):
             table = pa.table(data)
-            return arrow_columns(zip(table.schema, table.columns, strict=True))
+            shared = arrow_columns(zip(table.schema, table.columns, strict=True))
+            return Table([replace(column, values=column.values.copy()) for column in shared.columns])
         array = np.array(data, float)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"it is not a table of equally long columns of numbers ({error})") from None

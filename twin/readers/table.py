@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twin.errors import DataWarning, InputError
+from twin.readers.markers import is_unmarked
 from twin.signals import Floats
 
 MAX_CHANNELS = 10_000
@@ -23,6 +24,7 @@ CUT_SHORT = "it is cut short (truncated); only the samples that were written are
 
 Item = TypeVar("Item")
 _source: ContextVar[tuple[str, set[str]]] = ContextVar("source")
+_withheld: ContextVar[list[str]] = ContextVar("withheld")
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Column:
     """The name only tells its place in a matrix."""
     rate_hz: float | None = None
     """Stated for this column alone."""
-    finite: bool = False
-    """It is known to hold no infinity."""
+    unmarked: bool = False
+    """It is known to hold no infinity, and no number that stands for a missing value."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,13 @@ class Request:
 
 def matrix_columns(name: str, matrix: NDArray[Any]) -> list[Column]:
     """The channels of a vector, or of a matrix with a row for each sample, as views where they can be."""
-    finite = matrix.dtype.kind != "f" or not np.isinf(matrix).any()
+    unmarked = is_unmarked(matrix.ravel(order="K"))
     channels = np.atleast_2d(np.asarray(matrix, float).T)
     check_width(len(channels))
     if len(channels) == 1:
-        return [Column(name, channels[0], finite=finite)]
+        return [Column(name, channels[0], unmarked=unmarked)]
     return [
-        Column(name and f"{name}_{number}", values, anonymous=True, finite=finite)
+        Column(name and f"{name}_{number}", values, anonymous=True, unmarked=unmarked)
         for number, values in enumerate(channels, 1)
     ]
 
@@ -137,9 +139,21 @@ def refusing(name: str) -> Iterator[None]:
         raise InputError(f"it is not a whole {name} file ({str(error)[:200]})") from None
 
 
+@contextmanager
+def withheld() -> Iterator[list[str]]:
+    """Collect the warnings from within, for what may turn out not to be read."""
+    token = _withheld.set(messages := list[str]())
+    try:
+        yield messages
+    finally:
+        _withheld.reset(token)
+
+
 def warn(message: str) -> None:
     source, said = _source.get(("data", set()))
-    if message not in said:
+    if (messages := _withheld.get(None)) is not None:
+        messages.append(message)
+    elif message not in said:
         said.add(message)
         warnings.warn(f"{source}: {message}", DataWarning, stacklevel=2)
 

@@ -1,7 +1,7 @@
 """National Instruments TDMS."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from twin.readers.names import seconds_per
 from twin.readers.placing import EARLIEST_DATE_S
 from twin.readers.stored import Stored, stored_tables
 from twin.readers.table import CUT_SHORT, Request, Table, refusing, spectrum_error, warn, warn_left_out
+from twin.readers.tdms_blocks import huge_blocks
 
 log_manager.set_level(logging.ERROR)
 
@@ -39,7 +40,12 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
         warn_left_out([channel.name for channel, use in pairs if not use], "empty, or not real numbers")
         if cut := file.file_status.incomplete_final_segment:
             warn(CUT_SHORT)
-        arrays = [_stored(channel, file, is_small) for channel, use in pairs if use]
+        channels = [channel for channel, use in pairs if use]
+        huge = {} if is_small else huge_blocks(raw, file, channels, 4 * (request.piece_values or 0))
+        arrays = [
+            _stored(each, file, huge[each.path].read if huge else partial(_stretch, each, is_small))
+            for each in channels
+        ]
     return stored_tables(arrays, request, "TDMS", cut)
 
 
@@ -48,7 +54,7 @@ def _is_spectrum(properties: dict[str, Any]) -> bool:
     return "freq" in axis or "hz" in axis
 
 
-def _stored(channel: Any, file: Any, is_loaded: bool) -> Stored:
+def _stored(channel: Any, file: Any, read: Callable[[int, int], NDArray[Any]]) -> Stored:
     properties = {**file.properties, **file[channel.group_name].properties, **channel.properties}
     unit_s = seconds_per(str(properties.get("wf_xunit_string", ""))) or 1.0
     start_s = 0.0
@@ -58,7 +64,7 @@ def _stored(channel: Any, file: Any, is_loaded: bool) -> Stored:
     return Stored(
         channel.name,
         len(channel),
-        partial(_stretch, channel, is_loaded),
+        read,
         scope=f"{channel.group_name}/",
         rate_hz=rate_of_step(float(properties.get("wf_increment", 0.0)) * unit_s),
         # LabVIEW writes its epoch, 1904, for a waveform with no date.

@@ -51,8 +51,9 @@ def split_time(columns: list[Column], rate_hz: float | None) -> tuple[Timeline |
     if clocks:
         timelines = [*_day_and_time(columns, clocks), *(timeline_of(columns, place) for place in clocks)]
         return max(timelines, key=lambda timeline: _fineness(columns[timeline.place])), signals
-    if rate_hz is None and (axis := next(filter(_is_frequency, columns), None)) and len(columns) > 1:
-        raise spectrum_error(f"values against {axis.name!r}")
+    for column in columns if len(columns) > 1 else []:
+        if _is_frequency(column, rate_hz):
+            raise spectrum_error(f"values against {column.name!r}")
     return (Timeline(counters[0], None) if counters else None), signals
 
 
@@ -87,14 +88,18 @@ def _is_nameless_clock(column: Column, rate_hz: float | None) -> bool:
     return bool(step < 1 and np.mean(np.abs(ticks / step - 1) < 0.3) > 0.9)
 
 
-def _is_frequency(column: Column) -> bool:
+def _is_frequency(column: Column, rate_hz: float | None) -> bool:
+    """Beside a sample rate, only an axis from 0 to the rate or its half: a sweep logs its frequency too."""
     first_word = "".join(names.words(column.name)[:1])
     if not (first_word.startswith("freq") or first_word in ("f", "hz") or column.unit in ("Hz", "kHz")):
         return False
     if first_word == "f" and column.unit not in ("", "Hz", "kHz"):
         return False
     ticks = _first_ticks(column)
-    return bool(len(ticks) > 2 and np.all(ticks > 0))
+    if len(ticks) < 3 or not np.all(ticks > 0):
+        return False
+    ends = (np.abs(column.values[-1] - share * (rate_hz or 0)) < 1.5 * ticks[0] for share in (0.5, 1))
+    return rate_hz is None or bool(column.values[0] == 0 and any(ends))
 
 
 def _first_ticks(column: Column) -> Floats:
