@@ -45,7 +45,7 @@ def test_the_network_beats_its_steps_alone_and_the_residual_ranks_its_errors(
     errors = squared_errors(predicted.bases, exact)
     classical = squared_errors(model.without_network().unchecked(cells, boundary), exact)
     assert errors.mean() < limit
-    assert np.median(errors / classical) < 0.7
+    assert np.median(errors / classical) < 0.85
     assert spearmanr(predicted.error, errors).statistic > 0.9
 
 

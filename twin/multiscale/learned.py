@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from twin.errors import DataWarning, InputError
@@ -16,6 +17,8 @@ from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
 from twin.models.multiscale.bases.model import VERSION, BasisModel
 from twin.signals import Floats
 from twin.threads import single_threaded
+
+__all__ = ["BasisModel", "cache_path", "default_model", "solve_learned"]
 
 STEPS = 3000
 
@@ -75,7 +78,7 @@ def _cached(path: Path) -> BasisModel | None:
         return None
 
 
-def _lock(path: Path, tell: Callable[[str], None]) -> AcquireReturnProxy:
+def _lock(path: Path, tell: Callable[[str], None]) -> AbstractContextManager[object]:
     lock = FileLock(path)
     try:
         return lock.acquire(blocking=False)

@@ -58,4 +58,4 @@ def enlarge(images: Array, m: int, k: int) -> Array:
 @cache
 def _stretch(old: int, new: int) -> Singles:
     centres = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
-    return (1 - np.abs(centres[:, None] - np.arange(old))).clip(0).astype(np.float32)
+    return np.asarray((1 - np.abs(centres[:, None] - np.arange(old))).clip(0), np.float32)

@@ -54,7 +54,7 @@ def descend(
         weights[name] = tensor(rng.uniform(-reach, reach, (outputs, inputs))).requires_grad_()
         weights[f"{name} bias"] = tensor(rng.uniform(-reach, reach, outputs)).requires_grad_()
     inner = list(layers)[1:-1]
-    optimisers = (
+    optimisers: tuple[torch.optim.Optimizer, ...] = (
         torch.optim.Muon(
             [weights[name] for name in inner], weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
         ),

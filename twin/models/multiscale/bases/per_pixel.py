@@ -9,6 +9,7 @@ over its weights and sigma. All pixels are trained side by side, as one batch of
 
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +22,11 @@ from twin.signals import Floats
 
 STEPS, BATCH, RATE = 45_000, 32, 3e-4
 TRAINING_CELLS, VALIDATION_CELLS = 8000, 1000
-CHOICES = {"depth": (2, 3, 4), "last_width": (2, 4, 8), "decay": (1e-6, 1e-4, 1e-2)}
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "depth": (2, 3, 4),
+    "last_width": (2, 4, 8),
+    "decay": (1e-6, 1e-4, 1e-2),
+}
 SEARCH_SHARE = 0.1
 """The length of each cross-validation run, as a share of the final one."""
 CPU_PIXELS = tuple(product((4, 12, 20, 28), repeat=2))
@@ -60,7 +65,7 @@ class PixelNetworks:
 
     def predict(self, cells: Floats) -> Floats:
         with torch.no_grad():
-            standard = torch.cat([self._forward(part).T for part in _inputs(cells).split(256)])
+            standard = torch.cat([self._forward(part).T for part in torch.split(_inputs(cells), 256)])
         values: Floats = self._mean + self._scale * standard.cpu().numpy()
         return values
 
@@ -69,8 +74,8 @@ class PixelNetworks:
         others = [*self._biases, self._log_sigma]
         for parameter in (*self._weights, *others):
             parameter.requires_grad_()
-        groups = [{"params": self._weights, "weight_decay": 2 * self.design.decay}, {"params": others}]
-        adam = torch.optim.Adam(groups, betas=(0.9, 0.999), fused=True)
+        adam = torch.optim.Adam(others, betas=(0.9, 0.999), fused=True)
+        adam.add_param_group({"params": self._weights, "weight_decay": 2 * self.design.decay})
         for step in counted(steps, "Training a network for each pixel", tell):
             chosen = torch.as_tensor(rng.integers(len(inputs), size=BATCH), device=DEVICE)
             misses = (self._forward(inputs[chosen]) - targets[chosen].T) / self._log_sigma.exp()

@@ -41,7 +41,7 @@ def train_joint(steps: int, rng: np.random.Generator, tell: Tell) -> BasisModel:
     def loss(weights: Weights) -> torch.Tensor:
         chosen = torch.as_tensor(rng.integers(len(features), size=512), device=features.device)
         error = joint.network(weights, features[chosen]) * sizes - components[chosen]
-        return error.square().sum(dim=1).sqrt().mean()
+        return torch.sqrt(error.square().sum(dim=1)).mean()
 
     with one_core():
         tell("Solving cells to learn from")
@@ -55,7 +55,7 @@ def train_joint(steps: int, rng: np.random.Generator, tell: Tell) -> BasisModel:
         encoder = (inputs / np.sqrt(input_sizes * input_sizes[0])[:, None]).reshape(-1, CELL**2).T
         scales = 0.3 * np.sqrt(output_sizes * output_sizes[0])
         seen, wanted = [], []
-        for _ in range(steps // 300 + 1):
+        for _ in range(min(steps // 300 + 1, 100)):
             cells, changes = solved_paper_cells(1000, rng)
             seen.append(
                 (centred_logarithm(cells).reshape(len(cells), -1) @ encoder).reshape(-1, joint.INPUTS)
