@@ -14,6 +14,9 @@ from twin.replaying import replay
 from twin.service.clock import Clock
 from twin.service.config import load_config
 from twin.service.engine import Engine
+from twin.service.folder_bookmarks import Bookmark
+from twin.service.folder_files import Look
+from twin.service.folder_reading import Reading
 from twin.service.folders import Folders
 from twin.service.sample_log import SampleLog
 from twin.writers import write_table
@@ -230,3 +233,12 @@ def test_a_poll_reads_no_more_of_a_large_file_than_its_end(site):
     site.wait()
     assert psutil.Process().io_counters().read_chars - before < path.stat().st_size / 5
     assert site.engine.assets["beam"].intake.stream.samples == 2000 * len(A) + 1
+
+
+def test_a_flight_log_that_pauses_while_it_is_downloaded_counts_once(shared, tmp_path):
+    content, mark, samples = (shared / "data/flight/px4_vtol_ground.ulg").read_bytes(), Bookmark(1, 0), 0
+    for stop in (len(content) // 2, len(content)):
+        (path := tmp_path / "log.ulg").write_bytes(content[:stop])
+        pieces, marks = zip(*Reading(path, Look.at(path), 20).after(mark), strict=True)
+        mark, samples = marks[-1], samples + sum(map(len, filter(None, pieces)))
+    assert samples == len(readers.read(path, 20))

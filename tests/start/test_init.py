@@ -26,14 +26,17 @@ def test_each_device_on_a_broker_becomes_an_asset(broker, tmp_path):
     for step in range(4):
         messages += [cp_sens(number, 32 * step, VALUES[32 * step :][:32]) for number in (1, 2)]
         messages += [("twin/rod-1/telemetry", encode_json(frame(step))), (odd, json.dumps({"x\ny": step}))]
+        messages += [("telegraf/pi/vib", f"vib,host=pi ax={step} {18 * 10**17 + step * 10**7}")]
         messages += [(f"esp/{axis}/state", str(step)) for axis in "xy"]
     told = listened(broker.url, out := tmp_path / "twin.toml", messages)
     assert {asset.name: asset.topics for asset in load_config(out).assets} == {
         "cpsens-rig-m1": ("cpsens/rig/m1/1/acc/raw/data", "cpsens/rig/m1/2/acc/raw/data"),
         "esp": ("esp/x/state", "esp/y/state"),
         "lab-a-b-x-é": (odd,),
+        "pi-vib": ("telegraf/pi/vib",),
         "rod-1": ("twin/rod-1/telemetry",),
     }
+    assert "ax at 100 Hz" in told and "x, y at an unknown rate" in told
     assert "accel at 128 Hz" in told and "Left out: lab/status" in told and "twin record" in told
 
 

@@ -45,6 +45,8 @@ class Bookmark:
     stream_index: int = 0
     stream_s: float = 0.0
     """The asset's count and time after the last of these samples."""
+    burst_s: float = 0.0
+    """How much of it last came at once."""
 
     def is_in(self, path: Path) -> bool:
         """Whether that file has the bytes that this one ended with."""

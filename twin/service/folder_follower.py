@@ -138,7 +138,7 @@ class Follower:
         if not reading.start:
             raise InputError(f"{reading.path}: it holds no samples")
         for mark in self._marks.suspects(reading.path, file.look, reading.opening):
-            if mark.opening == reading.opening or mark.samples < SEAM_SAMPLES or mark.opening == 0:
+            if mark.opening in (0, reading.opening) or mark.samples < SEAM_SAMPLES or reading.extends(mark):
                 try:
                     yield from self._give(reading, mark)
                     return True
@@ -177,7 +177,10 @@ class Follower:
                     for frame in piece.frames(FRAME_SAMPLES, index)
                 ]
                 stream_index, stream_s, given_s = index + len(piece), start_s + seconds, given_s + seconds
-            self._marks.put(after := replace(after, stream_index=stream_index, stream_s=stream_s))
+            after = replace(
+                after, stream_index=stream_index, stream_s=stream_s, burst_s=given_s or mark.burst_s
+            )
+            self._marks.put(after)
             yield Batch({after.key: after.encode()}, frames, starts_file, given_s)
 
     def _finish_growing(self) -> Iterator[Batch]:

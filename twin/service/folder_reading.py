@@ -76,9 +76,13 @@ class Reading:
         """Without reading again what was taken."""
         return mark.place is not None and mark.is_in(self.path)
 
+    def extends(self, mark: Bookmark) -> bool:
+        """By its bytes: more have been added to those that were read."""
+        return self.look.size > mark.look.size and mark.is_in(self.path)
+
     def after(self, mark: Bookmark) -> Iterator[tuple[Recording | None, Bookmark]]:
         """Each new piece with the bookmark that follows it; at the end, one that says so."""
-        taken, expected = mark.samples, mark.checksum
+        taken, expected, is_longer = mark.samples, mark.checksum, self.extends(mark)
         if self.resumes(mark):
             seen, checksum, pieces = taken, expected, self._pieces(mark.place)
         else:
@@ -90,8 +94,8 @@ class Reading:
                 seen, checksum = seen + len(old), _checksum(old, checksum)
                 if seen < taken:
                     continue
-                # The last samples of a resampled file change when more follow.
-                if checksum != expected and not (old.logged_rates_hz and mark.opening == self.opening != 0):
+                # A resampled file's samples change a little when more follow.
+                if checksum != expected and not (old.logged_rates_hz and is_longer):
                     raise OtherRecordingError
             seen, checksum = seen + len(piece), _checksum(piece, checksum)
             mark = replace(mark, samples=seen, checksum=checksum, place=place)

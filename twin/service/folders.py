@@ -34,6 +34,8 @@ class Folders:
         assert settings.folder
         listing = Listing(settings.folder, settings.pattern, self._clock.steady)
         marks = Bookmarks(state for (state,) in rows)
+        if marks.current:
+            self._assets[name].intake.message_s = marks.current.burst_s
         return Follower(listing, marks, lambda: self._assets[name].model, self._clock)
 
     def watch(self, ending: threading.Event) -> None:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +28,12 @@ class Device:
     topics: list[str]
     tap: Tap
     channels: list[str]
+
+    @property
+    def excuse(self) -> str:
+        """For having no channels."""
+        topic = self.topics[0]
+        return f"{topic}: " + (self.tap.problem or "it carries no samples").removeprefix(f"{topic}: ")
 
 
 def init_from_broker(
@@ -88,13 +94,12 @@ def _listen(ear: Ear, seconds: float) -> dict[str, list[Message]]:
     return heard
 
 
-def _decoded(topics: list[str], heard: dict[str, list[Message]], rate_hz: float | None) -> Device:
-    """Just as a monitor with these topics would."""
+def _decoded(
+    topics: list[str], heard: dict[str, list[Message]], rate_hz: float | None, also: Sequence[str] = ()
+) -> Device:
+    """Just as a monitor with these topics would, if it `also` heard those."""
     settings = PayloadSettings(topic=tuple(map(check_filter, topics)), rate_hz=rate_hz)
-    related = [
-        *settings.filters,
-        *(each for each in heard if each.endswith("/metadata") and len(topics) == 1),
-    ]
+    related = [*settings.filters, *also]
     messages = [each for topic in dict.fromkeys(related) for each in heard.get(topic, ())]
     tap = Tap(settings)
     tap.feed(sorted(messages, key=lambda message: message.steady_s))
@@ -107,6 +112,11 @@ def _devices(
     """And why the other topics give no samples."""
     groups: dict[object, list[str]] = defaultdict(list)
     left_out = []
+    # Often only one of a CP-SENS device's channels has metadata.
+    metadata: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for topic in heard:
+        if topic.endswith("/metadata"):
+            metadata[_device_of([*topic.split("/")[:-1], "data"])].append(topic)
     for topic in sorted(heard):
         levels = topic.split("/")
         explains = levels[-1] == "metadata" or (levels[0] == SPARKPLUG and "DATA/" not in topic)
@@ -114,19 +124,19 @@ def _devices(
         if explains or is_a_monitors or match(wanted, topic) is None:
             continue
         try:
-            alone = _decoded([topic], heard, rate_hz)
+            alone = _decoded([topic], heard, rate_hz, metadata[_device_of(levels)] * (levels[-1] == "data"))
         except InputError as error:
             left_out.append(f"{topic}: {error}")
             continue
         decoder = alone.tap.decoder
         if not alone.channels:
-            left_out.append(alone.tap.problem or f"{topic}: it carries no samples")
+            left_out.append(alone.excuse)
         elif decoder.format in ("cp-sens", "numbers") and len(alone.channels) == 1:
             groups[decoder.format, decoder.rate_hz, _device_of(levels)].append(topic)
         else:
             groups[topic].append(topic)
     devices = [_decoded(topics, heard, rate_hz) for topics in groups.values()]
-    left_out += [device.tap.problem or device.topics[0] for device in devices if not device.channels]
+    left_out += [device.excuse for device in devices if not device.channels]
     return [device for device in devices if device.channels], left_out
 
 

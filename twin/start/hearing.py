@@ -95,7 +95,9 @@ class Ear:
             if not self._closed:
                 now_s = time.monotonic()
                 self._waiting.append(
-                    Message(message.topic, message.payload, message.retain, now_s, message.mid, message.dup)
+                    Message(
+                        message.topic, bytes(message.payload), message.retain, now_s, message.mid, message.dup
+                    )
                 )
                 self._waiting_bytes += len(message.payload) + _MESSAGE_OVERHEAD_BYTES
                 self._changed.notify_all()

@@ -22,6 +22,7 @@ OVERTIME_S = 5.0
 """How much longer than asked it waits for a slow or silent publisher."""
 _LAST_MESSAGES_S, _QUIET_S = 3.0, 0.2
 _PROBLEMS_SHOWN = 3
+_BLIND = ", though a lost message shows only where messages carry a time or a counter"
 
 
 def record(
@@ -91,12 +92,13 @@ def _report(stream: Stream, tap: Tap, spool: Spool, saved: Saved, reconnections:
         "lost connections": reconnections,
     }
     losses = ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
+    is_blind = not (tap.decoder.is_timed or tap.decoder.format in ("twin", "cp-sens"))
     repeats = saved.sequence.duplicates + tap.decoder.counts["duplicates"]
     return [
         f"Heard {tap.messages:,} messages ({tap.decoder.format}): "
         + described(spool.channels, tap.decoder.units, rate_hz)
         + f"; {repeats:,} were repeats" * bool(repeats),
-        f"Lost: {losses}" if losses else "No loss was seen",
+        f"Lost: {losses}" if losses else "No loss was seen" + _BLIND * is_blind,
         f"Wrote {saved.samples:,} samples"
         + (f" ({saved.samples / rate_hz:.6g} s)" if rate_hz else "")
         + f" to {', '.join(map(str, saved.files))}. Next, naming any measured loads with --inputs:",

@@ -26,12 +26,12 @@ class Tap:
         self.messages = self.rejected = 0
         self.problem: str | None = None
         self.first_s: float | None = None
-        self.lacks_birth = False
+        self.lacks_birth = self._awaits_metadata = False
         self._fed_s = 0.0
         self._stamps: list[tuple[int, float]] = []
 
     def complain(self, kind: str, text: str) -> None:
-        self.problem = text
+        self.problem, self._awaits_metadata = text, kind == "metadata"
         self._complain(kind, text)
 
     def feed(self, messages: Iterable[Message]) -> None:
@@ -49,6 +49,8 @@ class Tap:
     def frames(self, before_s: float | None = None) -> list[Frame]:
         """What is complete, and what has waited long enough for the rest."""
         frames = self.decoder.frames(self._fed_s - REORDER_S if before_s is None else before_s)
+        if frames and self._awaits_metadata:
+            self.problem = None
         if len(self._stamps) < _KEPT_STAMPS and not self.decoder.ordered:
             self._stamps += [(frame.index, frame.time_s) for frame in frames if frame.time_s is not None]
         return frames

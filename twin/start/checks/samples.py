@@ -76,7 +76,7 @@ def check_folder(asset: AssetSettings, model: Model | None) -> list[Result]:
     problems = []
     for name in sorted(names, key=lambda name: -looks[name].written_ns)[:_FILES_TRIED]:
         try:
-            piece = next(read_pieces(folder / name, model and rate_for(model, folder / name)))
+            piece = next(read_pieces(folder / name, rate_for(model, folder / name) if model else None))
             piece = model.select(piece) if model and takes_any_rate(model) else piece
         except (InputError, OSError) as error:
             problems.append(reason(error))
