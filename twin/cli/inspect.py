@@ -43,7 +43,8 @@ def _show(summary: "Summary", title: str) -> None:
     own = ["rate", "samples"] * any("rate" in channel for channel in summary["channels"].values())
     if summary["rate"] is None:
         print(
-            f"{printable(title)}{summary['samples']:,} samples, at a rate that the file does not state (give --rate)"
+            f"{printable(title)}{summary['samples']:,} samples, "
+            "at a rate that the file does not state (give --rate)"
         )
     else:
         seconds = summary["samples"] / summary["rate"]
