@@ -22,7 +22,7 @@ def test_paths_are_relative_to_the_file(tmp_path):
     assert (config.web.host, config.influxdb, config.subscriptions) == ("127.0.0.1", None, ())
 
 
-@pytest.mark.parametrize("page", ["configuration", "subscriptions"])
+@pytest.mark.parametrize("page", ["configuration", "subscriptions", "payloads"])
 def test_the_documented_examples_load(tmp_path, page):
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text()
     examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
@@ -82,3 +82,13 @@ def test_secrets_come_from_the_environment_and_from_files(tmp_path, monkeypatch)
     broker = config.mqtt.broker()
     assert (broker.username, broker.password) == ("plant-twin", "s3cret")
     assert "s3cret" not in f"{config!r} {broker!r} {broker}"
+
+
+def test_letter_case_of_keys_and_stray_spaces_change_nothing(tmp_path):
+    clean = (
+        MINIMAL + 'format = "json"\nchannels.accZ = { source = "Z", unit = "g" }\n[alarms]\nno_data_s = inf\n'
+    )
+    clean += HOOK + 'secret = { file = "key" }\nkinds = ["damage"]'
+    shouted = re.sub(r"\w+(?= =|\]|\.accZ)", lambda key: key[0].upper(), clean).replace("ACCZ", "accZ")
+    spaced = re.sub(r'"(?!mqtt|http)([^" ]+)"', r'" \1 "', shouted).replace("json", "JSON")
+    assert repr(load(tmp_path, spaced.replace("\n", " \r\n"), "utf-8-sig")) == repr(load(tmp_path, clean))

@@ -138,11 +138,12 @@ class Listener:
         if not self.subscribed.wait(timeout_s) or not (link := self._link):
             return []
         alive = link.read(0 if link.messages else timeout_s)
-        # Small messages are worth gathering, since each batch costs a write to the disk. A step that brings
-        # none ends it: the broker may be waiting for our acknowledgements.
+        # Small messages are worth gathering, since each batch costs a write to the disk. At QoS 1 a step that
+        # brings none ends it: the broker may be waiting for our acknowledgements.
         count, deadline_s = 0, time.monotonic() + _GATHERING_S
-        while alive and count < len(link.messages) < BATCH_MESSAGES and time.monotonic() < deadline_s:
-            if len(link.messages[-1].payload) > _SMALL_BYTES:
+        while alive and 0 < len(link.messages) < BATCH_MESSAGES and time.monotonic() < deadline_s:
+            last = link.messages[-1]
+            if len(last.payload) > _SMALL_BYTES or (last.qos and count == len(link.messages)):
                 break
             count = len(link.messages)
             time.sleep(_GATHERING_STEP_S[link.client.protocol])
