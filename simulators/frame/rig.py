@@ -119,7 +119,7 @@ class Rig:
         loosening: float = 0.3,
         onset_s: float = 0.0,
     ) -> Recording:
-        """From `onset_s` on, within half a second, a bolt of the joint `loose` loses that share of its grip."""
+        """In the half second from `onset_s`, a bolt of the joint `loose` loses that share of its grip."""
         random, samples = np.random.default_rng(seed), max(2, round(seconds * RATE_HZ))
         loads = self._loads(random, samples)
         response = self._response(self.frame, loads)

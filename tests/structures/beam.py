@@ -75,7 +75,7 @@ class Beam:
         return Recording(channels, RATE_HZ)
 
     def write(self, folder, text, mm=False):
-        """Abaqus matrices and a mesh, in SI or in mm, tonne and s, with `text` below them in structure.toml."""
+        """Abaqus matrices and a mesh, in SI or in mm and tonnes, and a structure.toml that ends in `text`."""
         scale = np.tile([1, 1e3 if mm else 1], self.elements + 1) / (1e3**0.5 if mm else 1)
         for name, matrix in zip(("MASS", "STIF"), self.matrices(), strict=True):
             matrix = matrix * np.outer(scale, scale)

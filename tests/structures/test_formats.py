@@ -33,7 +33,7 @@ TEXTS = {
     "Abaqus coordinates": "1 1  4.0\n1 2 -1.5\n2 1 -1.5\n2 2  2e-120\n3 3  250\n",
     "one triangle, with a comment": "\ufeff** K\n1, 1, 4\n\n2, 1, -1.5\n2, 2, 2E-120\n3, 3, 2.5E+02\n",
     "Abaqus nodes, in another order": "7,1, 7,1, 250.\n-2,1, 5,6, -1.5\n5,6, 5,6, 2e-120\n-2,1, -2,1, 4.\n",
-    "a dense Matrix Market array": "%%MatrixMarket matrix array real symmetric\n% K\n3 3\n4\n-1.5\n0\n2e-120\n0\n250\n",
+    "a dense array": "%%MatrixMarket matrix array real symmetric\n% K\n3 3\n4\n-1.5\n0\n2e-120\n0\n250\n",
 }
 
 
@@ -45,7 +45,9 @@ def test_text_forms(tmp_path, text, newline):
 
 
 def test_an_unsymmetric_harwell_boeing_file_from_scipy(tmp_path):
-    matrix = sparse.random_array((40, 40), density=0.2, format="csc", rng=0)
+    matrix = sparse.random_array(
+        (40, 40), density=0.2, format="csc", rng=0, data_sampler=np.random.default_rng(0).normal
+    )
     io.hb_write(tmp_path / "k.rua", matrix)
     np.testing.assert_allclose(read_matrix(tmp_path / "k.rua").matrix.toarray(), matrix.toarray(), rtol=1e-14)
 
@@ -90,7 +92,8 @@ def test_lists_of_nodes(tmp_path, text):
         ("a.inp", "** c\n*NODE, NSET=All\n 1, 1.5e-3, -2., 0\n2,4,5,6\n*Node Print\nU\n*ELEMENT\n1,1,2\n"),
         (
             "a.bdf",
-            f"$ c\nGRID    1               1.5-3   -2.\nGRID*   {2:16}{'':16}{'4.':>16}{'.5+1':>16}\n*       {'6.D0':>16}\n",
+            f"$ c\nGRID    1               1.5-3   -2.\n"
+            f"GRID*   {2:16}{'':16}{'4.':>16}{'.5+1':>16}\n*       {'6.D0':>16}\n",
         ),
         ("a.csv", "Nodes\nid;x;y;z\n1;0,0015;-2;0\n2;4;5;6\n"),
         (

@@ -4,6 +4,7 @@ In a lumped model they are its springs. A region of many DOFs has a stiffness of
 the patterns p for which  R = sum p p^T  holds best over the modes that move.
 """
 
+import warnings
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
-from twin.errors import InputError
+from twin.errors import DataWarning, InputError
 from twin.mechanics.regions import pieces_of
 from twin.mechanics.structure import Region, Structure
 from twin.signals import Floats, Integers
@@ -34,6 +35,13 @@ def stretches(structure: Structure, region: Region, motions: Floats) -> Floats:
         return local.T @ _principal(_departure(structure, dofs), local @ motions, region.name)
     pairs = None if layout.mesh and len(dofs) > 2 else _springs(structure, region)
     if pairs is None:
+        if not layout.mesh and len(structure.regions) > 1 and not layout.rotations[dofs].any():
+            warnings.warn(
+                f"without a `mesh`, region {region.name!r} is taken for a set of springs; "
+                "if it is a solid or a beam, an alarm may name the wrong region",
+                DataWarning,
+                stacklevel=2,
+            )
         forces = _own_stiffness(structure, region) if layout.mesh else _spring_stiffness(structure, dofs)
         links = _principal(forces, motions[dofs], region.name)
         patterns = np.zeros((matrices.size, links.shape[1]))

@@ -16,7 +16,8 @@ from twin.signals import Floats, Integers
 from twin.toml_file import read_toml
 
 _ORDERS = {"displacement": (0, ""), "velocity": (1, "/s"), "acceleration": (2, "/s2")}
-_Entry, _Placed = TypeVar("_Entry"), TypeVar("_Placed")
+_Entry = TypeVar("_Entry")
+_Placed = TypeVar("_Placed")
 
 
 def read_structure(path: Path) -> Structure:

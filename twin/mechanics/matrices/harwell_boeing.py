@@ -1,9 +1,10 @@
 """Harwell-Boeing and Rutherford-Boeing files. SciPy's reader takes no symmetric ones."""
 
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,34 +12,31 @@ from scipy import sparse
 
 from twin.errors import InputError
 from twin.mechanics.matrices.entries import Entries, mirrored, require_size
-from twin.signals import Floats
 
 _FORMAT = re.compile(r"\((?:(-?\d+)P,?)?(\d*)\(?(?:(-?\d+)P,?)?[IEDFG]S?(\d+)")
+_BARE_EXPONENT = re.compile(rb"(?<=[\d.])(?=[-+]\d)")
 
 
-def _fields(file: BinaryIO, form: str, count: int) -> tuple[NDArray[np.bytes_], int]:
-    """So many fixed-width fields, which need have no space between them, and the format's scale factor."""
+def _number(field: bytes, scale: int) -> float:
+    """Fortran drops the E before an exponent of three digits, and scales only a number without exponent."""
+    field = _BARE_EXPONENT.sub(b"E", field)
+    return float(field) / (1 if b"E" in field else 10.0**scale)
+
+
+def _numbers(file: BinaryIO, form: str, count: int, kind: type) -> NDArray[Any]:
     if not (match := _FORMAT.match(form)):
         raise InputError(f"the Fortran format {form} is not understood")
-    per_line, width = int(match[2] or 1), int(match[4])
-    lines = np.array(list(islice(file, -(-count // per_line))), f"S{per_line * width}")
-    fields = lines.view(f"S{width}")[:count]
-    if len(fields) < count or (count and not fields[-1].strip()):
+    per_line, width, scale = int(match[2] or 1), int(match[4]), int(match[1] or match[3] or 0)
+    text = b"".join(islice(file, -(-count // per_line))).translate(bytes.maketrans(b"Dde", b"EEE"))
+    # Spaces between the fields are the rule, and SciPy's own files do not keep to their stated width.
+    with suppress(ValueError):
+        spaced: NDArray[Any] = np.fromstring(text, kind, sep=" ")
+        if len(spaced) == count and (not scale or text.count(b"E") == count):
+            return spaced
+    fields = np.array(text.splitlines(), f"S{per_line * width}").view(f"S{width}")[:count]
+    if len(fields) < count or not fields[-1].strip():
         raise InputError("it ends before its last entry")
-    return fields, int(match[1] or match[3] or 0)
-
-
-def _reals(fields: NDArray[np.bytes_], scale: int) -> Floats:
-    marks = fields.view(np.uint8).reshape(len(fields), -1)
-    exponent = (marks | 33) == ord("e")  # d, D, e and E
-    marks[exponent] = ord("E")
-    # Fortran drops the E before an exponent of three digits, and scales only numbers that have no exponent.
-    bare = np.flatnonzero(~exponent.any(axis=1))
-    spelled = [re.sub(rb"(?<=[\d.])(?=[-+]\d)", b"E", field) for field in fields[bare]]
-    fields[bare] = b"0"
-    values = fields.astype(float)
-    values[bare] = [float(text) / (1 if b"E" in text else 10.0**scale) for text in spelled]
-    return values
+    return np.array([_number(field, scale) for field in fields.tolist()], kind)
 
 
 def read_harwell_boeing(path: Path) -> Entries:
@@ -51,12 +49,10 @@ def read_harwell_boeing(path: Path) -> Entries:
         if any(map(int, counts.split()[4:5])):
             file.readline()  # It describes the right-hand sides, which come last.
         forms = re.findall(r"\([^)]*\)+", formats.replace(" ", ""))[:3]
-        (starts, _), (indices, _), values = (
-            _fields(file, form, count)
-            for form, count in zip(forms, (columns + 1, entries, entries), strict=True)
+        starts, indices, values = (
+            _numbers(file, *each)
+            for each in zip(forms, (columns + 1, entries, entries), (int, int, float), strict=True)
         )
-    matrix = sparse.csc_array(
-        (_reals(*values), indices.astype(int) - 1, starts.astype(int) - 1), (rows, columns)
-    )
+    matrix = sparse.csc_array((values, indices - 1, starts - 1), (rows, columns))
     matrix.check_format()
     return Entries(mirrored(matrix.tocoo()) if kind[1] == "S" else matrix.tocoo())

@@ -8,6 +8,8 @@ from twin.signals import Floats
 
 UNEXPLAINED_SHARES = (1.0, 0.3, 0.1, 0.03, 0.01)
 """To try in turn. A high gain forgives wrong frequencies, so a fit starts there."""
+MOST_ANTIDAMPING = 0.3
+"""Of a mode's own decay."""
 RIGID_DECAY = 0.01
 """A free body forgets no error in its load, so the sensors must keep correcting it."""
 
@@ -22,6 +24,19 @@ def with_kalman_gain(
     spread = linalg.solve_discrete_are(transition.T, readout.T, process, sensor, s=cross)
     innovation = readout @ spread @ readout.T + sensor
     return network.with_gain(np.linalg.solve(innovation, (transition @ spread @ readout.T + cross).T).T)
+
+
+def without_antidamping(network: Network, nominal: Network, samples: int) -> Network:
+    """Gives the nominal gain back to each mode whose fitted one keeps an error alive.
+
+    On segments of `samples`, too short to forget their start, that fits better. On a long run it adds up.
+    """
+    correction = (
+        np.einsum("so,os->s", network.gain, network.readout[:, : network.states]).reshape(-1, 2).sum(axis=1)
+    )
+    decay = 1 - np.abs(np.linalg.det(network.rotation))
+    harmful = np.repeat((correction < -MOST_ANTIDAMPING * decay) & (decay * samples < 10), 2)
+    return network.with_gain(np.where(harmful[:, None], nominal.gain, network.gain))
 
 
 def with_unexplained(

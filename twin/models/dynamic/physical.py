@@ -9,7 +9,7 @@ from twin.mechanics.structure import Structure
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.closure import Law
 from twin.models.dynamic.discretisation import Discretisation
-from twin.models.dynamic.gain import UNEXPLAINED_SHARES, with_unexplained
+from twin.models.dynamic.gain import UNEXPLAINED_SHARES, with_unexplained, without_antidamping
 from twin.models.dynamic.levels import sensor_noise
 from twin.models.dynamic.moving_modes import modes_in_band
 from twin.models.dynamic.network import Network
@@ -168,6 +168,7 @@ def fit_physical(
         )
         changes += _law_changes(prior, discretisation, laws, [law for law in laws if law in LAWS_PER_LINK])
         refined = refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
+        refined = without_antidamping(refined, prior, len(data[0].inputs))
         before, after = (held_out_errors(each, held).nats_per_sample for each in (start, refined))
         return refined if after < before + BROKEN_NATS_PER_SAMPLE else start
 
