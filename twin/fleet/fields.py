@@ -44,7 +44,7 @@ def export(
     A deck has one tube, so a condition that is known only as a range takes its middle.
     """
     twin, recording = model.fleet_twin, model.select(read_for(model, flight))
-    for note in flight_notes(recording, twin):
+    for note in (*recording.notes, *flight_notes(recording, twin)):
         warnings.warn(f"{recording.source}: {note}", DataWarning, stacklevel=2)
     airframe, table = twin.airframe, model.sensors.plausible(recording.matrix(model.channels))
     flown = Flown.of(table, airframe, twin.population)
@@ -59,7 +59,7 @@ def export(
 
     x = np.tile([(each.low + each.high) / 2 for each in airframe.conditions], (len(samples), 1))
     x[:, [bool(each.channel) for each in airframe.conditions]] = table[samples, : len(model.inputs)]
-    readings = flown.readings[samples] if twin.own else np.full((len(x), len(model.outputs)), np.nan)
+    readings = flown.readings[samples] - (twin.own.zero_microstrain if twin.own else np.nan)
     fields, titles = [], []
     drawn = given_gauges(model, x, readings, max(draws, COVARIANCE_DRAWS), seed)
     for sample, some in zip(samples, drawn, strict=True):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twin.detect.baseline import Setting, require_hours
+from twin.detect.questions import METHODS
 from twin.detect.sensors import SensorCheck
 from twin.errors import DataWarning, InputError
 from twin.fleet.reading import read_for
@@ -19,13 +20,13 @@ from twin.models.fleet.airframe_file import read_airframe
 from twin.models.fleet.flown import Flown
 from twin.models.fleet.generator import Generator, train
 from twin.models.fleet.generator.checks import training_set
-from twin.models.fleet.intake import flight_channels
+from twin.models.fleet.intake import flight_channels, flight_notes
 from twin.models.fleet.offset import learn_own
 from twin.models.fleet.population import populate
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.protocol import calibrate_on, predictions
 from twin.models.summary import Remarks, detector_lines
-from twin.signals import Floats
+from twin.signals import Floats, Recording
 
 STIFFNESS_WANDER = 0.01
 """The weather and the payload move a healthy tube's response to gusts by about this much."""
@@ -76,7 +77,7 @@ def fleet_model(generator: Generator, airframe: Airframe) -> Model:
     return Model(
         airframe.channels,
         gauges,
-        airframe.units | dict.fromkeys(gauges, GAUGE_UNIT),
+        airframe.units,
         airframe.rate_hz,
         FleetTwin(generator, airframe, population),
         sensors,
@@ -94,12 +95,18 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         raise InputError("the airframe file names no [gauges], so there is nothing to calibrate")
     if not healthy:
         raise InputError("too little data: calibrating needs healthy flights")
-    selected = (flight_channels(read_for(fleet, each), twin.airframe, needs_gauges=True) for each in healthy)
-    tables = [fleet.sensors.plausible(each.matrix(fleet.channels)) for each in selected]
+    airframe = replace(twin.airframe, healthy_rates_hz={})
+    recordings = [flight_channels(read_for(fleet, each), airframe, needs_gauges=True) for each in healthy]
+    tables = [_healthy_table(fleet, each) for each in recordings]
     flights = [Flown.of(table, twin.airframe, twin.population) for table in tables]
     own, responses = learn_own(flights, twin.airframe, twin.population)
     comparison = _against_fleet(fleet.outputs, responses)
-    twin = replace(twin, own=own)
+    rates_hz = {
+        name: min(each.logged_rates_hz.get(name, fleet.rate_hz) for each in recordings)
+        for name in fleet.channels
+        if name in fleet.outputs or name.casefold() == "alpha"
+    }
+    twin = replace(twin, own=own, airframe=replace(airframe, healthy_rates_hz=rates_hz))
     activity = np.concatenate([each.activity[each.valid] for each in predictions(twin, tables, 1)])
     setting = Setting(
         rate_hz=fleet.rate_hz,
@@ -116,11 +123,18 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         linear=True,
     )
     calibration = calibrate_on(twin, tables, setting, false_alarm_hours)
+    # The tube is quasi-static, so the residual's spectrum tells only of the logger's rate and filters.
+    tests = tuple(each for each in calibration.rule.tests if not each.question.name.startswith(METHODS))
     runs = SensorCheck.fit(tables, fleet.sensors.mean, fleet.sensors.deviation, np.zeros(len(fleet.outputs)))
     judged_s = len(calibration.strongest) * calibration.rule.block_s
     lines = [
         f"Healthy flights: {len(healthy)}, with {judged_s:.0f} s judged.",
         *comparison,
+        *(
+            f"{name} reads about {zero:.0f} {GAUGE_UNIT} without load; keep zeroing it the same way."
+            for name, zero in zip(fleet.outputs, own.zero_microstrain, strict=True)
+            if zero
+        ),
         *detector_lines(false_alarm_hours, judged_s, calibration.highest_score),
     ]
     return replace(
@@ -128,9 +142,24 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         twin=twin,
         sensors=replace(fleet.sensors, stuck_samples=runs.stuck_samples),
         observer=calibration.observer,
-        rule=calibration.rule,
+        rule=replace(calibration.rule, tests=tests),
         summary=Remarks(tuple(lines)),
     )
+
+
+def _healthy_table(fleet: Model, recording: Recording) -> Floats:
+    twin = fleet.fleet_twin
+    for note in flight_notes(recording, twin):
+        warnings.warn(f"{recording.source}: {note}", DataWarning, stacklevel=4)
+    table = fleet.sensors.plausible(recording.matrix(fleet.channels))
+    flown = Flown.of(table, twin.airframe, twin.population)
+    if flown.lost.sum() > flown.flying.sum() / 2:
+        worst = fleet.inputs[flown.outside.sum(axis=0).argmax()]
+        raise InputError(
+            f"{recording.source}: most of the flight is far outside the trained range, above all in {worst}; "
+            f"check that it is in {fleet.units.get(worst, 'the unit of the data set')}"
+        )
+    return table
 
 
 def _against_fleet(gauges: Sequence[str], responses: Floats) -> list[str]:

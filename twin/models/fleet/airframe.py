@@ -1,6 +1,6 @@
 """What ties a fleet's field to a real aircraft: its channels, its tube, its gauges and its S-N curve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,8 @@ GAUGE_UNIT = "um/m"
 LOGGED_UNITS = {"airspeed": "m/s", "alpha": "rad", "beta": "rad"} | dict.fromkeys(
     ("roll_rate", "pitch_rate", "yaw_rate"), "rad/s"
 )
+LARGEST_IN_UNIT = {"rad": 3.2, "rad/s": 15.0}
+"""Values beyond these are in degrees."""
 GAUGE_FACTOR_ERROR = 0.005
 """As a standard deviation: foil gauges are sold to within 1 %."""
 
@@ -56,6 +58,8 @@ class Airframe:
     """If empty, the most stressed point of each half of the tube."""
     stress_concentration: float
     rest_stress_pa: float
+    healthy_rates_hz: dict[str, float] = field(default_factory=dict)
+    """Of a calibrated airframe: the slowest at which its healthy flights logged each channel."""
 
     @property
     def measured(self) -> tuple[Condition, ...]:
@@ -67,8 +71,9 @@ class Airframe:
 
     @property
     def units(self) -> dict[str, str]:
-        """Of the channels that have a flight log's names."""
-        return {name: LOGGED_UNITS[name.lower()] for name in self.channels if name.lower() in LOGGED_UNITS}
+        """Of the gauges, and of the channels that have a flight log's names."""
+        logged = {name: LOGGED_UNITS[name.lower()] for name in self.channels if name.lower() in LOGGED_UNITS}
+        return logged | {gauge.name: GAUGE_UNIT for gauge in self.gauges}
 
     @property
     def gauge_noise_microstrain(self) -> Floats:

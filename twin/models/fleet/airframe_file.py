@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat
 from twin.errors import InputError
 from twin.mechanics.fatigue import SnCurve
 from twin.mechanics.tube import Tube
-from twin.models.fleet.airframe import LOGGED_UNITS, Airframe, Condition, Gauge, Spot
+from twin.models.fleet.airframe import LARGEST_IN_UNIT, LOGGED_UNITS, Airframe, Condition, Gauge, Spot
 from twin.signals import Floats
 from twin.toml_file import Table, read_toml
 
@@ -17,8 +17,6 @@ MOST_GAUGES, MOST_HOT_SPOTS, MOST_CHANNELS = 32, 8, 16
 MOST_FIELD_VALUES = 50_000
 ENVELOPE_SLACK = 0.02
 """Of a condition's range: a sample's extremes lie a little inside the range that it was drawn from."""
-LARGEST_IN_UNIT = {"rad": 3.2, "rad/s": 15.0}
-"""A range beyond these is in degrees."""
 LEAST_STRENGTH_PA = 1e5
 """A modulus or a stress range below this is a figure in MPa."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.models.fleet.airframe import Airframe
-from twin.models.fleet.population import Population
+from twin.models.fleet.population import FURTHEST, Population
 from twin.signals import Floats, Mask
 
 AIRSPEED = "airspeed"
@@ -23,6 +23,8 @@ class Flown(NamedTuple):
     flying: Mask
     """Not on the ground, and with a value for each condition."""
     outside: Mask
+    lost: Mask
+    """So far outside the envelope that the features no longer follow the state."""
 
     @classmethod
     def of(cls, table: Floats, airframe: Airframe, population: Population) -> "Flown":
@@ -37,5 +39,5 @@ class Flown(NamedTuple):
             pressure = (2 * airspeed / (low + high)) ** 2
         flying = ~idle & np.isfinite(states).all(axis=1)
         features = population.features(np.where(flying[:, None], states, np.nan))
-        outside = flying[:, None] & (np.abs(population.scaled(states)) > 1)
-        return cls(features, readings, pressure, idle, flying, outside)
+        reach = np.where(flying[:, None], np.abs(population.scaled(states)), 0)
+        return cls(features, readings, pressure, idle, flying, reach > 1, (reach > FURTHEST).any(axis=1))

@@ -5,13 +5,15 @@ The flight state is noisy, which would flatten the slopes; the change between th
 other noise, and serves as the instrument of a two-stage least squares. The fleet's scatter is the prior.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from twin.detect.intervals import Jackknife
-from twin.errors import InputError
+from twin.errors import DataWarning, InputError
 from twin.models.fleet.airframe import Airframe
 from twin.models.fleet.flown import Flown
 from twin.models.fleet.own import Own
@@ -23,8 +25,12 @@ CHANGE_S, LEAST_FLYING_S = 1.0, 30.0
 MOST_ROWS = 100_000
 MODEL_ERROR, GAIN_ERROR = 0.02, 0.2
 """Priors beside the fleet's scatter: on each term, over the gauge's range; and on the gauge as a whole."""
+ZERO_SIGMAS = 6.0
+ZERO_ERROR, NOTABLE_ZERO = 5000.0, 30.0
+"""In microstrain. Gauges are often zeroed on the ground, where the wings hang, or not at all."""
 OUTLIER_SIGMAS, LARGEST_TRIM_SIGMAS = 4.0, 5.0
 WEAKEST_DIRECTION, POWER_PRIOR = 1e-3, 10.0
+LEAST_CLARITY, GOOD_CLARITY = 1.25, 2.0
 SIGMA_PER_MEDIAN = 1.4826
 
 
@@ -38,7 +44,7 @@ def _changes(flights: Sequence[Flown], rate_hz: float) -> tuple[Floats, Floats, 
     lag = max(4, round(CHANGE_S * rate_hz))
     stride, rows = 1 + sum(int(each.flying.sum()) for each in flights) // MOST_ROWS, []
     for flown in flights:
-        pressure = np.where(flown.flying, flown.pressure, np.nan)[:, None]
+        pressure = np.where(flown.flying & ~flown.lost, flown.pressure, np.nan)[:, None]
         features, readings = flown.features / pressure, flown.readings / pressure
         now = np.arange(lag, len(pressure), stride)
         pairs = ((features, now, now - lag), (features, now - 1, now - lag + 1), (readings, now, now - lag))
@@ -54,10 +60,15 @@ def _changes(flights: Sequence[Flown], rate_hz: float) -> tuple[Floats, Floats, 
     return change, instrument, readings
 
 
-def _regress(change: Floats, instrument: Floats, readings: Floats, draws: Floats) -> Floats:
-    """The weights, as (terms, gauges). `draws` is the fleet's, as (terms, gauges, draws)."""
+def _regress(
+    change: Floats, instrument: Floats, readings: Floats, draws: Floats, zero_error: Floats
+) -> tuple[Floats, Floats]:
+    """The weights, as (terms, gauges), and the gauges' zeros.
+
+    `draws` is the fleet's, as (terms, gauges, draws).
+    """
     fleet = draws.mean(axis=2, dtype=float)
-    weights, kept = fleet.copy(), np.ones(len(change), bool)
+    weights, zeros, kept = fleet.copy(), np.zeros(len(zero_error)), np.ones(len(change), bool)
     for _ in range(3):
         noise = _spread(readings - change @ weights)
         z, errors = instrument[kept], (readings - change @ fleet)[kept]
@@ -66,12 +77,15 @@ def _regress(change: Floats, instrument: Floats, readings: Floats, draws: Floats
         for gauge, mean in enumerate(fleet.T):
             prior = np.cov(draws[:, gauge]) + GAIN_ERROR**2 * np.outer(mean, mean)
             prior += MODEL_ERROR**2 * (mean @ mean) * np.eye(len(mean))
+            prior[0, 0] += zero_error[gauge] ** 2
             pull = prior @ first_stage / noise[gauge] ** 2
             system = np.eye(len(mean)) + pull @ cross
             weights[:, gauge] = mean + np.linalg.solve(system, pull @ (z.T @ errors[:, gauge]))
+            zeros[gauge] = zero_error[gauge] ** 2 * np.linalg.solve(prior, weights[:, gauge] - mean)[0]
         left = readings - change @ weights
         kept = (np.abs(left) < OUTLIER_SIGMAS * _spread(left)).all(axis=1)
-    return weights
+    weights[0] -= zeros
+    return weights, zeros
 
 
 def _follow(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> tuple[Trimmed, Floats, Floats]:
@@ -102,11 +116,17 @@ def _fit_noise(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> Trim:
 def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Population) -> tuple[Own, Floats]:
     """Also gives each gauge's response to gusts over the fleet's mean: this airframe's, then each draw's."""
     change, instrument, readings = _changes(flights, airframe.rate_hz)
-    weights = _regress(change, instrument, readings, population.gauges)
+    regress = partial(_regress, change, instrument, readings, population.gauges)
+    weights, zeros = regress(np.full(len(airframe.gauges), ZERO_ERROR))
+    # A free zero costs precision, and a noisy airspeed mimics one, so it is kept only where it is clear.
+    unclear = np.maximum(NOTABLE_ZERO, ZERO_SIGMAS * _spread(readings - change @ weights))
+    weights, zeros = regress(ZERO_ERROR * (np.abs(zeros) > unclear))
+    readings = readings - np.outer(change[:, 0], zeros)
+    flights = [each._replace(readings=each.readings - zeros) for each in flights]
     noise = _spread(readings - change @ weights)
 
     every = 1 + sum(len(each.flying) for each in flights) // MOST_ROWS
-    whole = [each.flying & np.isfinite(each.readings).all(axis=1) for each in flights]
+    whole = [each.flying & ~each.lost & np.isfinite(each.readings).all(axis=1) for each in flights]
     some = [[part[rows][::every] for part in flown[:3]] for flown, rows in zip(flights, whole, strict=True)]
     features, levels, pressure = (np.concatenate(part, dtype=float) for part in zip(*some, strict=True))
     usual_trim = ((levels - features @ weights) / pressure[:, None]).mean(axis=0)
@@ -129,5 +149,20 @@ def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Populati
     rest = np.median(resting, axis=0) if len(resting) >= airframe.rate_hz else None
     probe = change.T @ (instrument @ population.gauges.mean(axis=2))
     responses = np.einsum("tg,tgd->gd", probe, np.dstack([weights, population.gauges]))
-    own = Own(weights, rest, trim, whitening, bounds)
-    return own, responses / responses[:, 1:].mean(axis=1, keepdims=True)
+    own = Own(weights, zeros, rest, trim, whitening, bounds)
+    responses /= responses[:, 1:].mean(axis=1, keepdims=True)
+    _check_gusts(responses[:, 0] * (change @ population.gauges.mean(axis=2)), readings)
+    return own, responses
+
+
+def _check_gusts(expected: Floats, readings: Floats) -> None:
+    """In still air the slopes are learned from the flight state's noise, and the first gust is an alarm."""
+    clarity = np.max(_spread(expected) / _spread(readings - expected))
+    problem = (
+        f"the gusts move the gauges by only {clarity:.2g} times what the flight state leaves unexplained"
+    )
+    advice = "give flights in rougher air, and check that the gauges and alpha are quiet and in step"
+    if clarity < LEAST_CLARITY:
+        raise InputError(f"{problem}, and {LEAST_CLARITY:g} is needed; {advice}")
+    if clarity < GOOD_CLARITY:
+        warnings.warn(f"{problem}, so a softer tube may go unnoticed; {advice}", DataWarning, stacklevel=4)

@@ -35,8 +35,10 @@ class Evidence(NamedTuple):
 class Own:
     weights: Floats
     """(terms, gauges): this airframe's means, in place of the fleet's."""
+    zero_microstrain: Floats
+    """What its gauges would read without any load; 0 unless they clearly do not."""
     rest_microstrain: Floats | None
-    """What its gauges read on the ground."""
+    """What its gauges read on the ground, less their zeros."""
     trim: Trim
     whitening: Floats
     bounds: Floats
@@ -44,10 +46,11 @@ class Own:
 
     def compare(self, state: TrimState, flown: Flown) -> tuple[TrimState, Floats, Evidence]:
         """Also gives the gauges' mean and interval, as (3, samples, gauges)."""
+        flown = flown._replace(readings=flown.readings - self.zero_microstrain)
         predicted = flown.features @ self.weights
         state, trimmed = self.trim.follow(state, flown, predicted)
         mean, valid = predicted + trimmed.shift, trimmed.steady
-        band = mean + np.pad(self.bounds, ((1, 0), (0, 0)))[:, None] * trimmed.noise
+        band = mean + self.zero_microstrain + np.pad(self.bounds, ((1, 0), (0, 0)))[:, None] * trimmed.noise
         error, swing = (
             np.divide(part, trimmed.noise, np.zeros(part.shape), where=valid[:, None])
             for part in (flown.readings - mean, trimmed.swing)

@@ -12,6 +12,7 @@ from twin.models.fleet.generator import Generator
 from twin.models.fleet.logbook import Aloft, Logbook
 from twin.models.fleet.own import Evidence, Own
 from twin.models.fleet.population import DRAWS, Population
+from twin.models.fleet.spikes import LOOK_BACK, spikes
 from twin.models.fleet.trim import TrimState
 from twin.signals import Axis, Floats, Picture, Prediction, Sensitivity
 from twin.threads import single_threaded
@@ -24,6 +25,7 @@ PA_PER_MPA = 1e6
 class FleetState:
     trim: TrimState | None
     aloft: Aloft | None
+    last_rows: Floats
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,12 @@ class FleetTwin:
         return Sensitivity("tube stiffness", "tube", names, localised=True), *each
 
     def start(self) -> FleetState:
-        return FleetState(self.own and self.own.trim.start(), None)
+        width = len(self.airframe.channels) + len(self.airframe.gauges)
+        return FleetState(self.own and self.own.trim.start(), None, np.full((LOOK_BACK, width), np.nan))
 
     def advance(self, state: FleetState, table: Floats) -> tuple[FleetState, Prediction]:
+        last_rows = np.vstack([state.last_rows, table[-LOOK_BACK:]])[-LOOK_BACK:]
+        table = np.where(spikes(table, self.airframe, self.airframe.rate_hz, state.last_rows), np.nan, table)
         with single_threaded():
             flown = Flown.of(table, self.airframe, self.population)
             if self.own and state.trim:
@@ -70,7 +75,7 @@ class FleetTwin:
             worst = first + int(np.nan_to_num(np.abs(mean[first : last + 1, -1]), nan=-1).argmax())
             return self._picture(flown.features[worst], known[worst]) if flown.flying[worst] else None
 
-        return FleetState(trim, aloft), Prediction(
+        return FleetState(trim, aloft, last_rows), Prediction(
             np.pad(readings, ((0, 0), (0, 1)), constant_values=np.nan),
             mean,
             low,
@@ -93,7 +98,8 @@ class FleetTwin:
             return np.tensordot(features, population.spots * scale, 1)
         gain, rest = population.spot_gain, self.own.rest_microstrain
         stress_pa = np.tensordot(features, self._unseen, 1)
-        stress_pa += ((readings if rest is None else readings - rest) @ gain)[..., None]
+        strains = readings - self.own.zero_microstrain
+        stress_pa += ((strains if rest is None else strains - rest) @ gain)[..., None]
         stress_pa *= scale
         return stress_pa if rest is None else stress_pa + np.float32(airframe.rest_stress_pa)
 
@@ -114,7 +120,8 @@ class FleetTwin:
         population = self.population
         stress = features @ population.surface
         if self.own:
-            stress += (readings - features @ population.gauges.mean(axis=2)) @ population.surface_gain
+            strains = readings - self.own.zero_microstrain
+            stress += (strains - features @ population.gauges.mean(axis=2)) @ population.surface_gain
         stress *= population.modulus_pa.mean() / MICROSTRAIN / PA_PER_MPA
         return Picture(
             "Axial stress in the tube",
