@@ -55,6 +55,8 @@ def model(table):
         ("g", "kg", 1e-3, 0),
         ("Volts", "mV", 1e3, 0),
         ("MV", "mV", 1, 0),
+        ("MV", "V", 1e-3, 0),
+        ("KPA", "Pa", 1e3, 0),
         ("MPa", "mPa", 1e9, 0),
         ("µε", "mm/m", 1e-3, 0),
         ("kNm", "N m", 1e3, 0),
@@ -70,7 +72,8 @@ def test_units_convert_as_engineers_mean_them(source, target, scale, offset):
 
 
 @pytest.mark.parametrize(
-    ("source", "target"), [("V", "g"), ("Hz", "rad/s"), ("rad", "um/m"), ("9**9**9", "m")]
+    ("source", "target"),
+    [("V", "g"), ("Hz", "rad/s"), ("rad", "um/m"), ("mV/V", "um/m"), ("dB", "%"), ("9**9**9", "m")],
 )
 def test_units_that_differ_in_kind_are_refused(source, target):
     with pytest.raises(twin.InputError, match="cannot be converted"):

@@ -18,7 +18,7 @@ _JARGON = {
     **dict.fromkeys(("strain", "ε"), "dimensionless"),
     **dict.fromkeys(("lb", "lbs"), "lbf"),
     **dict.fromkeys(("mil", "mils"), "thou"),
-    **dict.fromkeys(("C", "°C"), "degC"),
+    **dict.fromkeys(("C", "°C", "oC"), "degC"),
     **dict.fromkeys(("F", "°F"), "degF"),
     "mg": "millig_0",
     "μg": "microg_0",
@@ -27,6 +27,10 @@ _JARGON = {
     "kNm": "(kN*m)",
     "Nmm": "(N*mm)",
     "KN": "kN",
+    "MV": "mV",
+    "KPA": "kPa",
+    "MPA": "MPa",
+    "kmh": "(km/h)",
     "ips": "(inch/s)",
     "kts": "knot",
     "kt": "knot",
@@ -63,8 +67,15 @@ def _readings(unit: str) -> Iterator[Any]:
                 yield _registry().Unit(reading)
 
 
-def _radians(unit: Any) -> float:
-    return float(dict((1 * _registry().get_root_units(unit)[1]).unit_items()).get("radian", 0))
+def _kind(unit: Any) -> tuple[Any, float, bool, bool]:
+    """To Pint radians, a bridge's mV/V and decibels are plain numbers, like a strain."""
+    radians = dict((1 * _registry().get_root_units(unit)[1]).unit_items()).get("radian", 0)
+    return (
+        unit.dimensionality,
+        float(radians),
+        unit.dimensionless and "volt" in str(unit),
+        "decibel" in str(unit),
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -74,8 +85,7 @@ def conversion(source: str, target: str) -> tuple[float, float]:
     if _plain(source) in (_plain(target), _plain(target).upper()):
         return SAME
     for have, want in itertools.product(_readings(source), _readings(target)):
-        # To Pint a radian is a plain number, which would make Hz equal rad/s.
-        if have.dimensionality == want.dimensionality and _radians(have) == _radians(want):
+        if _kind(have) == _kind(want):
             zero, one = (float(_registry().convert(value, have, want)) for value in (0.0, 1.0))
             return one - zero, zero
     if _plain(source).casefold() == _plain(target).casefold():
