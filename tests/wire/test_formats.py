@@ -48,6 +48,14 @@ def test_cp_sens_in_doubles_big_endian_and_with_one_channels_metadata():
     assert ear.decoder.units == {"m1/1": "g", "m2/1": "g"} and ear.frames[0].time_s is None
 
 
+def test_a_slower_cp_sens_channel_that_is_not_wanted_is_no_mistake():
+    slow = "cpsens/rig/m1/2/temp/raw/"
+    ear = Ear("cpsens/#", ["ch1"], 256).hear([(CP + "data", CP_BLOCK)])
+    ear.restart()
+    ear.hear([(CP + "metadata", cp_metadata(256.0)), (slow + "metadata", cp_metadata(1.0))])
+    assert ear.hear([(slow + "data", CP_BLOCK)]).lists() == {"ch1": [1.0, -2.0, 0.5]}
+
+
 def test_cp_sens_never_guesses_a_rate():
     ear = Ear(CP + "data", ["ch1"], 256).hear([(CP + "data", CP_BLOCK)], step_s=100)
     assert not ear.frames and "set rate_hz and unit" in ear.said[0]
@@ -142,6 +150,7 @@ def test_a_value_that_is_sent_on_change_can_be_held():
         ("rig/imu/csv", "Time,x\n1700000000.5,4\n", "numbers", {"x": [4]}, 1700000000.5),
         ("rig/z/state", "9.81", "numbers", {"z": [9.81]}, None),
         ("rig/z/state", "None", "numbers", {"z": [None]}, None),
+        ("rig", '{"id":"imu","v":3.3,"x":1}', "json", {"v": [3.3], "x": [1]}, None),
         ("rig/z", "[1, null, 3]", "json", {"z": [1, None, 3]}, None),
         ("gateway", GATEWAY, "json", {"beam.z": [9.81]}, 1700000000.5),
         ("gateway", GATEWAY.replace("true", "false"), "json", {"beam.z": [None]}, 1700000000.5),

@@ -87,7 +87,10 @@ class Aligner:
     def _end_survey(self, hurried: bool, last_chance: bool) -> None:
         pieces = self.surveyed
         stamped = [piece for piece in pieces if piece.reading.time_s is not None]
-        lane = Counter(max(piece.lanes) for piece in stamped).most_common(1)[0][0]
+        samples: Counter[str] = Counter()
+        for piece in stamped:
+            samples[max(piece.lanes)] += piece.reading.samples
+        ((lane, _),) = samples.most_common(1)
         try:
             ruler = survey([piece.reading for piece in stamped if lane in piece.lanes], self.rate_hz, hurried)
             if not ruler and last_chance:

@@ -1,7 +1,8 @@
 """CP-SENS and HBK: a channel's blocks on .../data, and what they mean on .../metadata."""
 
 import struct
-from dataclasses import dataclass
+from base64 import b64decode, b64encode
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,10 @@ import numpy as np
 from twin.errors import InputError
 from twin.wire.limits import MAX_CHANNELS, MAX_INDEX, MAX_TIME_S
 from twin.wire.reading import Path, Reading
+from twin.wire.ruler import WRONG_RATE
 
+MAX_EARLY_BYTES = 2**20
+NO_METADATA = "if its publisher sends none, set rate_hz and unit"
 _DESCRIPTOR = "HHQQQ"
 """Its length, the metadata's version, seconds, nanoseconds, and the first sample's number."""
 _DESCRIPTOR_BYTES = 28
@@ -39,8 +43,21 @@ def byte_order(payload: bytes) -> str | None:
 class CpSens:
     descriptions: dict[str, Description]
     """By topic, without its last level."""
+    early: list[tuple[str, str]] = field(default_factory=list)
+    """The topics and, in base 64, the blocks that wait for the first metadata."""
+    early_bytes: int = 0
 
-    def learn(self, levels: Path, document: Any) -> Description:
+    def keep(self, topic: str, payload: bytes) -> bool:
+        """False once too much waits."""
+        self.early.append((topic, b64encode(payload).decode()))
+        self.early_bytes += len(topic) + len(payload)
+        return self.early_bytes <= MAX_EARLY_BYTES
+
+    def take_early(self) -> list[tuple[str, bytes]]:
+        early, self.early, self.early_bytes = self.early, [], 0
+        return [(topic, b64decode(text)) for topic, text in early]
+
+    def learn(self, levels: Path, document: Any) -> None:
         try:
             rate_hz, data = float(document["Analysis chain"][0]["Sampling"]), document.get("Data", {})
             name, unit = data.get("Type", "float").strip().lower(), data.get("Unit") or ""
@@ -55,7 +72,6 @@ class CpSens:
         ) >= MAX_CHANNELS:
             raise InputError(f"metadata comes for too many channels; the limit is {MAX_CHANNELS:,}")
         self.descriptions[channel] = Description(rate_hz, str(unit)[:80], sample_type)
-        return self.descriptions[channel]
 
     def description(self, levels: Path) -> Description | None:
         """Its own, or else another channel's: with that one's unit if only their numbers differ."""
@@ -65,6 +81,11 @@ class CpSens:
             if _words(channel.split("/")) == _words(levels[:-1]):
                 return other
         return next((other._replace(unit="") for other in self.descriptions.values()), None)
+
+    def check_rate(self, levels: Path, rate_hz: float | None) -> None:
+        stated_hz = (self.description(levels) or Description()).rate_hz
+        if stated_hz and rate_hz and abs(stated_hz / rate_hz - 1) > WRONG_RATE:
+            raise InputError(f"its metadata gives a sample rate of {stated_hz:g} Hz, not {rate_hz:g} Hz")
 
     def read(self, levels: Path, payload: bytes) -> Reading:
         if not (order := byte_order(payload)):

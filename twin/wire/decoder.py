@@ -3,7 +3,6 @@
 import math
 import re
 import zlib
-from base64 import b64decode
 from collections.abc import Collection
 from typing import Any
 
@@ -11,24 +10,23 @@ import numpy as np
 import orjson
 
 from twin.errors import InputError
-from twin.signals import Floats, Frame
-from twin.signals.names import suggestion
+from twin.signals import Frame
 from twin.wire import cp_sens, decode, memory
 from twin.wire.aligner import Aligner
 from twin.wire.formats import Formats
-from twin.wire.limits import MAX_MAGNITUDE, MAX_TEXT_BYTES, check_size
+from twin.wire.limits import check_size
 from twin.wire.naming import CLAIM_S, Naming
 from twin.wire.reading import Complain, Path, Reading
 from twin.wire.ruler import WRONG_RATE, roundest
-from twin.wire.settings import ChannelSettings, Format, PayloadSettings
-from twin.wire.sparkplug import Metric, UnbornError
+from twin.wire.scaling import Scaling
+from twin.wire.settings import Format, PayloadSettings
+from twin.wire.sparkplug import UnbornError
 from twin.wire.text import parse
 from twin.wire.topics import SPARKPLUG
 
 REBIRTH_EVERY_S = 10.0
 _WORD = re.compile(rb"[A-Za-z][\w .-]{0,200}\s*")
 _PLACING_KEYS = {"topic", "format", "time_key", "time_unit", "time_at", "index_key", "channels"}
-_AS_SENT = ChannelSettings()
 
 
 class Decoder:
@@ -44,7 +42,8 @@ class Decoder:
         self._naming = Naming(settings, wanted)
         sources = [each.source for each in settings.channels.values() if each.source]
         self._formats = Formats(settings, [*self._naming.names, *sources], complain)
-        awaited = {name for name in self._naming.names if not settings.channels.get(name, _AS_SENT).hold}
+        self._scaling = Scaling(settings, self._naming.name_of)
+        awaited = self._naming.names - {name for name, each in settings.channels.items() if each.hold}
         self._aligner = Aligner(self._rate_hz, awaited if wanted else None, complain)
         self._aligner.shown = self._naming.name_of
         self.counts = self._aligner.counts
@@ -57,10 +56,6 @@ class Decoder:
         """Set it when messages at QoS 0 may have been missed."""
         self._recent = memory.Recent()
         self._passing: list[Frame] = []
-        self._early: list[tuple[str, str]] = []
-        """CP-SENS blocks that wait for their metadata."""
-        self._stated_units: dict[str, str] = {}
-        self._held: dict[str, float] = {}
         self._stamps: list[tuple[int, float]] = []
         self._used_s = -math.inf
         self._asked_s: dict[str, float] = {}
@@ -90,13 +85,7 @@ class Decoder:
 
     @property
     def units(self) -> dict[str, str]:
-        units, settings = {}, self._settings
-        for lane, stated in self._stated_units.items():
-            own = settings.channels.get(lane, _AS_SENT)
-            is_scaled = (own.scale or settings.scale) != 1
-            if unit := own.unit or (is_scaled and settings.unit) or stated or settings.unit:
-                units[self._naming.name_of(lane)] = unit
-        return units
+        return self._scaling.units
 
     def feed(
         self,
@@ -122,7 +111,9 @@ class Decoder:
         self._recent.add(topic, payload, packet)
         if again and self._recent.came_in_this_packet():
             self.counts["duplicates"] += 1
-        elif not self._waits_for_metadata(topic, payload):
+        elif self._formats.lacks_metadata(levels, payload):
+            self._keep_for_metadata(topic, payload)
+        else:
             self._read(levels, payload, now_s, lossy=not packet)
 
     def frames(self, before_s: float = -math.inf, least: int = 1) -> list[Frame]:
@@ -131,7 +122,7 @@ class Decoder:
         for frame in frames:
             if frame.time_s and all(frame.index > i and frame.time_s > t for i, t in self._stamps):
                 self._stamps[1:] = [(frame.index, frame.time_s)]
-        return [Frame(frame.index, self._channels(frame), frame.time_s) for frame in frames]
+        return list(map(self._scaling.applied, frames))
 
     def saved(self) -> bytes | None:
         """All that a decoder needs to carry on, once the frames have been taken."""
@@ -140,31 +131,23 @@ class Decoder:
         state = {
             "aligner": memory.saved_aligner(self._aligner),
             "recent": self._recent.saved(),
-            "descriptions": self._formats.cp_sens.descriptions,
-            "births": self._formats.sparkplug.births,
-            "sessions": self._formats.sparkplug.sessions,
-            "early": self._early,
-            "units": self._stated_units,
-            "held": self._held,
+            "formats": self._formats.saved(),
+            "units": self._scaling.stated_units,
+            "held": self._scaling.held,
             "terms": self._terms,
         }
         return orjson.dumps(state, lambda each: each.tolist() if isinstance(each, np.ndarray) else list(each))
 
     def restore(self, saved: bytes, now_s: float) -> None:
-        state, formats = orjson.loads(saved), self._formats
+        state, self.was_away = orjson.loads(saved), True
         memory.restore_aligner(self._aligner, state["aligner"], now_s)
-        self._recent, self._early = memory.Recent(state["recent"]), state["early"]
-        self._stated_units = state["units"]
-        self._held = {name: math.nan if value is None else value for name, value in state["held"].items()}
-        formats.cp_sens.descriptions = {
-            at: cp_sens.Description(*d) for at, d in state["descriptions"].items()
-        }
-        formats.sparkplug.births = {at: [Metric(*m) for m in each] for at, each in state["births"].items()}
-        formats.sparkplug.sessions, self.was_away = state["sessions"], True
-        self._aligner.rate_hz = self._rate_hz or next((d[0] for d in state["descriptions"].values()), None)
-        if state["terms"] != self._terms:
+        self._formats.restore(state["formats"])
+        self._recent, self._scaling.stated_units = memory.Recent(state["recent"]), state["units"]
+        self._follow_stated_rate()
+        if state["terms"] == self._terms:
+            self._scaling.held = state["held"]
+        else:
             self._aligner.restart()
-            self._held = {}
 
     def _read(self, levels: Path, payload: bytes, now_s: float, lossy: bool) -> None:
         was_away, self.was_away = self.was_away and lossy, False
@@ -184,8 +167,8 @@ class Decoder:
         if isinstance(found, Frame):
             values: Any = np.array(list(found.channels.values())).T.ravel()
             found = [Reading(levels, tuple(found.channels), values, found.index, found.time_s)]
-        if kind == "cp-sens":
-            self._check_rate(self._formats.cp_sens.description(levels))
+        if kind == "cp-sens" and self._naming.plan(levels, found[0].keys, now_s).placed:
+            self._formats.cp_sens.check_rate(levels, self._aligner.rate_hz)
         if was_away and found and kind == "sparkplug":
             self._ask_for_birth(levels, now_s)
         elif was_away and found and found[0].counter is None and not (self.is_timed or found[0].time_s):
@@ -198,17 +181,16 @@ class Decoder:
         # Other topics of a wildcard, and other measurements of Telegraf, are no mistake beside ours.
         is_ours = self._one_topic and kind != "sparkplug" and not (found and found[0].context != levels)
         if is_ours or (found and found[0].fresh and now_s - self._used_s > CLAIM_S):
-            raise self._unwanted(bool(found))
+            raise self._naming.unwanted() if found else InputError("the message holds no numbers")
 
     def _take(self, reading: Reading, now_s: float) -> bool:
         plan = self._naming.plan(reading.context, reading.keys, now_s)
         for place, name in plan.held:
-            self._held[name] = float(reading.values[place - len(reading.keys)])
+            self._scaling.held[name] = float(reading.values[place - len(reading.keys)])
         if plan.unit != reading.unit and (reading.fresh or plan.held):
             plan.unit = reading.unit
-            self._stated_units |= dict.fromkeys(
-                filter(None, (*plan.lanes, *dict(plan.held).values())), plan.unit
-            )
+            lanes = filter(None, (*plan.lanes, *dict(plan.held).values()))
+            self._scaling.stated_units |= dict.fromkeys(lanes, plan.unit)
         if plan.placed and reading.fresh:
             if self._settings.time_at == "last" and reading.time_s and (rate_hz := self.rate_hz):
                 reading = reading._replace(time_s=reading.time_s - (reading.samples - 1) / rate_hz)
@@ -222,67 +204,38 @@ class Decoder:
             lanes[place]: values for place, values in enumerate(frame.channels.values()) if lanes[place]
         }
         if not channels:
-            raise self._unwanted(True)
-        self._stated_units |= dict.fromkeys(channels, "")
+            raise self._naming.unwanted()
+        self._scaling.stated_units |= dict.fromkeys(channels, "")
         self._passing.append(Frame(frame.index, channels, frame.time_s))
 
-    def _channels(self, frame: Frame) -> dict[str, Floats]:
-        channels, settings = {}, self._settings
-        held = {name: np.full(len(frame), value) for name, value in self._held.items()}
-        for lane, values in (held | dict(frame.channels)).items():
-            own = settings.channels.get(lane, _AS_SENT)
-            if self.ordered:
-                values = np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
-            if (scale := own.scale or settings.scale) != 1 or own.offset:
-                values = scale * (values.astype(np.float64) - own.offset)
-            channels[self._naming.name_of(lane)] = values
-        return channels
-
-    def _unwanted(self, has_numbers: bool) -> InputError:
-        if not has_numbers:
-            return InputError("the message holds no numbers")
-        wanted, others = sorted(self._naming.names), self.others
-        near = next(filter(None, (suggestion(name, others) for name in wanted[:16])), "")
-        return InputError(
-            f"it lacks the model's {', '.join(wanted[:12])}; it has {', '.join(others)}{near or '.'} "
-            "Say which is which under [assets.channels]"
-        )
-
-    def _waits_for_metadata(self, topic: str, payload: bytes) -> bool:
-        settings = self._settings
-        if settings.rate_hz or self._formats.cp_sens.descriptions or not cp_sens.byte_order(payload):
-            return False
-        if settings.format not in ("auto", "cp-sens") or topic.startswith(SPARKPLUG):
-            return False
-        self.format, advice = "cp-sens", "if its publisher sends none, set rate_hz and unit"
-        if not self._early:
-            self._complain("metadata", f"CP-SENS samples wait for their metadata; {advice}")
-        self._early.append((topic, memory.as_text(payload)))
-        if sum(len(text) + len(topic) for topic, text in self._early) > MAX_TEXT_BYTES:
-            self.counts["rejected"] += len(self._early) - 1
-            self._early = []
-            raise InputError(f"no CP-SENS metadata has come; {advice}")
-        return True
+    def _keep_for_metadata(self, topic: str, payload: bytes) -> None:
+        self.format, stream = "cp-sens", self._formats.cp_sens
+        if not stream.early:
+            self._complain("metadata", f"CP-SENS samples wait for their metadata; {cp_sens.NO_METADATA}")
+        if not stream.keep(topic, payload):
+            self.counts["rejected"] += len(stream.take_early()) - 1
+            raise InputError(f"no CP-SENS metadata has come; {cp_sens.NO_METADATA}")
 
     def _describe(self, levels: Path, payload: bytes, now_s: float) -> None:
         if b"Analysis chain" not in payload:
             return
         check_size(payload)
-        description = self._formats.cp_sens.learn(levels, parse(payload))
-        self.format, self._aligner.rate_hz = "cp-sens", self._rate_hz or description.rate_hz
-        early, self._early = self._early, []
-        for topic, text in early:
+        self._formats.cp_sens.learn(levels, parse(payload))
+        self.format = "cp-sens"
+        self._follow_stated_rate()
+        for topic, block in self._formats.cp_sens.take_early():
             try:
-                self._recent.add(topic, b64decode(text), 0)
-                self._read(tuple(topic.split("/")), b64decode(text), now_s, lossy=False)
+                self._recent.add(topic, block, 0)
+                self._read(tuple(topic.split("/")), block, now_s, lossy=False)
             except InputError as error:
                 self.counts["rejected"] += 1
                 self._complain("rejected", f"rejected a message: {error}")
 
-    def _check_rate(self, description: cp_sens.Description | None) -> None:
-        stated_hz, rate_hz = description and description.rate_hz, self._aligner.rate_hz
-        if stated_hz and rate_hz and abs(stated_hz / rate_hz - 1) > WRONG_RATE:
-            raise InputError(f"its metadata gives a sample rate of {stated_hz:g} Hz, not {rate_hz:g} Hz")
+    def _follow_stated_rate(self) -> None:
+        """Slower channels are not the ones to judge a structure by."""
+        if not self._rate_hz and not (self._aligner.rate_hz and self._aligner.done):
+            stated = (each.rate_hz or 0 for each in self._formats.cp_sens.descriptions.values())
+            self._aligner.rate_hz = max(stated, default=None)
 
     def _ask_for_birth(self, levels: Path, now_s: float) -> None:
         topic = f"{SPARKPLUG}/{levels[1]}/NCMD/{levels[3]}"

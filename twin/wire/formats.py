@@ -13,7 +13,7 @@ from twin.wire.numbers import read_numbers
 from twin.wire.plain_json import Fields
 from twin.wire.reading import Complain, Path, Reading
 from twin.wire.settings import Format, PayloadSettings
-from twin.wire.sparkplug import Sparkplug
+from twin.wire.sparkplug import Metric, Sparkplug
 from twin.wire.text import frame_of, parse
 from twin.wire.topics import SPARKPLUG
 
@@ -27,6 +27,20 @@ class Formats:
         self.cp_sens = cp_sens.CpSens({})
         whole_nodes = any(topic.endswith("#") and "/DDATA/" not in topic for topic in settings.topic)
         self.sparkplug = Sparkplug({}, {}, complain, whole_nodes)
+
+    def saved(self) -> dict[str, Any]:
+        return vars(self.cp_sens) | {"births": self.sparkplug.births, "sessions": self.sparkplug.sessions}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        descriptions = {topic: cp_sens.Description(*each) for topic, each in saved["descriptions"].items()}
+        self.cp_sens = cp_sens.CpSens(descriptions, saved["early"], saved["early_bytes"])
+        self.sparkplug.births = {at: [Metric(*each) for each in told] for at, told in saved["births"].items()}
+        self.sparkplug.sessions = saved["sessions"]
+
+    def lacks_metadata(self, levels: Path, payload: bytes) -> bool:
+        if self._settings.rate_hz or self.cp_sens.descriptions or not cp_sens.byte_order(payload):
+            return False
+        return self._stated == "cp-sens" or (self._stated == "auto" and levels[0] != SPARKPLUG)
 
     def read(self, levels: Path, payload: bytes) -> tuple[Format, Frame | list[Reading]]:
         stated = self._stated

@@ -39,10 +39,10 @@ class Recent:
         return found
 
     def saved(self) -> str:
-        return as_text(self._marks[-REMEMBERED_MESSAGES:].tobytes())
+        return _as_text(self._marks[-REMEMBERED_MESSAGES:].tobytes())
 
 
-def as_text(raw: bytes) -> str:
+def _as_text(raw: bytes) -> str:
     return b64encode(raw).decode()
 
 
@@ -50,7 +50,7 @@ def saved_aligner(aligner: Aligner) -> dict[str, Any]:
     tracks = [
         vars(track)
         | {
-            "runs": [vars(run) | {"values": as_text(run.values.tobytes())} for run in track.runs],
+            "runs": [vars(run) | {"values": _as_text(run.values.tobytes())} for run in track.runs],
             "strays": list(map(_saved_piece, track.strays)),
         }
         for track in aligner.tracks

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from twin.errors import InputError
-from twin.signals.names import folded
+from twin.signals.names import folded, suggestion
 from twin.wire.limits import MAX_CHANNELS, MAX_NAME_CHARACTERS
 from twin.wire.reading import Path
 from twin.wire.settings import PayloadSettings
@@ -48,6 +48,8 @@ class Naming:
         self._plans: dict[tuple[Path, tuple[str, ...]], Plan] = {}
         self._claims: dict[str, tuple[Path, Plan]] = {}
         self._unknown: dict[str, Path] = {}
+        self._alike: dict[str, list[Path]] = defaultdict(list)
+        self._made_up: dict[str, str] = {}
         self.others: dict[str, None] = {}
         """Some of the names that were heard and are not wanted."""
 
@@ -60,12 +62,22 @@ class Naming:
         return plan
 
     def name_of(self, lane: str) -> str:
+        if lane in self._unknown and lane not in self._made_up:
+            self._made_up[lane] = self._make_up(self._unknown[lane])
+        return self._made_up.get(lane, lane)
+
+    def unwanted(self) -> InputError:
+        wanted = sorted(self.names)[:_NAMES_SHOWN]
+        near = next(filter(None, (suggestion(name, self.others) for name in wanted)), ".")
+        return InputError(
+            f"it lacks the model's {', '.join(wanted)}; it has {', '.join(self.others)}{near} "
+            "Say which is which under [assets.channels]"
+        )
+
+    def _make_up(self, source: Path) -> str:
         """A source that nobody named has its short name, after what tells it from others of that name."""
-        if not (source := self._unknown.get(lane)):
-            return lane
         short = _short_name(source)
-        alike = [other for other in self._unknown.values() if _short_name(other) == short]
-        if len(alike) == 1:
+        if len(alike := self._alike[short]) == 1:
             return short
         own = [
             part
@@ -109,7 +121,10 @@ class Naming:
             raise InputError(f"a channel's name is longer than {MAX_NAME_CHARACTERS} characters")
         if (lane := "\0".join(source)) not in self._unknown and len(self._unknown) >= MAX_CHANNELS:
             raise InputError(f"too many channels come; the limit is {MAX_CHANNELS:,}")
-        self._unknown[lane] = source
+        if lane not in self._unknown:
+            self._unknown[lane] = source
+            self._alike[_short_name(source)].append(source)
+            self._made_up.clear()
         return lane
 
     def _named(self, source: Path) -> str | None:

@@ -20,6 +20,7 @@ _UNIT_OF_KEY: dict[str, TimeUnit | None] = {
     **dict.fromkeys(("t_s", "time_s", "timestamp_s"), "s"),
 }
 _NAME_KEYS, _VALUE_KEYS = ("id", "name", "channel", "tag"), ("v", "value", "values")
+_ABOUT_ONE_VALUE = {*_NAME_KEYS, *_VALUE_KEYS, "q", "quality", "seq"}
 _WRAPPERS = ("fields", "channels", "values", "data", "metrics", "samples", "payload")
 _SAMPLE_TYPES = {float, int, type(None)}
 
@@ -59,9 +60,10 @@ class Fields:
             elif not stamped and (own_s := self._time(key, value)) is not None:
                 stamped, time_s = True, own_s
         if value_key := next((key for key in _VALUE_KEYS if key in found), None):
-            unit = unit if isinstance(unit := found.get("unit"), str) else ""
+            unit = stated[:80] if isinstance(stated := found.get("unit"), str) else ""
             name = next((found[key] for key in _NAME_KEYS if key in found), None)
-            if name is not None and not _has_objects(found[value_key]):
+            numeric = {key for key, value in found.items() if type(value) in (int, float, list)}
+            if name is not None and numeric <= _ABOUT_ONE_VALUE and not _has_objects(found[value_key]):
                 found = {str(name): found[value_key]}
         quality = node.get("quality", node.get("q"))
         good = quality is not False and not (isinstance(quality, str) and quality.lower().startswith("bad"))

@@ -16,7 +16,6 @@ _FIELDS = {
         "alias": (2, "uint64"),
         "timestamp": (3, "uint64"),
         "datatype": (4, "uint32"),
-        "is_historical": (5, "bool"),
         "is_null": (7, "bool"),
         "properties": (9, "Properties"),
         "int_value": (10, "uint32"),

@@ -20,7 +20,7 @@ def seconds(stamp: object, unit: TimeUnit | None) -> float | None:
         try:
             stamp = float(stamp)
         except ValueError:
-            return _of_date(stamp.strip())
+            return _of_date(str(stamp).strip())
     if not isinstance(stamp, int | float) or unit in ("none", "iso") or not 0 <= stamp < math.inf:
         return None
     if unit:

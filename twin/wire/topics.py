@@ -32,7 +32,7 @@ def wildcards(pattern: str) -> int:
 
 def match(pattern: str, topic: str) -> list[str] | None:
     """What each of the pattern's wildcards stands for in the topic; None if it does not match."""
-    wanted, levels, found = pattern.split("/"), topic.split("/"), []
+    wanted, levels, found = pattern.split("/"), topic.split("/"), list[str]()
     if topic.startswith("$") and wanted[0] in ("+", "#"):
         return None
     for place, level in enumerate(wanted):
