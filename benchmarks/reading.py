@@ -13,6 +13,7 @@ from pathlib import Path
 import h5py
 import hdf5storage
 import numpy as np
+import pandas
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -57,6 +58,7 @@ def by_calamine(path):
 
 LIBRARIES = {
     "a.csv": (1_000_000, "pyarrow", lambda path: arrays_of(pyarrow.csv.read_csv(path))),
+    "b.csv": (1_000_000, "pandas", pandas.read_csv),
     "a.parquet": (2_500_000, "pyarrow", lambda path: arrays_of(pyarrow.parquet.read_table(path))),
     "a.tdms": (2_500_000, "npTDMS", by_nptdms),
     "a.h5": (2_500_000, "h5py", by_h5py),
@@ -81,7 +83,9 @@ def compare(folder):
     print("| file | MB | twin, ms | library | its ms | ratio |\n|---|---|---|---|---|---|")
     for name, (rows, library, load) in LIBRARIES.items():
         values = np.random.default_rng(0).normal(size=(len(NAMES), rows))
-        WRITERS[name](path := folder / name, dict(zip(NAMES, values, strict=True)), RATE_HZ)
+        WRITERS[name.replace("b.", "a.")](
+            path := folder / name, dict(zip(NAMES, values, strict=True)), RATE_HZ
+        )
         ours, theirs = np.min([[cpu_seconds(job, path) for job in (read, load)] for _ in range(5)], axis=0)
         figures = f"{1000 * ours:.0f} | {library} | {1000 * theirs:.0f} | {ours / theirs:.2f}"
         print(f"| {name} | {path.stat().st_size / 1e6:.0f} | {figures} |", flush=True)

@@ -21,7 +21,7 @@ def inspected(capsys):
     """What `twin inspect FILE --json` prints."""
 
     def inspected(path):
-        command(path, as_json=True)
+        command([str(path)], as_json=True)
         return json.loads(capsys.readouterr().out)
 
     return inspected

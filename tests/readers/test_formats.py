@@ -150,7 +150,7 @@ def test_spectra_are_refused_by_name(tmp_path):
     savemat(tmp_path / "a.mat", {"f": np.arange(300) / 2, "Pxx": A, "Fs": 300})
     (tmp_path / "a.lvm").write_text(lvm("No").replace("X_Dimension\tTime", "X_Dimension\tFrequency"))
     for path in tmp_path.iterdir():
-        with pytest.raises(InputError, match="a spectrum.*not a time history"):
+        with pytest.raises(InputError, match=r"a spectrum.*not a time history"):
             read(path)
     write_sets(tmp_path / "a.uff", [response, function_58("a", A, 100)])
     with pytest.warns(DataWarning, match="H1, frequency response function"):
@@ -253,7 +253,8 @@ def test_old_workbooks_and_channels_in_rows(tmp_path):
 def lvm(x_columns, starts=(0, 100, 200), headers=True, restarting=False):
     """At 2560 Hz, laid out as LabVIEW does: three segments of 100 rows."""
     text = (
-        f"LabVIEW Measurement\t\nWriter_Version\t2\nSeparator\tTab\nDecimal_Separator\t.\nX_Columns\t{x_columns}\n"
+        f"LabVIEW Measurement\t\nWriter_Version\t2\nSeparator\tTab\n"
+        f"Decimal_Separator\t.\nX_Columns\t{x_columns}\n"
         "Date\t2024/03/01\nTime\t11:59:58\n***End_of_Header***\t\n"
     )
     skip = "\t" * (x_columns == "Multi")
@@ -293,10 +294,12 @@ def test_a_pause_between_lvm_segments_is_a_gap(read_text, x_columns):
 
 
 def test_toa5_markers_and_fractions_of_seconds(read_text):
-    text = '"TOA5","a","CR6","1","OS","CPU:a","2","Fast"\n"TIMESTAMP","RECORD","s"\n"TS","RN","mV"\n"","","Smp"\n'
+    text = '"TOA5","a","CR6","1","OS","CPU:a","2","Fast"\n'
+    text += '"TIMESTAMP","RECORD","s"\n"TS","RN","mV"\n"","","Smp"\n'
     cells = ["1.5", '"NAN"', "-7999", "2.5", "3"]
     text += "".join(f'"2024-03-01 12:00:0{n / 4:g}",{n},{cell}\n' for n, cell in enumerate(cells))
-    recording = read_text(text)
+    with pytest.warns(DataWarning, match="1 values of -7999"):
+        recording = read_text(text)
     assert (recording.rate_hz, recording.start_s, recording.auxiliary) == (4, START_S, {"RECORD"})
     np.testing.assert_equal(recording.channels["s"], [1.5, np.nan, np.nan, 2.5, 3])
 
@@ -308,3 +311,67 @@ def test_no_value_markers_are_missing_but_a_signal_may_pass_through_one(tmp_path
     with pytest.warns(DataWarning, match="'marked' has 1 .* count as missing"):
         recording = read(tmp_path / "a.npz")
     assert np.argwhere(np.isnan(matrix(recording))).tolist() == [[7, 0]]
+
+
+def test_lvm_with_an_empty_channel_comments_and_no_decimal_tag(read_text):
+    head = "LabVIEW Measurement\nSeparator\tTab\n***End_of_Header***\n\nNotes\tx\nChannels\t2\n"
+    head += "Delta_X\t1,000000\t0,010000\n***End_of_Header***\nX_Value\tUntitled\ta\tComment\n"
+    rows = "".join(f"{n / 100:.6f}\t\t{a:.3f}\tOK\n".replace(".", ",") for n, a in enumerate(A))
+    with pytest.warns(DataWarning, match="left out 'Untitled': empty"):
+        recording = read_text(head + rows)
+    assert recording.rate_hz == 100
+    np.testing.assert_allclose(recording.channels["a"], A, atol=1e-3)
+
+
+def test_lvm_with_a_header_for_each_sample_takes_the_headers_times(read_text):
+    segment = "\t\nChannels\t1\nDate\t2024/03/01\nTime\t12:00:{:05.2f}\nDelta_X\t1.000000\n"
+    segment += "***End_of_Header***\nX_Value\ta\tComment\n\t{}\n"
+    rows = "".join(segment.format(n / 4, a) for n, a in enumerate(A[:20]))
+    recording = read_text("LabVIEW Measurement\n***End_of_Header***\n" + rows)
+    assert (recording.rate_hz, recording.channels["a"].tolist()) == (4, A[:20].tolist())
+
+
+def test_a_given_rate_overrules_only_labviews_default(tmp_path):
+    write_tdms(tmp_path / "default.tdms", CHANNELS, 1)
+    write_tdms(tmp_path / "stated.tdms", CHANNELS, 2)
+    assert read(tmp_path / "default.tdms").rate_hz == 1
+    with pytest.warns(DataWarning, match="LabVIEW's default"):
+        assert read(tmp_path / "default.tdms", 500).rate_hz == 500
+    with pytest.raises(InputError, match="2 Hz, not the 500 Hz"):
+        read(tmp_path / "stated.tdms", 500)
+
+
+def test_tdms_with_a_time_channel_that_is_cut(tmp_path):
+    segments = [
+        [("g", "time", np.arange(n, n + 100) / 50), ("g", "a", A[n : n + 100])] for n in (0, 100, 200)
+    ]
+    path = write_segments(tmp_path / "a.tdms", *segments)
+    path.write_bytes(path.read_bytes()[:-80])
+    with pytest.warns(DataWarning, match="truncated"):
+        recording = read(path)
+    assert (recording.rate_hz, recording.channels["a"].tolist()) == (50, A[:290].tolist())
+
+
+def test_packed_values_and_time_since_a_date(tmp_path):
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        file["a"], file["time"] = np.array([2, -32767, 6, 8], np.int16), np.arange(4)
+        file["a"].attrs.update(scale_factor=0.5, add_offset=10, _FillValue=-32767)
+        file["time"].attrs["units"] = "minutes since 2024-03-01 12:00:00"
+    recording = read(tmp_path / "a.nc")
+    assert (recording.rate_hz, recording.start_s) == (1 / 60, START_S)
+    np.testing.assert_equal(recording.channels["a"], [11, np.nan, 13, 14])
+
+
+@pytest.mark.parametrize("day", [45352.5, 739312.5], ids=["Excel", "MATLAB"])
+def test_serial_days_are_told_from_seconds(tmp_path, day):
+    savemat(tmp_path / "days.mat", {"time": day + np.arange(300) / 86400 / 20, "a": A})
+    savemat(tmp_path / "seconds.mat", {"time": day + np.arange(300) / 2048, "a": A})
+    with pytest.warns(DataWarning, match="was read as .* days"):
+        recording = read(tmp_path / "days.mat")
+    assert (recording.rate_hz, recording.start_s) == (20, START_S)
+    assert read(tmp_path / "seconds.mat").rate_hz == 2048
+
+
+def test_time_vectors_go_with_their_channels_by_name(tmp_path, inspected):
+    np.savez(tmp_path / "a.npz", t1=np.arange(300) / 100, t2=np.arange(300) / 50, x1=A, x2=B)
+    assert [channel["rate"] for channel in inspected(tmp_path / "a.npz")["channels"].values()] == [100, 50]

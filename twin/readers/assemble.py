@@ -29,6 +29,9 @@ def assembled(
     columns = [with_unit(column) for column in table.columns]
     own_hz = table.rate_hz or next((column.rate_hz for column in columns if column.rate_hz), None)
     timeline, signals = split_time(columns, own_hz)
+    if table.rate_is_default and timeline is None and rate_hz not in (None, own_hz):
+        warn(f"its interval of 1 s is LabVIEW's default, and was replaced by {rate_hz:g} Hz")
+        own_hz = rate_hz
     places = _by_name(columns, signals)
     if not places:
         raise InputError("it has no channel of numbers" + " besides the time" * (timeline is not None))
@@ -58,7 +61,7 @@ def check_rate_is(found_hz: float | None, expected_hz: float | None) -> None:
 
 
 def with_unit(column: Column) -> Column:
-    label = " ".join(column.name.split("\n")).strip()
+    label = " ".join(column.name.replace("\N{NO-BREAK SPACE}", " ").split("\n")).strip()
     name, unit = (label, column.unit.strip()) if column.unit.strip() else split_unit(label)
     return replace(column, name=name, unit=unit)
 

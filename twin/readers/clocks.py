@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twin.readers.assemble import with_unit
+from twin.readers.names import words
 from twin.readers.table import Column, Table
 from twin.readers.timeline import is_clock, timeline_of
 
@@ -50,14 +51,24 @@ def _by_stated_rate(columns: list[Column], clocks: list[int]) -> list[Part]:
 
 
 def _by_time_column(columns: list[Column], clocks: list[int]) -> list[Part]:
-    """A channel has the nearest time column before it, or after it where the table ends with one."""
-    if len(clocks) < 2:
+    """A channel has the nearest time column before it, or after it where the table ends with one.
+
+    Where the time columns stand together, names decide: `t2` goes with `x2`.
+    """
+    labels = [words(columns[clock].name) or [""] for clock in clocks]
+    start_alike = len({label[0] for label in labels}) == 1
+    end_alike = len({label[-1] for label in labels}) == 1 and min(map(len, labels)) > 1
+    if len(clocks) < 2 or not (start_alike or end_alike):
         return []
+    marks = [set(label).difference(set(labels[0]).intersection(*labels)) for label in labels]
     before = clocks[0] == 0 or clocks[-1] != len(columns) - 1
     groups: dict[int, list[int]] = {}
     owners = np.searchsorted(clocks, np.arange(len(columns))) - before
     for place in sorted(set(range(len(columns))).difference(clocks)):
-        clock = clocks[max(owners[place], 0)]
+        own = set(words(columns[place].name))
+        named = [clock for clock, mark in zip(clocks, marks, strict=True) if mark and mark <= own]
+        is_gathered = clocks[-1] - clocks[0] < len(clocks)
+        clock = named[0] if is_gathered and len(named) == 1 else clocks[max(owners[place], 0)]
         stamps = columns[clock].values
         alike = (other for other in groups if np.array_equal(columns[other].values, stamps, equal_nan=True))
         groups.setdefault(clock if clock in groups else next(alike, clock), []).append(place)

@@ -11,12 +11,12 @@ from typing import TextIO
 
 from twin.errors import InputError
 from twin.readers.body import Block, parse_block
+from twin.readers.catman import with_catman_header
 from twin.readers.cells import kind_of
 from twin.readers.collecting import collected
 from twin.readers.ending import whole_rows
 from twin.readers.heading import find_heading
 from twin.readers.layout import SEPARATORS, Layout, find_layout, split
-from twin.readers.loggers import as_its_logger_meant
 from twin.readers.names import says_time
 from twin.readers.table import FORMATS, Request, Table, check_width
 
@@ -51,20 +51,21 @@ def encoding_of(path: Path) -> str:
     return match.encoding
 
 
-def text_tables(file: TextIO, piece_values: int | None = None, size_bytes: int = 0) -> Iterator[Table]:
+def text_tables(
+    file: TextIO, piece_values: int | None = None, size_bytes: int = 0, separators: str = SEPARATORS
+) -> Iterator[Table]:
     head = _next_text(file, HEAD_CHARACTERS).removeprefix("\ufeff")
     if (turned := _with_channels_in_columns(head, file)) is not None:
         file = io.StringIO(turned)
         head = _next_text(file, HEAD_CHARACTERS)
     lines = head.rstrip("\0").split("\n")
-    layout = find_layout(lines)
+    layout = find_layout(lines, separators)
     heading = find_heading(lines, layout)
     texts = _texts("\n".join(lines[layout.first_line :]), file, layout)
     rows = int(1.2 * size_bytes * len(lines) / max(len(head), 1))
     for columns in collected(_parsed(texts, layout), layout, heading, piece_values, rows):
-        yield as_its_logger_meant(
-            Table(columns, heading.rate_hz), lines[: layout.first_line], layout, heading
-        )
+        table, above = Table(columns, heading.rate_hz), lines[: layout.first_line]
+        yield with_catman_header(table, above, layout, heading) if "HBM_CATMAN" in head[:20] else table
 
 
 def _next_text(file: TextIO, characters: int) -> str:

@@ -15,7 +15,7 @@ from twin.errors import InputError
 from twin.readers.assemble import with_unit
 from twin.readers.delimited import text_tables
 from twin.readers.heading import find_heading, stated_rate_hz
-from twin.readers.layout import find_layout
+from twin.readers.layout import SEPARATORS, find_layout
 from twin.readers.table import Column, Request, Table, refusing, warn, warn_left_out, withheld
 from twin.readers.timeline import is_clock
 
@@ -61,16 +61,17 @@ def _has_time_and_more(table: Table) -> bool:
 
 def _table(rows: list[list[Any]]) -> Table:
     """Rows of plain numbers are taken as they are; anything else goes by way of text."""
+    separators = "\t" if len(rows[0]) > 1 else SEPARATORS  # text may have been pasted into one column
     if len(rows) > max(HEAD_ROWS, len(rows[0])):
         lines = _lines(rows[:HEAD_ROWS])
         with suppress(ValueError, TypeError):
-            layout = find_layout(lines)
+            layout = find_layout(lines, separators)
             heading, body = find_heading(lines, layout), rows[layout.first_line :]
             if set(layout.kinds) == {"number"} and {*map(type, body[0])} <= {float, int}:
                 values = np.fromiter(chain.from_iterable(body), float, len(body) * len(body[0]))
                 channels = values.reshape(len(body), -1).T
                 return Table(list(map(Column, heading.names, channels, heading.units)), heading.rate_hz)
-    return next(text_tables(io.StringIO("\n".join(_lines(rows)) + "\n")))
+    return next(text_tables(io.StringIO("\n".join(_lines(rows)) + "\n"), separators=separators))
 
 
 def _lines(rows: list[list[Any]]) -> list[str]:

@@ -42,6 +42,10 @@ def find_heading(lines: list[str], layout: Layout) -> Heading:
         names = [_QUOTED_FORMULA.sub("", name) for name in rows[place]]
         if place + 1 < len(rows) and _may_be_units(rows[place + 1]):
             units = [re.sub(r"^[\[(](.*)[\])]$|^-$", r"\1", unit) for unit in rows[place + 1]]
+            stated = zip(names, map(split_unit, names), units, strict=False)
+            names[: len(units)] = [
+                bare if own and own == unit else name for name, (bare, own), unit in stated
+            ]
     elif rows and len(rows[-1]) > 1:
         mismatch = f"its header has {len(rows[-1])} names, but its rows have {width} cells"
         if layout.separator != " " and split(lines[layout.first_line - 1], layout.separator) == rows[-1]:

@@ -39,11 +39,11 @@ def split(line: str, separator: str) -> list[str]:
         return [line]
 
 
-def find_layout(lines: list[str]) -> Layout:
+def find_layout(lines: list[str], separators: str = SEPARATORS) -> Layout:
     if max(map(len, lines)) > LONGEST_ROW_CHARACTERS:
         raise InputError(f"it has a row of more than {LONGEST_ROW_CHARACTERS:,} characters")
     sample = _last_rows(lines)
-    separator = _separator(sample, lines)
+    separator = _separator(sample, lines, separators)
     rows = [cells for line in sample if has_numbers(cells := split(line, separator))]
     if not rows:
         raise InputError("it holds no rows of numbers")
@@ -71,7 +71,7 @@ def _last_rows(lines: list[str]) -> list[str]:
     return sample[::-1]
 
 
-def _separator(sample: list[str], lines: list[str]) -> str:
+def _separator(sample: list[str], lines: list[str], separators: str) -> str:
     def value_characters(separator: str) -> int:
         rows = (split(line, separator) for line in sample[len(sample) // 3 :])
         cells = (cell for row in rows if len(row) > 1 or separator == "\t" for cell in row)
@@ -82,7 +82,7 @@ def _separator(sample: list[str], lines: list[str]) -> str:
         # Blanks also part the numbers in a header from its words.
         return value_characters(separator) * (0.8 if separator == " " else 1), is_usual
 
-    best = max(SEPARATORS, key=rank)  # a single column comes out as tab-separated
+    best = max(separators, key=rank)  # a single column comes out as tab-separated
     if best == "," and _is_one_column(sample, lines):
         return "\t"
     return best

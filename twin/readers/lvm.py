@@ -1,7 +1,7 @@
 """LabVIEW measurement files: a header, then segments that may each have a header of their own."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from twin.errors import InputError
-from twin.readers.body import parse_block
+from twin.readers.body import Block, parse_block
 from twin.readers.cells import Kind, number
 from twin.readers.clock import rate_of_step
 from twin.readers.collecting import collected
@@ -18,13 +18,15 @@ from twin.readers.delimited import open_text
 from twin.readers.ending import whole_rows
 from twin.readers.heading import Heading
 from twin.readers.layout import Layout
-from twin.readers.table import Column, Request, Table, check_width, spectrum_error, warn
+from twin.readers.table import Column, Request, Table, check_width, spectrum_error, warn, warn_left_out
 from twin.signals import Floats
 
 LARGEST_BYTES = 500_000_000
+BLOCK_CHARACTERS = 1 << 18
 LABVIEW_EPOCH_S = -2_082_844_800
 END_OF_HEADER = "***End_of_Header***"
 _SPECIAL = re.compile(r"\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*[^\n]*\n", re.DOTALL)
+_HEADER_ROW = re.compile(r"\n(?!X_Value|NaN|Inf)(?=[A-Za-z])")
 _ESCAPE = re.compile(r"\\(09|0A|0D|2C|5C)", re.IGNORECASE)
 
 
@@ -55,7 +57,7 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
     with open_text(request.path) as file:
         text = _SPECIAL.sub("", file.read())
     separator = "," if re.search(r"^Separator.Comma", text[:2000], re.MULTILINE) else "\t"
-    decimal = "," if re.search(r"^Decimal_Separator.,", text[:2000], re.MULTILINE) else "."
+    decimal = "," if re.search(r"^(Decimal_Separator\t|Delta_X\t\d+),", text[:20_000], re.MULTILINE) else "."
     if not (segments := _segments(text, separator)):
         raise InputError("it holds no samples")
     del text
@@ -74,7 +76,7 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
         layout = replace(layout, needed=len(names))
     segments[-1] = replace(segments[-1], rows=whole_rows(segments[-1].rows, layout))
     parts = [
-        next(collected([parse_block(each.rows, layout)], replace(layout, first_line=each.line), heading))
+        next(collected(_blocks(each.rows, layout), replace(layout, first_line=each.line), heading))
         for each in segments
     ]
     if any(len(columns) != len(names) for columns in parts):
@@ -82,9 +84,20 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
     return [[table] for table in _tables(segments, parts)]
 
 
+def _blocks(rows: str, layout: Layout) -> Iterator[Block]:
+    """Each as wide as its last row, so that a comment slows only the block in which comments come and go."""
+    start = 0
+    while start < len(rows):
+        stop = rows.find("\n", start + BLOCK_CHARACTERS) + 1 or len(rows)
+        text, start = rows[start:stop], stop
+        surplus = text[text.rfind("\n", 0, -1) + 1 :].count(layout.separator) + 1 - len(layout.kinds)
+        comment: list[Kind] = ["text"]
+        yield parse_block(text, replace(layout, kinds=layout.kinds + comment * surplus))
+
+
 def _segments(text: str, separator: str) -> list[_Segment]:
     def facts_of(header: str) -> dict[str, list[str]]:
-        rows = (line.split(separator) for line in header.split("\n"))
+        rows = ([cell.strip() for cell in line.split(separator)] for line in header.split("\n"))
         return {
             row[0]: [_ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell) for cell in row] for row in rows
         }
@@ -92,53 +105,62 @@ def _segments(text: str, separator: str) -> list[_Segment]:
     top, *sections = text.split(END_OF_HEADER)
     segments, facts, line = [], facts_of(top), top.count("\n")
     for section in sections:
-        rows, mark, header = section.partition(f"\nChannels{separator}")
-        rows, skipped = rows.partition("\n")[2] + "\n" * bool(mark), 1
+        rows, *header = _HEADER_ROW.split(section, maxsplit=1)
+        rows, skipped = rows.partition("\n")[2], 1
         if titles := re.match(r"\s*(X_Value[^\n]*)\n?", rows):
             facts, rows, skipped = facts | facts_of(titles[1]), rows[titles.end() :], 2
         if "X_Value" in facts and re.search(r"\d", rows):
-            segments.append(
-                _Segment(facts, rows.rstrip(separator + "\n") + "\n" if mark else rows, line + skipped)
-            )
-        facts, line = facts | facts_of(header), line + section.count("\n")
+            rows = re.sub(r"\n[\s,]*\Z", "\n", rows + "\n") if header else rows
+            segments.append(_Segment(facts, rows, line + skipped))
+        facts, line = facts | facts_of("".join(header)), line + section.count("\n")
     return segments
 
 
 def _tables(segments: list[_Segment], parts: list[list[Column]]) -> list[Table]:
-    """One for each time column and rate."""
-    first, names = segments[0], [column.name for column in parts[0]]
+    """One for each time column and rate. A time column holds for the rate of the first channel after it."""
     groups: dict[tuple[int, float | None], list[int]] = {}
-    clock = 0
-    for place, name in enumerate(names):
-        if name == "X_Value":
+    clock, empty = 0, []
+    for place, column in enumerate(parts[0]):
+        if column.name == "X_Value":
             clock = place
+        elif all(np.isnan(columns[place].values).all() for columns in parts):
+            empty.append(column.name)
         else:
-            groups.setdefault((clock, first.rate_hz(place)), []).append(place)
-    tables = []
-    for (clock, rate_hz), places in groups.items():
-        has_own_stamps = places[0] == clock + 1
-        lengths = [_filled_rows([columns[place].values for place in places]) for columns in parts]
-        stamps = [columns[clock].values[:length] for columns, length in zip(parts, lengths, strict=True)]
-        columns = [
-            replace(
-                parts[0][place],
-                values=np.concatenate([c[place].values[:n] for c, n in zip(parts, lengths, strict=True)]),
-            )
-            for place in places
-        ]
-        if has_own_stamps and np.isfinite(stamps[0]).any():
-            times_s = _stamped(segments, stamps)
-            if rate_hz and len(times_s) > 1 and abs(np.nanmedian(np.diff(times_s)) * rate_hz - 1) > 0.1:
-                warn(f"its time column disagrees with its Delta_X of {1 / rate_hz:g} s; the column counts")
-        elif rate_hz:
-            times_s = _counted(segments, lengths, rate_hz, places[0])
-        else:
-            tables.append(Table(columns, start_s=first.start_s))
-            continue
-        times_s += LABVIEW_EPOCH_S * bool(len(times_s) and times_s[0] > -LABVIEW_EPOCH_S)
-        stated_hz = rate_hz if len(times_s) < 2 else None
-        tables.append(Table([Column("time", times_s, "s"), *columns], stated_hz, first.start_s))
-    return tables
+            groups.setdefault((clock, segments[0].rate_hz(place)), []).append(place)
+    if not groups:
+        raise InputError("it holds no samples")
+    warn_left_out(empty, "empty")
+    leads = {clock: places for (clock, _), places in reversed(groups.items())}
+    return [
+        _table(segments, parts, places, clock if leads[clock] is places else None)
+        for (clock, _), places in groups.items()
+    ]
+
+
+def _table(
+    segments: list[_Segment], parts: list[list[Column]], places: list[int], clock: int | None
+) -> Table:
+    lengths = [_filled_rows([columns[place].values for place in places]) for columns in parts]
+
+    def pieces(place: int) -> list[Floats]:
+        return [columns[place].values[:length] for columns, length in zip(parts, lengths, strict=True)]
+
+    columns = [replace(parts[0][place], values=np.concatenate(pieces(place))) for place in places]
+    rate_hz, start_s = segments[0].rate_hz(places[0]), segments[0].start_s
+    if clock is not None and np.isfinite(pieces(clock)[0]).any():
+        times_s = _stamped(segments, pieces(clock))
+        if rate_hz and len(times_s) > 1 and abs(np.nanmedian(np.diff(times_s)) * rate_hz - 1) > 0.1:
+            warn(f"its time column disagrees with its Delta_X of {1 / rate_hz:g} s; the column counts")
+    elif len(lengths) > 1 and max(lengths) == 1:
+        times_s = np.repeat([each.start_s - start_s for each in segments], lengths)
+    elif rate_hz:
+        times_s = _counted(segments, lengths, rate_hz, places[0])
+    else:
+        return Table(columns, start_s=start_s)
+    if rate_hz == 1 and np.array_equal(times_s, np.arange(len(times_s))):
+        return Table(columns, rate_hz, start_s, rate_is_default=True)
+    times_s += LABVIEW_EPOCH_S * bool(times_s[0] > -LABVIEW_EPOCH_S)
+    return Table([Column("time", times_s, "s"), *columns], rate_hz if len(times_s) < 2 else None, start_s)
 
 
 def _filled_rows(columns: list[Floats]) -> int:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from twin.signals import Floats, Mask
 
-MARKERS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -999999.0, -1e6)
+MARKERS = (-999.0, -999.9, -999.99, -6999.0, -7999.0, -9999.0, -9999.9, -9999.99, -99999.0, -999999.0, -1e6)
 OVERLOADS = (9.89e37, 3.5e38)
 """From what instruments write on overload, up to the largest number of single precision."""
 CACHED_VALUES = 1 << 17

@@ -141,7 +141,7 @@ class Placer:
             known = len(self._before)
             if grid.rows is None or grid.rows[-1] - grid.rows[known - 1] == len(stamps) - known:
                 return None
-            return grid.rows[known:] - (grid.rows[known - 1] + 1)
+            return np.asarray(grid.rows[known:] - grid.rows[known - 1] - 1)
         found_hz, rows = self._blank.rate_hz, None
         if len(stamps) > 1:
             grid = find_grid(stamps, 1 / (rate_hz * unit_s) if rate_hz and unit_s else None)

@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twin.readers.assemble import with_unit
 from twin.readers.names import says_time, suggests_time
 from twin.readers.table import Column, Request, Table, check_width, matrix_columns, refusing, warn_left_out
+from twin.readers.timeline import is_clock
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,13 @@ class Stored:
     dated: bool = False
     """Its numbers are Unix time."""
 
-    @property
-    def may_be_time(self) -> bool:
-        return self.dated or any(says_time(name) or suggests_time(name) for name in (self.name, *self.names))
+    @cached_property
+    def has_time(self) -> bool:
+        if not (
+            self.dated or any(says_time(name) or suggests_time(name) for name in (self.name, *self.names))
+        ):
+            return False
+        return any(is_clock(with_unit(column)) for column in self.columns(0, min(self.samples, 1000)))
 
     def columns(self, start: int, stop: int) -> list[Column]:
         values = self.read(start, stop)
@@ -62,11 +69,14 @@ def _of(name: str, array: NDArray[Any]) -> list[Column]:
 
 
 def stored_tables(
-    arrays: list[Stored], request: Request, format_name: str, cut: bool = False
+    arrays: list[Stored], request: Request, format_name: str, cut: bool = False, least_share: float = 1.0
 ) -> list[Iterable[Table]]:
-    """Arrays of one length and clock go together. Of those with no clock, only the longest are channels."""
+    """Arrays of one length and clock go together. Of those with no clock, only the longest are channels.
+
+    `least_share` is how much of the longest they must have.
+    """
     check_width(width := sum(array.channels for array in arrays))
-    timed_scopes = {(array.scope, array.samples) for array in arrays if array.may_be_time}
+    timed_scopes = {(array.scope, array.samples) for array in arrays if array.has_time}
     groups: dict[tuple[int, float | None, float, str | None], list[Stored]] = defaultdict(list)
     for array in arrays:
         scope = array.scope if (array.scope, array.samples) in timed_scopes else None
@@ -76,10 +86,10 @@ def stored_tables(
         if alike:
             groups[max(alike, key=lambda other: _has_clock(groups[other]))] += groups.pop(key)
     longest = max(array.samples for array in arrays)
-    kept = [group for key, group in groups.items() if key[0] == longest or cut or _has_clock(group)]
+    kept = [group for key, group in groups.items() if key[0] >= least_share * longest or _has_clock(group)]
     left_out = [array.name for group in groups.values() if group not in kept for array in group]
     warn_left_out(left_out, f"not {longest:,} samples long, and with no rate or time of their own")
-    uses = Counter(array.name for array in arrays if not array.may_be_time or array.channels > 1)
+    uses = Counter(array.name for array in arrays if not array.has_time or array.channels > 1)
     order = {id(array): place for place, array in enumerate(arrays)}
     streams: list[Iterable[Table]] = []
     for group in kept:
@@ -91,14 +101,15 @@ def stored_tables(
 
 
 def _has_clock(group: list[Stored]) -> bool:
-    timed = sum(array.channels for array in group) > 1 and any(array.may_be_time for array in group)
+    timed = sum(array.channels for array in group) > 1 and any(array.has_time for array in group)
     return timed or any(array.rate_hz for array in group)
 
 
 def _tables(group: list[Stored], rows: int, format_name: str, cut: bool) -> Iterator[Table]:
     lead = next((array for array in group if array.rate_hz), group[0])
+    start_s = lead.start_s or next((array.start_s for array in group if array.has_time), 0.0)
     for start in range(0, lead.samples, rows):
         with refusing(format_name):
             stop = min(start + rows, lead.samples)
             columns = [column for array in group for column in array.columns(start, stop)]
-        yield Table(columns, lead.rate_hz, lead.start_s, lead.scope[:-1], cut)
+        yield Table(columns, lead.rate_hz, start_s, lead.scope[:-1], cut)

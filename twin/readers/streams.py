@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from twin.readers.assemble import assembled
+from twin.readers.assemble import assembled, check_rate_is
 from twin.readers.clocks import parts_of
-from twin.readers.table import Item, Table, check_size
+from twin.readers.table import Item, Table, check_size, warn_left_out
 from twin.signals import Recording
 
 PIECE_VALUES = 1 << 22
@@ -24,16 +24,21 @@ def streams_of(
     found: list[tuple[str, Iterable[Table]]] = []
     for place, tables in enumerate(opener()):
         tables = list(tables) if piece_values is None else tables
-        first, again = peeked(tables)
-        for number, part in enumerate(parts := parts_of(first) or []):
+        head, again = peeked(tables)
+        for number, part in enumerate(parts := parts_of(head) or []):
             if number:  # each clock reads the file at its own pace
                 again = iter(tables if isinstance(tables, list) else opener()[place])
-            found.append((first.scope, map(part.of, again)))
+            found.append((head.scope, map(part.of, again)))
         if not parts:
-            found.append((first.scope, again))
+            found.append((head.scope, again))
     if len(found) == 1:
         return [assembled(found[0][1], source, rate_hz, piece_values)]
     started = [peeked(assembled(tables, source, None, piece_values)) for _, tables in found]
+    if any(first.rate_hz for first, _ in started):
+        untimed = [name for first, _ in started if not first.rate_hz for name in first.channels]
+        warn_left_out(untimed, "with no rate or time of their own")
+        found = [each for each, (first, _) in zip(found, started, strict=True) if first.rate_hz]
+        started = [each for each in started if each[0].rate_hz]
     uses = Counter(name for first, _ in started for name in first.channels)
     taken: set[str] = set()
     streams = []
@@ -70,7 +75,9 @@ def on_one_grid(
     streams: list[Iterator[Recording]], rate_hz: float | None, piece_values: int | None
 ) -> Iterator[Recording]:
     if len(streams) == 1:
-        return streams[0]
+        first, pieces = peeked(streams[0])
+        check_rate_is(first.rate_hz, rate_hz)
+        return pieces
     from twin.readers.aligning import aligned
 
     return aligned(streams, rate_hz, piece_values or PIECE_VALUES)

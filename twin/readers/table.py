@@ -55,6 +55,8 @@ class Table:
     scope: str = ""
     """The sheet or group, which tells its channels from others of the same name."""
     cut: bool = False
+    rate_is_default: bool = False
+    """LabVIEW writes an interval of 1 s when it was told none, so a rate that is given overrules it."""
 
 
 @dataclass(frozen=True)

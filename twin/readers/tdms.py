@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,8 @@ from twin.readers.placing import EARLIEST_DATE_S
 from twin.readers.stored import Stored, stored_tables
 from twin.readers.table import CUT_SHORT, Request, Table, refusing, spectrum_error, warn, warn_left_out
 from twin.readers.tdms_blocks import huge_blocks
+
+NEARLY_AS_LONG = 0.9
 
 log_manager.set_level(logging.ERROR)
 
@@ -46,7 +49,26 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
             _stored(each, file, huge[each.path].read if huge else partial(_stretch, each, is_small))
             for each in channels
         ]
-    return stored_tables(arrays, request, "TDMS", cut)
+        streams = stored_tables(
+            _level_with_time(arrays, cut), request, "TDMS", cut, 0.0 if cut else NEARLY_AS_LONG
+        )
+    return [(replace(table, rate_is_default=table.rate_hz == 1) for table in tables) for tables in streams]
+
+
+def _level_with_time(arrays: list[Stored], cut: bool) -> list[Stored]:
+    """Channels are written one after another, so those of a time channel may end a block apart from it."""
+    for clock in [array for array in arrays if array.has_time]:
+        reach = clock.samples * (0.5 if cut else 1 - NEARLY_AS_LONG)
+        timed = [
+            each
+            for each in arrays
+            if each.scope == clock.scope and abs(each.samples - clock.samples) <= reach
+        ]
+        samples = min(each.samples for each in timed) if timed else clock.samples
+        if not cut and any(each.samples > samples for each in timed):
+            warn(f"the channels of {clock.scope[:-1]!r} differ in length; read {samples:,} samples of each")
+        arrays = [replace(each, samples=samples) if each in timed else each for each in arrays]
+    return arrays
 
 
 def _is_spectrum(properties: dict[str, Any]) -> bool:

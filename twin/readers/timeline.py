@@ -10,7 +10,8 @@ from twin.readers.table import Column, spectrum_error, warn
 from twin.signals import Floats
 
 DAY_S = 86400.0
-SPREADSHEET_DAYS_AT_UNIX_EPOCH = 25569
+DAYS_AT_UNIX_EPOCH = {"a spreadsheet's": 25569, "MATLAB's": 719529}
+ROUND_STEPS_S = np.array([*np.outer(10.0 ** np.arange(-3, 2), [1, 2, 5]).ravel(), 15, 30, 60, 120, 300, 600])
 SHORTEST_TELLING_RAMP = 32
 
 
@@ -22,13 +23,14 @@ class Timeline:
     unit_is_stated: bool = False
     day_place: int | None = None
     """A column of days, where `place` has the time of day."""
-    spreadsheet_days: bool = False
+    epoch_days: int | None = None
+    """Where the stamps count days, their value at the start of 1970."""
 
     def stamps(self, columns: list[Column]) -> Floats:
         values = columns[self.place].values
         if self.day_place is not None:
             return columns[self.day_place].values + values % DAY_S
-        return (values - SPREADSHEET_DAYS_AT_UNIX_EPOCH) * DAY_S if self.spreadsheet_days else values
+        return values if self.epoch_days is None else (values - self.epoch_days) * DAY_S
 
 
 def split_time(columns: list[Column], rate_hz: float | None) -> tuple[Timeline | None, list[int]]:
@@ -127,8 +129,20 @@ def timeline_of(columns: list[Column], place: int) -> Timeline:
     if unit_s := names.seconds_per(column.unit) or names.time_unit_in(column.name):
         return Timeline(place, unit_s, unit_is_stated=True)
     first = column.values[np.isfinite(column.values[:20_000]).argmax()]
-    if "date" in column.name.casefold() and 20_000 < first < 80_000:
-        return Timeline(place, 1.0, unit_is_stated=True, spreadsheet_days=True)
+    for whose, days in DAYS_AT_UNIX_EPOCH.items():
+        if 0 < first - days < 50_000 and _counts_days(column, whose):
+            return Timeline(place, 1.0, unit_is_stated=True, epoch_days=days)
     # Unix time in ms, us or ns is a thousand, a million or a billion times too large for seconds.
     thousands = math.floor(math.log10(first / 1e8) / 3) if 1e8 < first < math.inf else 0
     return Timeline(place, 1e-3 ** min(thousands, 3))
+
+
+def _counts_days(column: Column, whose: str) -> bool:
+    """Taken as seconds, a day's part that is a round interval would be an odd rate such as 86,400 Hz."""
+    if "date" in column.name.casefold():
+        return True
+    ticks = _first_ticks(column)
+    step_s = DAY_S * np.median(ticks) if len(ticks) else 0.0
+    if is_round := bool(np.any(np.abs(step_s / ROUND_STEPS_S - 1) < 0.01)):
+        warn(f"{column.name!r} was read as {whose} days; if it is seconds, name it '{column.name} [s]'")
+    return is_round

@@ -79,7 +79,7 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
 def _functions(path: Path, cut: bool) -> list[dict[str, Any]]:
     file, sets = pyuff.UFF(str(path)), []
     types = np.asarray(file.get_set_types())
-    check_width(np.count_nonzero(types == 58))
+    check_width(int(np.count_nonzero(types == 58)))
     for place in np.flatnonzero(types == 58):
         try:
             sets.append(file.read_sets(int(place)))

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from twin.errors import InputError
 from twin.readers.clock import rate_of_step
-from twin.readers.names import seconds_per
+from twin.readers.names import says_time
 from twin.readers.stored import Stored
 from twin.readers.table import MAX_CHANNELS, warn_left_out
 
 RATE = re.compile(r"(fs|fsamp|sr|srate|rate|sampl(e|ing)(rate|freq(uency)?))(hz)?")
-STEP = re.compile(r"(dt|ts|deltat|timestep|wfincrement|sampl(e|ing)(time|period|interval))s?")
+STEP = re.compile(r"(dt|ts|deltat|timestep|(wf)?increment|sampl(e|ing)(time|period|interval))s?")
 START = re.compile(r"t0|tstart|start|start(time|date)s?|timestamp|wfstarttime")
 UNIT = re.compile(r"(channel)?units?|unitstring")
 NAME = re.compile(r"(channel|column|signal)?(names|labels)|channels|columns")
@@ -85,20 +85,22 @@ class Variables:
         names, units = (_texts(layers, pattern) for pattern in (NAME, UNIT))
         axis = int(np.argmax(array.shape)) if array.shape else 0
         channels = len(array.dtype.names or ()) or math.prod(array.shape) // samples
-        stored = Stored(place[-1], samples, partial(_stretch, array, axis), channels)
-        is_timed = stored.may_be_time and channels == 1
+        if channels == 1 and (says_time(place[-1]) or place[-1] == "t") and not _texts(layers[:2], UNIT):
+            units = ()
+        start_s = next(filter(None, map(_start_s, layers)), 0.0)
+        if len(units) == 1 and " since " in units[0]:
+            unit, _, since = units[0].partition(" since ")
+            units, start_s = (unit,), _start_s({"start": (since,)}) or 0.0
         return Stored(
-            stored.name,
+            place[-1],
             samples,
-            stored.read,
+            partial(_stretch, array, axis, self.facts[place]),
             channels,
             scope="".join(group + mark for group in place[:-1]),
             rate_hz=next(filter(None, map(_rate_hz, layers)), None),
-            start_s=next(filter(None, map(_start_s, layers)), 0.0),
+            start_s=start_s,
             names=array.dtype.names or (names if len(names) == channels > 1 else ()),
-            units=()
-            if is_timed and not _texts(layers[:2], UNIT) and not all(map(seconds_per, units))
-            else units,
+            units=units,
             dated=array.dtype.kind in "Mm",
         )
 
@@ -113,8 +115,11 @@ def _is_series(array: Any) -> bool:
     )
 
 
-def _stretch(array: Any, axis: int, start: int, stop: int) -> NDArray[Any]:
+def _stretch(array: Any, axis: int, facts: Mapping[str, Any], start: int, stop: int) -> NDArray[Any]:
     values = np.moveaxis(np.asarray(array[(*[slice(None)] * axis, slice(start, stop))]), axis, 0)
+    scale, offset, fill = (_number(facts.get(key, ())) for key in ("scalefactor", "addoffset", "fillvalue"))
+    if (scale, offset, fill) != (None, None, None) and not values.dtype.names:  # netCDF's way of packing
+        values = np.where(values == fill, np.nan, values.astype(float) * (scale or 1.0) + (offset or 0.0))
     return values.reshape(stop - start) if values.size == stop - start else values.reshape(stop - start, -1)
 
 

@@ -1,4 +1,4 @@
-"""What catman and Campbell's TOA5 add to delimited text."""
+"""What the header of catman's text export adds: each channel's rate, and the start."""
 
 import re
 from dataclasses import replace
@@ -12,20 +12,11 @@ from twin.readers.names import seconds_per
 from twin.readers.table import Table
 
 CATMAN_NO_VALUE = -1_000_000
-CAMPBELL_NO_VALUES = (-7999, 7999)
-"""What a two-byte Campbell number holds when it is out of range."""
 _STEP = re.compile(r"dt *= *(?P<whole>\d+)(?:[.,](?P<fraction>\d+))? *(?P<unit>\w+)")
 
 
-def as_its_logger_meant(table: Table, above: list[str], layout: Layout, heading: Heading) -> Table:
+def with_catman_header(table: Table, above: list[str], layout: Layout, heading: Heading) -> Table:
     """`above` is the lines above the data."""
-    first = above[0] if above else ""
-    if first.lstrip('"').startswith("TOA5"):
-        for column in table.columns:
-            if column.name != "RECORD":
-                column.values[np.isin(column.values, CAMPBELL_NO_VALUES)] = np.nan
-    if not first.startswith("HBM_CATMAN"):
-        return table
     from twin.readers.dates import moment_s
 
     for column in table.columns:
