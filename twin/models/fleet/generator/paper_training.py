@@ -13,7 +13,7 @@ from twin.models.fleet.generator.paper import Convolutional
 from twin.models.fleet.generator.paper_network import decode, encode, feature_count, grid_of, new_weights
 from twin.signals import Floats
 
-BETA, EPOCHS = 0.1, 600
+BETA, EPOCHS = 5.0, 600
 _RATE, _BATCH, _ANNEALED_SHARE, _PATIENCE, _MAX_FEATURES = 1e-4, 32, 0.2, 40, 200_000
 
 
