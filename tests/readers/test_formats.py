@@ -149,6 +149,7 @@ def test_spectra_are_refused_by_name(tmp_path):
     )
     savemat(tmp_path / "a.mat", {"f": np.arange(300) / 2, "Pxx": A, "Fs": 300})
     (tmp_path / "a.lvm").write_text(lvm("No").replace("X_Dimension\tTime", "X_Dimension\tFrequency"))
+    np.savez(tmp_path / "a.npz", H=A + 1j * B, freq=np.arange(300))
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=r"a spectrum.*not a time history"):
             read(path)
@@ -162,6 +163,7 @@ def test_hdf5_attributes_groups_and_channels_in_rows(tmp_path):
         data = file.create_dataset("run/data", data=VALUES.T.astype(">f8"), compression="gzip")
         data.attrs.update(channel_names=["x", "y"], units=[b"g", b"N"])
         file["run"].attrs.update(dt=np.float32(0.001), start_time="2024-03-01T12:00:00Z")
+        file["run/operator"] = "abc"
         file["run/again"] = file["run"]
     recording = read(tmp_path / "a.h5")
     assert (recording.rate_hz, recording.start_s, recording.units) == (1000, START_S, {"x": "g", "y": "N"})
@@ -375,3 +377,24 @@ def test_serial_days_are_told_from_seconds(tmp_path, day):
 def test_time_vectors_go_with_their_channels_by_name(tmp_path, inspected):
     np.savez(tmp_path / "a.npz", t1=np.arange(300) / 100, t2=np.arange(300) / 50, x1=A, x2=B)
     assert [channel["rate"] for channel in inspected(tmp_path / "a.npz")["channels"].values()] == [100, 50]
+
+
+@pytest.mark.parametrize("save", [savemat, hdf5storage.savemat])
+def test_mat_cells_and_arrays_of_structs(tmp_path, save):
+    cells = np.empty(2, object)
+    cells[:] = A, B
+    structs = np.array([(A, "g", 50.0), (B, "N", 50.0)], [(name, object) for name in ("y", "unit", "fs")])
+    save(str(tmp_path / "cells.mat"), {"y": cells})
+    save(str(tmp_path / "structs.mat"), {"ch": structs})
+    assert np.array_equal(read(tmp_path / "cells.mat").matrix(["y_1", "y_2"]), VALUES)
+    recording = read(tmp_path / "structs.mat")
+    assert (recording.rate_hz, recording.units) == (50, {"ch_1.y": "g", "ch_2.y": "N"})
+    assert np.array_equal(matrix(recording), VALUES)
+
+
+def test_dates_as_text_in_hdf5_and_plain_properties_in_tdms(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["time"], file["a [g]"] = (START + np.arange(300) * 2000).astype("S"), A
+    write_segments(tmp_path / "a.tdms", [("g", "a", A, {"Sample Rate": 500, "Unit": "g"})])
+    for recording in map(read, tmp_path.iterdir()):
+        assert (recording.rate_hz, recording.units) == (500, {"a": "g"})

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from twin.errors import InputError
 from twin.readers.assemble import check_rate_is
 from twin.readers.placing import EARLIEST_DATE_S
 from twin.readers.table import CUT_SHORT, warn
 from twin.signals import Floats, Recording
-from twin.signals.resampling import FILTER_REACH, Series, check_length
+from twin.signals.resampling import FILTER_REACH, MOST_SAMPLES, Series
 
 SLOW_RATIO = 10
 """A channel that is more than this much slower than the fastest is a trend, such as a temperature."""
@@ -73,7 +74,10 @@ def aligned(
     ]
     is_fast = [own_hz * SLOW_RATIO >= max(rates_hz) for own_hz in rates_hz]
     start_s = min(own_s for own_s, fast in zip(starts_s, is_fast, strict=True) if fast)
-    check_length((max(starts_s) - start_s) * grid_hz)
+    if (apart_s := max(starts_s) - start_s) * grid_hz > MOST_SAMPLES:
+        raise InputError(
+            f"its channels start up to {apart_s:,.0f} s apart; save each run as a file of its own"
+        )
     feeds = list(map(_Feed, firsts, streams, rates_hz, [own_s - start_s for own_s in starts_s]))
     blank = _described(firsts, rates_hz, grid_hz if fastest_hz else None)
     del firsts

@@ -9,7 +9,7 @@ from scipy.io import matlab
 
 from twin.readers.stored import stored_tables
 from twin.readers.table import Request, Table, check_size, refusing
-from twin.readers.variables import Place, Variables
+from twin.readers.variables import FEWEST_SAMPLES, Place, Variables
 
 DEEPEST_STRUCT = 8
 
@@ -33,7 +33,12 @@ def _visit(struct: Mapping[str, Any], place: Place, variables: Variables) -> Non
             continue
         if isinstance(value, dict):
             _visit(value, (*place, name), variables)
-        elif isinstance(value, list):  # an array of structs
+        elif isinstance(value, list) or _is_cell_of_arrays(value):  # a list is an array of structs
             _visit({f"{name}_{number}": each for number, each in enumerate(value, 1)}, place, variables)
         elif type(value) is np.ndarray or isinstance(value, float | int | str):
             variables.add((*place, name), np.asarray(value))
+
+
+def _is_cell_of_arrays(value: Any) -> bool:
+    is_cell = type(value) is np.ndarray and value.dtype == object and value.ndim == 1
+    return is_cell and any(np.size(item) >= FEWEST_SAMPLES for item in value[:10])

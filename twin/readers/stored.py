@@ -44,9 +44,11 @@ class Stored:
         values = self.read(start, stop)
         fields = values.dtype.names
         arrays = {self.name: values} if fields is None else {name: values[name] for name in fields}
-        warn_left_out([name for name, array in arrays.items() if not _is_usable(array)], "not real numbers")
+        warn_left_out(
+            [name for name, array in arrays.items() if not _is_usable(name, array)], "not real numbers"
+        )
         columns = [
-            column for name, array in arrays.items() if _is_usable(array) for column in _of(name, array)
+            column for name, array in arrays.items() if _is_usable(name, array) for column in _of(name, array)
         ]
         if len(self.names) == len(columns) and fields is None:
             pairs = zip(columns, self.names, strict=True)
@@ -57,11 +59,17 @@ class Stored:
         return [replace(column, dated=True) for column in columns] if self.dated else columns
 
 
-def _is_usable(array: NDArray[Any]) -> bool:
-    return array.dtype.kind in "fiubMm" and array.ndim <= 2
+def _is_usable(name: str, array: NDArray[Any]) -> bool:
+    return array.ndim <= 2 if array.dtype.kind in "fiubMm" else array.ndim == 1 and says_time(name)
 
 
 def _of(name: str, array: NDArray[Any]) -> list[Column]:
+    if array.dtype.kind in "SUO":
+        import pyarrow as pa
+
+        from twin.readers.dates import text_seconds
+
+        return [Column(name, text_seconds(pa.chunked_array([array.astype(str).tolist()])), dated=True)]
     if array.dtype.kind not in "Mm":
         return matrix_columns(name, array)
     elapsed = array - np.datetime64(0, "s") if array.dtype.kind == "M" else array

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from twin.errors import InputError
 from twin.readers.clock import rate_of_step
+from twin.readers.facts import UNIT, plain_facts, rate_in, texts_in
 from twin.readers.names import seconds_per
 from twin.readers.placing import EARLIEST_DATE_S
 from twin.readers.stored import Stored, stored_tables
@@ -82,17 +83,17 @@ def _stored(channel: Any, file: Any, read: Callable[[int, int], NDArray[Any]]) -
     start_s = 0.0
     if isinstance(start := properties.get("wf_start_time"), np.datetime64):
         start_s = float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    unit = properties.get("unit_string") or properties.get("NI_UnitDescription") or properties.get("unit", "")
+    facts = plain_facts(properties)
     return Stored(
         channel.name,
         len(channel),
         read,
         scope=f"{channel.group_name}/",
-        rate_hz=rate_of_step(float(properties.get("wf_increment", 0.0)) * unit_s),
+        rate_hz=rate_of_step(float(properties.get("wf_increment", 0.0)) * unit_s) or rate_in(facts),
         # LabVIEW writes its epoch, 1904, for a waveform with no date.
         start_s=start_s * (start_s > EARLIEST_DATE_S)
         + float(properties.get("wf_start_offset", 0.0)) * unit_s,
-        units=(str(unit),),
+        units=texts_in([facts], UNIT),
         dated=channel.dtype.kind == "M",
     )
 

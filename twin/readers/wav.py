@@ -17,7 +17,7 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
     with refusing("WAV"):
         file = request.open_files.enter_context(soundfile.SoundFile(request.path))
     if not file.frames:
-        raise InputError("it holds no samples")
+        raise InputError("its header counts no samples: it is empty, or its recording was never closed")
     if cut := request.path.stat().st_size + 1 < _stated_bytes(request):
         warn(CUT_SHORT)
 
