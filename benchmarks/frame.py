@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +29,9 @@ def row(excitation, folder, seeds):
         write_frames(path, rig.record(seconds, seed, *damage).frames(1 << 16), RATE_HZ)
         return path
 
-    baseline, structure, start = recorded(BASELINE_S), rig.write_structure(folder), time.perf_counter()
+    baseline, structure = recorded(BASELINE_S), rig.write_structure(folder)
     run("fit", baseline, "--structure", structure, "--out", model)
-    fit_s, cases = time.perf_counter() - start, [(joint, share) for share in LOOSENINGS for joint in JOINTS]
+    cases = [(joint, share) for share in LOOSENINGS for joint in JOINTS]
     files = [recorded(HEALTHY_S) for _ in range(HEALTHY_RUNS)] + [
         recorded(40, *each, ONSET_S) for each in cases
     ]
@@ -45,15 +44,15 @@ def row(excitation, folder, seeds):
     )
     delays = " | ".join(f"{each.min():.1f} to {each.max():.1f} s" for each in delays_s)
     false_alarms = sum(map(len, alarms[:HEALTHY_RUNS]))
-    return f"| {excitation} | {fit_s:.0f} s | {false_alarms} | {delays} | {named} of {len(cases)} |"
+    return f"| {excitation} | {false_alarms} | {delays} | {named} of {len(cases)} |"
 
 
 if __name__ == "__main__":
     seeds = fresh_seeds(__doc__)
     minutes = HEALTHY_RUNS * HEALTHY_S // 60
     shares = " | ".join(f"delay at {share * 100:.0f} %" for share in LOOSENINGS)
-    print(f"| load | fit | alarms in {minutes} healthy minutes | {shares} | joint named first |")
-    print("|---" * (4 + len(LOOSENINGS)) + "|")
+    print(f"| load | alarms in {minutes} healthy minutes | {shares} | joint named first |")
+    print("|---" * (3 + len(LOOSENINGS)) + "|")
     for excitation in ("shaker", "base", "ambient"):
         with tempfile.TemporaryDirectory() as folder:
             print(row(excitation, Path(folder), seeds), flush=True)

@@ -4,6 +4,7 @@ import resource
 import subprocess
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -49,12 +50,7 @@ def write_cube(folder, side):
 
 
 def seconds(function):
-    def once():
-        start = time.process_time()
-        function()
-        return time.process_time() - start
-
-    return min(once() for _ in range(3))
+    return min(timeit.repeat(function, timer=time.process_time, number=1, repeat=5))
 
 
 def reading(folder):
@@ -79,7 +75,7 @@ def reading(folder):
     pyuff.UFF(uff).write_sets(
         [mode | shape | {"node_nums": np.arange(1, 5001), "mode_n": n, "freq": n} for n in range(1, 21)]
     )
-    print("| format | `twin` | library | ratio |\n|---|---|---|---|")
+    print("| format | library | ratio |\n|---|---|---|")
     for name, path, library, peer in (
         ("Matrix Market", mtx, "SciPy", io.mmread),
         ("Harwell-Boeing", rua, "SciPy", io.hb_read),
@@ -90,7 +86,7 @@ def reading(folder):
     ):
         read = read_shapes if path == uff else read_matrix
         ours_s, peer_s = seconds(lambda: read(Path(path))), seconds(lambda: peer(path))  # noqa: B023
-        print(f"| {name} | {ours_s:.3f} s | {library} | {ours_s / peer_s:.2f} |", flush=True)
+        print(f"| {name} | {library} | {ours_s / peer_s:.2f} |", flush=True)
 
 
 def reducing(folder):

@@ -135,7 +135,7 @@ class Support(_Choice):
 
 
 class RegionTable(_Choice):
-    name: _Name
+    name: _Name = Field(min_length=1)
     boundary: Annotated[_Numbers, Field(min_length=1)] | None = None
     interior: _Numbers | None = None
     boundary_nodes: _Nodes | None = None

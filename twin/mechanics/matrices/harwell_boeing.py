@@ -19,7 +19,7 @@ _BARE_EXPONENT = re.compile(rb"(?<=[\d.])(?=[-+]\d)")
 
 def _number(field: bytes, scale: int) -> float:
     """Fortran drops the E before an exponent of three digits, and scales only a number without exponent."""
-    field = _BARE_EXPONENT.sub(b"E", field)
+    field = _BARE_EXPONENT.sub(b"E", field.upper())
     return float(field) / (1 if b"E" in field else 10.0**scale)
 
 
@@ -27,11 +27,11 @@ def _numbers(file: BinaryIO, form: str, count: int, kind: type) -> NDArray[Any]:
     if not (match := _FORMAT.match(form)):
         raise InputError(f"the Fortran format {form} is not understood")
     per_line, width, scale = int(match[2] or 1), int(match[4]), int(match[1] or match[3] or 0)
-    text = b"".join(islice(file, -(-count // per_line))).translate(bytes.maketrans(b"Dde", b"EEE"))
+    text = b"".join(islice(file, -(-count // per_line))).replace(b"D", b"E").replace(b"d", b"E")
     # Spaces between the fields are the rule, and SciPy's own files do not keep to their stated width.
     with suppress(ValueError):
         spaced: NDArray[Any] = np.fromstring(text, kind, sep=" ")
-        if len(spaced) == count and (not scale or text.count(b"E") == count):
+        if len(spaced) == count and (not scale or text.upper().count(b"E") == count):
             return spaced
     fields = np.array(text.splitlines(), f"S{per_line * width}").view(f"S{width}")[:count]
     if len(fields) < count or not fields[-1].strip():
@@ -55,4 +55,4 @@ def read_harwell_boeing(path: Path) -> Entries:
         )
     matrix = sparse.csc_array((values, indices - 1, starts - 1), (rows, columns))
     matrix.check_format()
-    return Entries(mirrored(matrix.tocoo()) if kind[1] == "S" else matrix.tocoo())
+    return Entries(mirrored(matrix.tocoo()) if kind[1] == "S" else matrix.tocoo(copy=False))

@@ -11,6 +11,7 @@ from twin.models.dynamic.refinement import starts_of
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats, Sensitivity
+from twin.signals.prediction import REGIONS
 
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
 MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
@@ -48,7 +49,7 @@ def choose_sensitivities(
     ]
     # A loose joint lowers the same modes as its neighbour would, so several regions compete in one test.
     labels: list[tuple[str, str, float | None]] = [
-        (f"{region} {law}", "regions" if len(links) > 1 else f"region {region}", None)
+        (f"{region} {law}", REGIONS if len(links) > 1 else f"region {region}", None)
         for region in links
         for law in REGION_LAWS
     ]
