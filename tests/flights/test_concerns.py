@@ -108,3 +108,6 @@ def test_a_recording_in_other_units_and_one_in_unknown_units(tmp_path, judge):
     write_table(tmp_path / "b.csv", columns | {"airspeed [V]": truth["airspeed"]})
     with pytest.raises(InputError, match="airspeed is in V"):
         judge("b.csv")
+    write_table(tmp_path / "c.csv", {"time": truth["t"], "accel_z": truth["accel_z"] / 9.80665})
+    with pytest.raises(InputError, match="if it is in g"):
+        judge("c.csv")

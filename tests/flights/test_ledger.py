@@ -139,3 +139,22 @@ def test_a_ledger_of_a_newer_format_is_refused(tmp_path, judge):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer release"):
         judge("uav")
+
+
+def test_dated_folders_are_not_airframes(tmp_path, judge):
+    folders = [
+        "hawk/2026/05/01",
+        "hawk/02.05.2026",
+        "hawk/May 2026",
+        "hawk/2026-05",
+        "2026/05/02/kite",
+        "07",
+        "2041",
+        "mayfly",
+    ]
+    for number, folder in enumerate(folders):
+        write(
+            tmp_path / "fleet" / folder / "a.csv",
+            replace(ONE, seed=number, start_s=ONE.start_s + 3600 * number),
+        )
+    assert counts(judge("fleet")) == {"hawk": 4, "kite": 1, "07": 1, "2041": 1, "mayfly": 1}

@@ -17,8 +17,18 @@ PLAIN_WORDS = (
     "inbox|laptop|log|new|old|onboard|sd|sdcard|sess|session|telemetry|temp|tlog|tmp|today|ulg|ulog|week|"
     "yesterday|(mon|tues|wednes|thurs|fri|satur|sun)day|morning|afternoon|fixed_wing|quadrotor|hexarotor"
 )
-NAMELESS = re.compile(rf"(?i)(({PLAIN_WORDS})s?[\W\d_]*)+|\d?|.*\d{{4}}[-_.]\d\d[-_.]\d\d.*|\d{{6}}[\W\d_]*")
+MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|"
+    "(nov|dec)(ember)?)"
+)
+DATES = (
+    r".*\d{4}[-_.]\d\d[-_.]\d\d.*|.*\d\d?[-_.]\d\d?[-_.]20\d\d.*|\d\d?[-_.]\d\d?[-_.]\d\d|\d{6}[\W\d_]*|"
+    rf"20\d\d[-_. ]\d\d|[\W\d_]*{MONTH}[\W\d_]*"
+)
+NAMELESS = re.compile(rf"(?i)(({PLAIN_WORDS})s?[\W\d_]*)+|\d?|{DATES}")
 """Folders like `logs`, `day2` and `2026-05-01` say nothing of the airframe."""
+DATE_TREE = re.compile(rf"(?i)(?<![^/])20\d\d(/(\d\d?|{MONTH})(/\d\d?)?)(?![^/])")
+"""Nor does `2026/05/01`, though each of its parts alone may be an airframe's number."""
 
 
 class Basis(IntEnum):
@@ -100,7 +110,8 @@ def _folder(found: Found, among_several: bool) -> Identity | None:
     """The nearest folder with a name of its own, up to the one that was given."""
     given = (found.argument if found.argument.is_dir() else found.path.parent).absolute()
     below = found.path.absolute().relative_to(given).parts[:-1]
-    named = next((name for name in reversed(below) if not NAMELESS.fullmatch(name)), None)
+    undated = DATE_TREE.sub("", "/".join(below)).split("/")
+    named = next((name for name in reversed(undated) if not NAMELESS.fullmatch(name)), None)
     if named:
         return Identity(plain_name(named), Basis.SUBFOLDER)
     if NAMELESS.fullmatch(name := given.resolve().name):

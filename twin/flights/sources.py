@@ -24,6 +24,7 @@ OWN_TABLE = b"airframe,status,reasons,"
 """How the CSV of an earlier run starts."""
 SURFACES = ("aileron", "elevator", "rudder")
 OF_FLIGHT = ("accel_z", "airspeed", "altitude")
+LEAST_WEIGHT_M_S2 = 3.0
 HALF_TRAVEL_RAD = np.radians(25)
 
 
@@ -89,6 +90,11 @@ def _as_log(recording: Recording) -> FlightLog:
         raise InputError(f"{recording.source}: it is no flight: it has none of {', '.join(OF_FLIGHT)}")
     if recording.rate_hz is None:
         raise InputError(f"{recording.source}: it has no time column; give its sample rate with --rate")
+    if (down := channels.get("accel_z")) and np.median(np.abs(down.values)) < LEAST_WEIGHT_M_S2:
+        raise InputError(
+            f"{recording.source}: accel_z is about {np.median(down.values):.2g} m/s2, and should be -9.8 "
+            "at rest; if it is in g, say so, as in the header 'accel_z [g]'"
+        )
     if altitude := channels.get("altitude"):
         channels["altitude"] = replace(altitude, values=altitude.values - altitude.values.min())
     return FlightLog(
