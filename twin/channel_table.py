@@ -14,7 +14,9 @@ from twin.signals.units import conversion
 from twin.signals.wiring import Sensor, calibrated
 from twin.toml_file import Table, read_toml
 
-VOLT = "V"
+VOLT, BRIDGE_UNIT = "V", "mV/V"
+_BRIDGE = re.compile(r"\(?\b([muµμ]?V)\s*/\s*V\b\)?")
+"""A bridge's output over its excitation."""
 _QUANTITY = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(.*)")
 
 
@@ -76,14 +78,19 @@ def _sensor(name: str, row: _Row) -> Sensor:
     scale, raw_unit, unit = 1.0, row.unit, row.unit
     if row.sensitivity is not None:
         size, units = _quantity(row.sensitivity)
+        units, bridges = _BRIDGE.subn(r"\1", units)
         (above, _, below), (first, _, last) = units.partition("/"), units.rpartition("/")
         if size and _is_voltage(above.strip()) and below:
             scale, unit = 1 / (size * conversion(above.strip(), VOLT)[0]), below
         elif size and _is_voltage(last.strip()) and first:
             scale, unit = size / conversion(last.strip(), VOLT)[0], first
         else:
-            raise InputError(f'a sensitivity looks like "100 mV/g" or "50 N/V", not {row.sensitivity!r}')
-        raw_unit, unit = VOLT, unit.strip().removeprefix("(").removesuffix(")")
+            raise InputError(
+                f'a sensitivity looks like "100 mV/g", "50 N/V" or "0.2 mV/V/kN", not {row.sensitivity!r}'
+            )
+        if bridges:
+            scale /= 1000
+        raw_unit, unit = BRIDGE_UNIT if bridges else VOLT, unit.strip().removeprefix("(").removesuffix(")")
         if row.unit:
             raise InputError("give either a sensitivity, which has its units, or a unit")
     offset, offset_unit = _quantity(row.offset) if isinstance(row.offset, str) else (row.offset, "")

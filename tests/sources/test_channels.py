@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 import twin
-from twin.channel_table import read_channel_table
+from twin.channel_table import apply_table, read_channel_table
 from twin.signals import Frame, Recording
 from twin.signals.units import conversion
 
@@ -112,6 +112,16 @@ def test_a_table_given_later_maps_renamed_channels(model, table):
         twin.replay(plain, replace(shaken(1), units={"accel": "V"}))
 
 
+@pytest.mark.parametrize("sensitivity", ["0.2 mV/V/kN", "200 uV/V / kN", "5 kN/(mV/V)"])
+@pytest.mark.parametrize(("raw", "units"), [(1.0, {}), (1.0, {"a": "mV/V"}), (1e-3, {"a": "V/V"})])
+def test_a_bridge_is_logged_over_its_excitation(tmp_path, sensitivity, raw, units):
+    (tmp_path / "table.toml").write_text(f'a.sensitivity = "{sensitivity}"')
+    result = apply_table(
+        Recording({"a": np.array([raw])}, 1.0, units), read_channel_table(tmp_path / "table.toml")
+    )
+    assert (result.channels["a"][0], result.units["a"]) == (pytest.approx(5), "kN")
+
+
 def test_a_near_miss_is_suggested(model, table):
     force, accel = shaken(1).channels.values()
     with pytest.raises(twin.InputError, match="did you mean 'acel'"):
@@ -125,6 +135,7 @@ def test_a_near_miss_is_suggested(model, table):
     [
         ('[a]\nsensitivity = "100"', "looks like"),
         ('[a]\nsensitivity = "0 mV/g"', "looks like"),
+        ('[a]\nsensitivity = "2 mV/V"', "looks like"),
         ('[a]\nsensitivity = "1,000 mV/g"', "decimals or thousands"),
         ('[a]\nsensitivity = "1 mV/g"\noffset = "2 N"', "cannot be converted"),
         ("[a]\nsign = 2", "a.sign"),

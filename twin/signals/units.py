@@ -60,6 +60,7 @@ def _readings(unit: str) -> Iterator[Any]:
         return
     text = re.sub(r"(?i)^deg(?:rees?)?\.? ?([CF])$", lambda found: f"deg{found[1].upper()}", text)
     text = re.sub(r"(?<=[^\W\d])(-?\d)", r"^\1", text).replace(".", "*")
+    text = re.sub(r"\bV */ *V\b", "(mV*kV/V^2)", text)  # the same, in a form that Pint does not cancel
     for spelling in dict.fromkeys((text, text.lower())):
         in_jargon = re.sub(r"°?[^\W\d]+|°", lambda word: _JARGON.get(word[0], word[0]), spelling)
         for reading in dict.fromkeys((in_jargon, spelling)):
