@@ -16,9 +16,11 @@ from twin.writers import write_frames
 def test_from_a_data_set_to_an_alarm(tmp_path):
     x, y, names = uav.data_set(300, seed=2)
     np.savez(tmp_path / "data.npz", x=x, y=y, names=names)
-    for name, seed, softening in (("healthy.csv", 1, 0), ("soft.csv", 2, 0.3)):
+    for name, seed, softening in (("healthy/1.csv", 1, 0), ("soft.csv", 2, 0.3)):
         flight = uav.Flight(uav.Airframe.draw(4), seed, 300, softening, onset_s=60)
         write_frames(tmp_path / name, flight.frames(10_000), 20)
+        (tmp_path / name).write_text((tmp_path / name).read_text().replace("strain_left", "ai0"))
+    (table := tmp_path / "table.toml").write_text('strain_left.from = "ai0"')
     airframe, fleet, own = (
         uav.write_airframe(tmp_path / "a.toml"),
         tmp_path / "fleet.twin",
@@ -26,8 +28,8 @@ def test_from_a_data_set_to_an_alarm(tmp_path):
     )
     for arguments in (
         ("fleet", "fit", tmp_path / "data.npz", "--airframe", airframe, "--form", "cubic", "--out", fleet),
-        ("fleet", "calibrate", fleet, tmp_path / "healthy.csv", "--out", own),
-        ("replay", own, tmp_path / "soft.csv", "--json"),
+        ("fleet", "calibrate", fleet, tmp_path / "healthy", "--channels", table, "--out", own),
+        ("replay", own, tmp_path / "soft.csv", "--channels", table, "--json"),
     ):
         done = run_twin(*arguments)
     line = json.loads(done.stdout)

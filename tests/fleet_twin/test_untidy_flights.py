@@ -110,3 +110,9 @@ def test_still_air_cannot_calibrate(uav_fleet, monkeypatch):
     monkeypatch.setattr("simulators.uav.mission.GUST_M_PER_S", 0.01)
     with pytest.raises(twin.InputError, match="rougher air"):
         calibrate(uav_fleet, [uav.Flight(AIRFRAME, 9, 300).record()])
+
+
+def test_a_stuck_vane_is_told_without_a_baseline(uav_fleet, flight):
+    stuck = changed(flight, ["alpha"], lambda v: np.where(np.arange(len(v)) < 2000, v, 0))
+    (note,) = twin.replay(uav_fleet, stuck).notes
+    assert "alpha stays at one value for 50" in note

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from twin.cli._shared import FleetModelArgument, check_targets
+from twin.cli._shared import Channels, FleetModelArgument, check_targets
 
 
 def command(
@@ -18,11 +18,16 @@ def command(
     ] = None,
     draws: Annotated[int, typer.Option(min=0, max=1000, help="Sampled fields at each, after the mean.")] = 0,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    channels: Channels = None,
 ) -> None:
     """Write the tube with a flight's fields as boundary conditions, for CalculiX or Abaqus."""
-    check_targets([out], [model_file, file])
+    check_targets([out], [model_file, file, channels])
+    from twin.channel_table import apply_table, read_channel_table
     from twin.fleet.fields import export
+    from twin.fleet.reading import read_for
     from twin.models import load
 
-    titles = export(load(model_file), file, out, times_s=at or (), draws=draws, seed=seed)
+    model = load(model_file)
+    flight = apply_table(read_for(model, file), read_channel_table(channels))
+    titles = export(model, flight, out, times_s=at or (), draws=draws, seed=seed)
     print(*(f"Step {step}: {title}" for step, title in enumerate(titles, 1)), f"Wrote {out}", sep="\n")

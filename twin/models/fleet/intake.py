@@ -16,6 +16,7 @@ GUST_RATE_HZ = 9.5
 """A small wing answers gusts up to a few Hz, and a cycle's peaks need several samples."""
 NOTABLE_SHARE = 0.01
 SPARSE_STEPS, LONGEST_STEP_S = 1.5, 2.0
+FROZEN_S, FROZEN_SHARE = 20.0, 0.05
 DEGREES_SHARE, SLOWER_SHARE, FEWEST_RUNS = 0.05, 0.7, 30
 
 
@@ -80,7 +81,9 @@ def _own_hz(values: Floats, rate_hz: float) -> float:
 
 def _despiked(recording: Recording, airframe: Airframe, rate_hz: float) -> Recording:
     table = recording.matrix(names := list(recording.channels))
-    if not (found := spikes(table, airframe, rate_hz)).any():
+    # Unlike a live stream, a recording also shows whether the value comes back.
+    found = spikes(table, airframe, rate_hz) & spikes(table[::-1], airframe, rate_hz)[::-1]
+    if not found.any():
         return recording
     table[found] = np.nan
     counts = [f"{count} in {name}" for name, count in zip(names, found.sum(axis=0), strict=True) if count]
@@ -117,6 +120,15 @@ def flight_notes(recording: Recording, twin: FleetTwin) -> list[str]:
                 "the flight; the stress there is extrapolated, and only a little way."
             )
     samples = np.flatnonzero(flown.flying)
+    for name in airframe.channels:
+        runs = np.diff(
+            np.flatnonzero(np.diff(recording.channels[name][samples], prepend=np.nan, append=np.nan))
+        )
+        if (share := runs[runs > FROZEN_S * airframe.rate_hz].sum() / len(samples)) >= FROZEN_SHARE:
+            notes.append(
+                f"{name} stays at one value for {100 * share:.3g} % of the flight; if its sensor is stuck, "
+                "the stress there is wrong."
+            )
     if (lost := 1 - len(samples) / np.sum(~flown.idle[samples[0] : samples[-1] + 1])) >= NOTABLE_SHARE:
         notes.append(f"Values are missing for {100 * lost:.3g} % of the flight; no cycles are counted there.")
     rates_hz = [recording.logged_rates_hz.get(name, airframe.rate_hz) for name in airframe.channels]

@@ -14,7 +14,7 @@ from twin.models.fleet.own import Evidence, Own
 from twin.models.fleet.population import DRAWS, Population
 from twin.models.fleet.spikes import LOOK_BACK, spikes
 from twin.models.fleet.trim import TrimState
-from twin.signals import Axis, Floats, Picture, Prediction, Sensitivity
+from twin.signals import Axis, Floats, Picture, Prediction, Sensitivity, Wear
 from twin.threads import single_threaded
 
 BLOCK_SAMPLES = 32
@@ -47,7 +47,8 @@ class FleetTwin:
 
     def start(self) -> FleetState:
         width = len(self.airframe.channels) + len(self.airframe.gauges)
-        return FleetState(self.own and self.own.trim.start(), None, np.full((LOOK_BACK, width), np.nan))
+        trim = self.own.trim.start() if self.own else None
+        return FleetState(trim, None, np.full((LOOK_BACK, width), np.nan))
 
     def advance(self, state: FleetState, table: Floats) -> tuple[FleetState, Prediction]:
         last_rows = np.vstack([state.last_rows, table[-LOOK_BACK:]])[-LOOK_BACK:]
@@ -62,9 +63,10 @@ class FleetTwin:
             readings = flown.readings
             known = np.where(np.isnan(readings), gauges[0], readings).astype(np.float32)
             stress_pa = self._stress_pa(flown.features, known)
-        aloft, wear = state.aloft, ()
+        aloft = state.aloft
+        wear: tuple[Wear, ...] = ()
         if self._logbook:
-            beyond = flown.outside.any(axis=1)
+            beyond = np.asarray(flown.outside.any(axis=1))
             aloft, wear = self._logbook.enter(aloft, stress_pa, flown.flying, flown.idle, beyond)
         hottest = np.abs(stress_pa.mean(axis=2)).argmax(axis=1)
         stress = _band(stress_pa[np.arange(len(table)), hottest, None] / PA_PER_MPA)
@@ -107,14 +109,15 @@ class FleetTwin:
     def _unseen(self) -> Floats:
         """The part of each draw's hot-spot stress that the gauges do not show."""
         population = self.population
-        return population.spots - np.einsum("tgd,gs->tsd", population.gauges, population.spot_gain)
+        seen: Floats = np.einsum("tgd,gs->tsd", population.gauges, population.spot_gain)
+        return population.spots - seen
 
     @cached_property
     def _logbook(self) -> Logbook | None:
         airframe = self.airframe
-        return airframe.curve and Logbook(
-            airframe.curve, airframe.rest_stress_pa, airframe.rate_hz, bool(self.own)
-        )
+        if airframe.curve is None:
+            return None
+        return Logbook(airframe.curve, airframe.rest_stress_pa, airframe.rate_hz, bool(self.own))
 
     def _picture(self, features: Floats, readings: Floats) -> Picture:
         population = self.population
