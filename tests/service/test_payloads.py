@@ -17,6 +17,7 @@ from twin.service import operating
 from twin.service.baselines import set_baseline
 from twin.service.config import load_config
 from twin.service.intake import Message
+from twin.service.listener import Listener
 from twin.service.running import Service
 from twin.signals import Frame
 from twin.wire import encode_binary
@@ -222,3 +223,20 @@ def test_a_sparkplug_node_is_asked_for_its_birth_on_mosquitto(
         status = status_at(service, "rod-1", SAMPLES)
     assert b"Node Control/Rebirth" in commands[0] and len(commands) == 1
     assert (status.status, status.rejected, status.gaps) == ("damage", 1, 0)
+
+
+def test_what_mosquitto_sends_again_after_a_lost_acknowledgement_counts_once(
+    rod, rod_model_path, tmp_path, broker, monkeypatch
+):
+    entry, messages = as_plain_json(rod, None)
+    config = load_config(write(tmp_path, rod_model_path, entry, url=broker.url))
+    with monkeypatch.context() as patch:
+        patch.setattr(Listener, "acknowledge", lambda *_: None)
+        with Service(config) as service:
+            assert service.wait_subscribed(60)
+            send(broker.url, messages[:1] * 300, qos=1)
+            status_at(service, "rod-1", 300)
+    with Service(config) as service:
+        send(broker.url, messages[:1] * 100, qos=1)
+        status = status_at(service, "rod-1", 400)
+    assert (status.samples, status.duplicates, status.restarts) == (400, 300, 0)

@@ -75,7 +75,9 @@ class File:
     def __init__(self, look: Look, is_followed: bool, steady: Callable[[], float]) -> None:
         self.look, self.is_followed, self._steady = look, is_followed, steady
         self._found_s = self._changed_s = steady()
-        self.succeed()
+        self.problem: str | None = None
+        """Why it cannot be read as it now looks."""
+        self._failed_s, self.is_reported = math.inf, False
 
     def see(self, look: Look) -> None:
         if look != self.look:
@@ -85,9 +87,7 @@ class File:
         self.problem, self._failed_s = problem, min(self._failed_s, self._changed_s)
 
     def succeed(self) -> None:
-        self.problem: str | None = None
-        """Why it cannot be read as it now looks."""
-        self._failed_s, self.is_reported = math.inf, False
+        self.problem, self._failed_s, self.is_reported = None, math.inf, False
 
     @property
     def age_s(self) -> float:

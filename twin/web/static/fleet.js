@@ -109,7 +109,8 @@ export function fleetPage(main, parameters, signal) {
   const title = el("div.title", el("h1", "Fleet"), el("span.quiet", "worst first"), el("div.tools", filter));
   const worn = rankingCard();
   let latest = [];
-  main.append(title, tiles, worn.node, el("div.card.fleet", el("div.heads", heads), list));
+  const nobody = Object.assign(el("p.quiet", "No asset has been heard yet."), { hidden: true });
+  main.append(title, tiles, nobody, worn.node, el("div.card.fleet", el("div.heads", heads), list));
 
   const observer = new IntersectionObserver(
     (entries) => {
@@ -131,6 +132,7 @@ export function fleetPage(main, parameters, signal) {
 
   function draw(assets) {
     latest = assets;
+    nobody.hidden = assets.length > 0;
     drawTiles(summary(assets));
     let next = list.firstChild;
     assets.forEach((asset, position) => {
