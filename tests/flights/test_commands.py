@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from simulators import uav
 from tests.flights.logs import write
 from tests.flights.made_up import LATITUDE, Sortie
 from tests.support import run_twin
@@ -16,6 +17,7 @@ from twin.flights.review import review
 from twin.readers import read
 from twin.wire import decode
 from twin.wire.mqtt import Broker
+from twin.writers import write_frames
 
 pytestmark = pytest.mark.filterwarnings("ignore::twin.errors.DataWarning")
 
@@ -77,6 +79,12 @@ def test_fatigue_counts_once_for_named_airframes_and_ranks_them(tmp_path, judge,
     assert judge("today", models=models)["rough"]["fatigue"] == total
     with pytest.raises(InputError, match="but the airframes are"):
         judge("today", models={"clam": uav_fleet_path})
+
+
+def test_a_gauges_alarm_stays_when_the_model_is_not_named_again(tmp_path, judge, uav_model_path):
+    write_frames(tmp_path / "uav/a.csv", uav.Flight(uav.Airframe.draw(1), 8, 100, 0.3).frames(10_000), 20)
+    for models in ({"uav": uav_model_path}, {}):
+        assert [each["kind"] for each in judge("uav", models=models)["uav"]["reasons"]] == ["gauges"]
 
 
 def test_a_published_log_arrives_whole_at_the_given_rate(tmp_path):

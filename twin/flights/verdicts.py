@@ -90,7 +90,7 @@ class Judge:
                         for each in concerns(view, airframe, context)
                         if (each.kind, each.level) not in known
                     ]
-                if name in self.models and entry.wear and entry.wear.alarm:
+                if entry.wear and entry.wear.alarm:
                     found.append(Concern("gauges", entry.wear.alarm))
                 earlier.append(entry.flight)
             flights.append(self._flight(entry, airframe, found))
