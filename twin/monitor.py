@@ -54,8 +54,8 @@ class Monitor:
             parts = (
                 Runs.start(width),
                 self._twin.start(),
-                model.observer and model.observer.start(),
-                model.rule and model.rule.start(),
+                model.observer.start() if model.observer else None,
+                model.rule.start() if model.rule else None,
             )
             counters = (Persistence(FAULT_BLOCKS), Persistence(OVERLOAD_BLOCKS))
             self.state = MonitorState(model.fingerprint, None, np.zeros((0, width)), *parts, *counters)

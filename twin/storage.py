@@ -81,7 +81,7 @@ def decode(kind: type[_Tree] | types.UnionType, data: bytes, what: str, version:
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if metadata.get("format") != what:
         raise InputError(f"not a {what}")
-    if metadata.get("version") not in map(str, range(1, version + 1)):
+    if metadata.get("version") not in [str(known) for known in range(1, version + 1)]:
         raise InputError(
             f"a {what} of format version {metadata.get('version')}, and this release reads "
             f"up to version {version}; upgrade twin"

@@ -35,7 +35,7 @@ def _read(source: Source, folder: Path, role: str) -> Entries:
     entries = read_matrix(path, source.name, _INITIALS[role])
     matrix = sparse.csr_array(entries.matrix)
     with reading(path):
-        require_size(*matrix.shape, matrix.nnz)
+        require_size(matrix.shape[0], matrix.shape[1], matrix.nnz)
     if not 0 < matrix.shape[0] == matrix.shape[1]:
         raise InputError(f"{path.name} is {matrix.shape[0]} x {matrix.shape[1]}; it must be square")
     if np.iscomplexobj(matrix.data) or not np.isfinite(matrix.data).all():
@@ -130,7 +130,7 @@ def _from_modes(file: StructureFile, path: Path, mesh: Mesh | None) -> Model:
     omega = 2 * np.pi * frequencies_hz
     modal = (sparse.diags_array(each, format="csc") for each in (omega**0, 2 * ratios * omega, omega**2))
     shapes = shapes / np.sqrt(mass_kg) / np.where(layout.rotations, length_m, 1)[:, None]
-    return Model(_damped(file, Matrices(*modal)), layout, layout, shapes)  # type: ignore[arg-type]
+    return Model(_damped(file, Matrices(*modal)), layout, layout, shapes)
 
 
 def read_model(file: StructureFile, folder: Path) -> Model:

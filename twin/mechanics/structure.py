@@ -83,7 +83,7 @@ class Structure:
 
     def _spread(self, ports: Iterable[Port]) -> Floats:
         columns = [np.bincount(port.dofs, port.weights, len(self.layout)) for port in ports]
-        return np.reshape(columns, (len(columns), len(self.layout))).T
+        return np.array(columns, float).reshape(len(columns), len(self.layout)).T
 
     def patterns(self, ports: Iterable[Port]) -> Floats:
         """(rows of the matrices, ports)"""

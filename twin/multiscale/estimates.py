@@ -44,7 +44,7 @@ class Calibration:
 
     def predict(self, cheap: Floats) -> Floats:
         """The exact outputs less their centre."""
-        return (cheap - self._cheap_centre) * self._slope
+        return np.asarray((cheap - self._cheap_centre) * self._slope)
 
 
 class Moments:

@@ -98,7 +98,7 @@ class Sampler:
         coarse_nodes, per_point = math.prod(size + 1 for size in model.shape), 2 + min(self._ranks) / 30
         exact = 250_000 + 10_000 * self._cycles + nodes * (per_point + 7 + 3.8 * self._cycles)
         cheap = model.points * per_point + coarse_nodes * (10 + 5 * model.steps)
-        return (noise + 5 * coarse_nodes + (0 if model.device else cheap)) / (noise + exact)
+        return float(noise + 5 * coarse_nodes + (0 if model.device else cheap)) / float(noise + exact)
 
     def _measure(self, solutions: Floats) -> Floats:
         """(nodes along x, nodes along y, samples) to (samples,)"""
@@ -112,7 +112,7 @@ class Sampler:
                 place = self._quantity[axis] / self.extent[axis] * (nodes - 1)
                 weights.append(np.maximum(0, 1 - np.abs(np.arange(nodes) - place)))
         along_x, along_y = (weight.astype(solutions.dtype) for weight in weights)
-        return along_y @ np.tensordot(along_x, solutions, 1)
+        return np.asarray(along_y @ np.tensordot(along_x, solutions, 1))
 
 
 def _loosest_tolerance(solver: FineSolver) -> float:

@@ -62,7 +62,7 @@ def sources_of(
 ) -> list[Source]:
     """A folder stands for the recordings in it."""
     names, span = [], Span.of(start, end)
-    for argument in map(fspath, arguments):
+    for argument in [fspath(each) for each in arguments]:
         if "://" in argument:
             if argument.partition("://")[0].lower() not in ("influxdb", "influxdbs"):
                 raise InputError("a URL must look like influxdb://host:8086/bucket/measurement")

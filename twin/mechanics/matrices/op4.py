@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from typing import Any
 
 from scipy import sparse
 
@@ -17,7 +18,7 @@ def read_op4(path: Path, name: str | None, initial: str) -> Entries:
 
     try:
         # Listing the file costs a third as much as reading it, so it is kept for when the name is in doubt.
-        found = op4.load(str(path), [name.lower()], into="list", sparse=True) if name else ([],)
+        found: Any = op4.load(str(path), [name.lower()], into="list", sparse=True) if name else ([],)
         if not found[0]:
             names = op4.dir(str(path), verbose=False)[0]
             likely = names if len(names) == 1 else [each for each in names if each.startswith(initial)]

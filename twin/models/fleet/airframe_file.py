@@ -123,9 +123,7 @@ def _property(key: str, source: _Source, conditions: list[Condition]) -> Conditi
 
 def _assemble(file: _File, conditions: list[Condition]) -> Airframe:
     tube, fatigue = file.tube, file.fatigue
-    curve = fatigue and SnCurve(
-        fatigue.exponent, fatigue.stress_range_pa, fatigue.cycles, fatigue.knee_cycles, fatigue.ultimate_pa
-    )
+    curve = SnCurve(**fatigue.model_dump(include=set(SnCurve.__dataclass_fields__))) if fatigue else None
     return Airframe(
         file.rate_hz,
         tuple(conditions),

@@ -40,4 +40,4 @@ class Flown(NamedTuple):
         flying = ~idle & np.isfinite(states).all(axis=1)
         features = population.features(np.where(flying[:, None], states, np.nan))
         reach = np.where(flying[:, None], np.abs(population.scaled(states)), 0)
-        return cls(features, readings, pressure, idle, flying, reach > 1, (reach > FURTHEST).any(axis=1))
+        return cls(features, readings, pressure, idle, flying, reach > 1, reach.max(axis=1) > FURTHEST)

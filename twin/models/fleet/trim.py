@@ -68,7 +68,7 @@ class Trim:
     def follow(self, state: TrimState, flown: Flown, predicted: Floats) -> tuple[TrimState, Trimmed]:
         after = TrimState(state.means.copy(), state.counters.copy())
         readings = np.where(flown.lost[:, None], np.nan, flown.readings)
-        arrays = (np.ascontiguousarray(part, float) for part in (readings, predicted, flown.pressure))
+        arrays = (np.ascontiguousarray(readings, float), predicted.astype(float), flown.pressure)
         limits = (self.noise_microstrain, self.noise_power, self.jump_share, self.largest)
         values, steady = _follow(after.means, after.counters, *arrays, flown.idle, *limits, self.rate_hz)
         return after, Trimmed(values[0], values[1], values[2], values[3], steady)
