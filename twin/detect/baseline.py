@@ -50,6 +50,8 @@ class Setting:
     wander: float = 0.0
     """How far healthy evidence may lean for good, in standard deviations of one block, at the usual
     activity. It grows in proportion to the activity's root."""
+    spectral: bool = True
+    """False where the residual's spectrum tells only of the logger's rate and filters."""
     linear: bool = False
     """True where `wander` is all of the twin's error, so that it holds at levels that it has not seen."""
 
@@ -131,7 +133,7 @@ def calibrate(
     scores, judged = joined["scores"], np.concatenate(masks)
     _require_blocks(len(scores.blocks), setting)
     block_s, tests = setting.block_samples / setting.rate_hz, []
-    frequencies_hz = observer.spectral.frequencies_hz(setting.rate_hz)
+    frequencies_hz = observer.spectral.frequencies_hz(setting.rate_hz) if setting.spectral else np.zeros(0)
     for question in list_questions(
         setting.sensitivities,
         setting.names,

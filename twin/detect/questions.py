@@ -21,7 +21,7 @@ def _trust(frequencies_hz: list[float | None], baseline_s: float) -> list[float]
     have seen that, a frequency counts for less than those that it knows better."""
     cycles = np.array([np.inf if hz is None else max(hz * baseline_s, 1) for hz in frequencies_hz])
     trust = 1 / np.hypot(1, TRUSTED_CYCLES / cycles)
-    return list(map(float, trust / trust.max()))
+    return list(map(float, trust / trust.max(initial=0)))
 
 
 def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) -> list[Question]:
@@ -84,6 +84,7 @@ def list_questions(
         questions += [
             over_all(f"{method} {domain}", features, SPECTRAL_SHARE * weight, span_blocks)
             for method in METHODS
+            if len(frequencies_hz)
         ]
     total = np.sum([question.share for question in questions])
     return [

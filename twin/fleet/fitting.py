@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twin.detect.baseline import Setting, require_hours
-from twin.detect.questions import METHODS
 from twin.detect.sensors import SensorCheck
 from twin.errors import DataWarning, InputError
 from twin.fleet.reading import read_for
@@ -26,12 +25,14 @@ from twin.models.fleet.population import populate
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.protocol import calibrate_on, predictions
 from twin.models.summary import Remarks, detector_lines
+from twin.monitor import Monitor
 from twin.signals import Floats, Recording
 
 STIFFNESS_WANDER = 0.01
 """The weather and the payload move a healthy tube's response to gusts by about this much."""
 STRONGEST_GUSTS = 4.0
 """Times the strongest of the healthy flights, beyond which there is no verdict."""
+TRIAL_PERCENTS = (5, 10, 15, 20, 30, 50)
 NOTABLE_MISFIT = 0.02
 PLAUSIBLE_RESPONSE, UNUSUAL_SIGMAS = (0.4, 2.5), 3.5
 
@@ -120,11 +121,10 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         names=fleet.outputs + twin.derived,
         sensitivities=twin.sensitivities,
         wander=STIFFNESS_WANDER * float(np.sqrt(BLOCK_SAMPLES * activity.mean())),
+        spectral=False,
         linear=True,
     )
     calibration = calibrate_on(twin, tables, setting, false_alarm_hours)
-    # The tube is quasi-static, so the residual's spectrum tells only of the logger's rate and filters.
-    tests = tuple(each for each in calibration.rule.tests if not each.question.name.startswith(METHODS))
     runs = SensorCheck.fit(tables, fleet.sensors.mean, fleet.sensors.deviation, np.zeros(len(fleet.outputs)))
     judged_s = len(calibration.strongest) * calibration.rule.block_s
     lines = [
@@ -137,13 +137,28 @@ def calibrate(fleet: Model, healthy: Sequence[Any], *, false_alarm_hours: float 
         ),
         *detector_lines(false_alarm_hours, judged_s, calibration.highest_score),
     ]
-    return replace(
+    model = replace(
         fleet,
         twin=twin,
         sensors=replace(fleet.sensors, stuck_samples=runs.stuck_samples),
         observer=calibration.observer,
-        rule=replace(calibration.rule, tests=tests),
-        summary=Remarks(tuple(lines)),
+        rule=calibration.rule,
+    )
+    return replace(model, summary=Remarks((*lines, _trial(model, max(tables, key=len)))))
+
+
+def _trial(model: Model, table: Floats) -> str:
+    """Makes a healthy flight's gauges read as a softer tube's would, and says when that raises an alarm."""
+    twin = model.fleet_twin
+    assert twin.own
+    quick = replace(model, twin=replace(twin, airframe=replace(twin.airframe, curve=None)))
+    (states, readings), zero = np.split(table, [len(model.inputs)], axis=1), twin.own.zero_microstrain
+    for percent in TRIAL_PERCENTS:
+        softer = np.hstack([states, zero + (readings - zero) / (1 - percent / 100)])
+        if any(each.kind == "damage" for each in Monitor(quick).feed(softer).findings):
+            return f"In a trial on the longest flight, a tube {percent} % softer raised an alarm."
+    return (
+        f"Caution: in a trial, even a tube {TRIAL_PERCENTS[-1]} % softer raised no alarm; give more flights."
     )
 
 

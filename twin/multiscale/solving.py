@@ -18,6 +18,8 @@ from twin.threads import single_threaded
 Method: TypeAlias = Literal["auto", "fine", "msfem", "learned"]
 TOLERANCE = 0.01
 FINE_TOLERANCE = 1e-8
+FEWEST_CELLS = 8
+"""Along a side, by default: a coarse mesh of one cell has no unknowns."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def solve(
     *,
     method: Method = "auto",
     tolerance: float | None = None,
-    cell: int = CELL,
+    cell: int | None = None,
     edges: Literal["linear", "oscillatory"] = "oscillatory",
     one_off: bool = False,
     tell: Callable[[str], None] = lambda stage: None,
@@ -85,6 +87,8 @@ def solve(
         return Solution(fine, "fine", tolerance, solver.error_bound, {"cycles": solver.cycles})
 
     tell("Solving the cells")
+    if cell is None:
+        cell = min(CELL, max(1, min(conductivity.shape) // FEWEST_CELLS))
     if method == "learned":
         from twin.multiscale.learned import solve_learned
 

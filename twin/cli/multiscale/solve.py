@@ -22,7 +22,14 @@ def command(
         Literal["auto", "fine", "msfem", "learned"],
         typer.Option(help="auto is the fastest that meets the tolerance; msfem and learned may miss it."),
     ] = "auto",
-    cell: Annotated[int, typer.Option(metavar="N", help="Elements along a cell's side, for MsFEM.")] = 32,
+    cell: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Elements along a cell's side, for MsFEM.",
+            show_default="32, or an eighth of the grid",
+        ),
+    ] = None,
     edges: Annotated[
         Literal["linear", "oscillatory"], typer.Option(help="MsFEM's boundary data.")
     ] = "oscillatory",

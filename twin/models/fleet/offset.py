@@ -28,6 +28,8 @@ MODEL_ERROR, GAIN_ERROR = 0.02, 0.2
 ZERO_SIGMAS = 6.0
 ZERO_ERROR, NOTABLE_ZERO = 5000.0, 30.0
 """In microstrain. Gauges are often zeroed on the ground, where the wings hang, or not at all."""
+DRIFT = 200.0
+"""In microstrain: what temperature may do to a gauge's zero from one flight to another."""
 OUTLIER_SIGMAS, LARGEST_TRIM_SIGMAS = 4.0, 5.0
 WEAKEST_DIRECTION, POWER_PRIOR = 1e-3, 10.0
 LEAST_CLARITY, GOOD_CLARITY = 1.25, 2.0
@@ -133,7 +135,7 @@ def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Populati
     weights += np.outer(np.linalg.lstsq(features, pressure)[0], usual_trim)
     trims = np.tensordot(features[::50] / pressure[::50, None], population.gauges, 1)
     seen = np.abs((levels - features @ weights) / pressure[:, None]).max(axis=0)
-    largest = np.maximum(LARGEST_TRIM_SIGMAS * trims.std(axis=2).mean(axis=0), 2 * seen)
+    largest = np.maximum(LARGEST_TRIM_SIGMAS * trims.std(axis=2).mean(axis=0), 2 * seen) + DRIFT
 
     trim = Trim(airframe.rate_hz, noise, 0 * noise, np.ones(len(noise)), largest)
     trim = _fit_noise(_fit_noise(trim, weights, flights), weights, flights)

@@ -108,13 +108,13 @@ def _follow(
         excused = moving and counters[SPENT] < MOST_EXCUSED_S * rate_hz
         counters[SPENT] = max(counters[SPENT] + excused - EXCUSED_SHARE, 0)
         steady[k] = counters[SEEN] >= 2 * fast_samples and not excused
-        counters[SEEN] = min(counters[SEEN] + 1, slow_samples)
-        slow, fast = 1 / counters[SEEN], 1 / min(counters[SEEN], fast_samples)
+        counters[SEEN] += 1
+        slow, fast = 1 / min(counters[SEEN], slow_samples), 1 / min(counters[SEEN], fast_samples)
         for g in range(gauges):
             trim, mean = (readings[k, g] - predicted[k, g]) / q, predicted[k, g] / q
             if steady[k]:
                 surprise = min((q * (trim - means[FAST, g]) / values[1, k, g]) ** 2, 16.0)
-                variance = means[VARIANCE, g] * (1 + (surprise - 1) / (NOISE_S * rate_hz))
+                variance = means[VARIANCE, g] * (1 + (surprise - 1) / min(counters[SEEN], NOISE_S * rate_hz))
                 usual = usual_noise[g] ** 2
                 means[VARIANCE, g] = min(max(variance, usual / NOISE_RANGE**2), usual * NOISE_RANGE**2)
             trim = min(max(trim, -largest[g]), largest[g])
