@@ -47,3 +47,15 @@ def test_a_model_and_checkpoint_of_format_1_still_work():
         twin.Frame(0, RodRun(seed=1, damage=20, onset_s=6).record(10).channels)
     ).findings
     assert finding.kind == "damage" and 6 < finding.index / 2048 < 8
+
+
+@pytest.mark.parametrize(
+    ("name", "mean", "damages"), [("fleet", 334.632, [8.3554e-7]), ("panel", 28.4894, [])]
+)
+def test_models_and_checkpoints_of_format_2_still_work(name, mean, damages):
+    """The figures are what the release that wrote them made of the checkpoint's last samples, repeated."""
+    model = twin.load(RELEASED / f"2-{name}.twin")
+    monitor = twin.Monitor(model, (RELEASED / f"2-{name}.checkpoint").read_bytes())
+    report = monitor.feed(np.tile(monitor.state.remainder, (3, 1)))
+    assert report.trace.mean[-1, -1, 0] == pytest.approx(mean, rel=1e-4)
+    assert [np.median(flight.damage) for flight in report.wear] == pytest.approx(damages, rel=1e-3)
