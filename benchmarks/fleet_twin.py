@@ -20,6 +20,7 @@ from twin.signals import damage_interval
 
 AIRFRAMES, HEALTHY_FLIGHTS, TEST_FLIGHTS, STATES = 40, 3, 5, 400
 ONSET_S = 100.0
+MANY_AIRFRAMES = 300
 
 
 def model_of(generator, airframe=None):
@@ -60,6 +61,16 @@ def true_damage(flight, fleet):
         Tally.start(1, rest).after(history[None], curve).total(curve, rest)[0]
         for history, rest in zip(stress_pa, rest_pa[:, 0], strict=True)
     )
+
+
+def many_tubes(fleet, seed):
+    """An unknown tube decides a flight's error, so this takes many airframes and one flight of each."""
+    inside = []
+    for number in range(seed + AIRFRAMES, seed + AIRFRAMES + MANY_AIRFRAMES):
+        flight = uav.Flight(uav.Airframe.draw(number), 100 * number)
+        low, _, high = damage_interval(twin.replay(fleet, flight.record()).wear[0].damage)
+        inside.append(low <= true_damage(flight, fleet) <= high)
+    print(f"tube unknown, a flight each of {MANY_AIRFRAMES} airframes: {100 * np.mean(inside):.1f} % inside")
 
 
 def flights(fleet, seed):
@@ -105,3 +116,4 @@ if __name__ == "__main__":
     fleet = model_of(generator)
     gauges(fleet, seed + 1)
     flights(fleet, seed)
+    many_tubes(fleet, seed)

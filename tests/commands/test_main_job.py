@@ -99,7 +99,7 @@ def test_help_and_replay_never_import_torch(rod_model_path, tmp_path):
         ("fit", lambda table: table.assign(v16=0.5), "v16 is constant"),
         ("replay", lambda table: table.drop(columns="v16"), "no channel named 'v16'"),
         ("replay", lambda table: table.assign(time=2 * table["time"]), "1024 Hz"),
-        ("replay", lambda table: table.rename(columns={"x16": "x16 [mm]"}), "x16 is in mm"),
+        ("replay", lambda table: table.rename(columns={"x16": "x16 [V]"}), "x16 is in V"),
     ],
 )
 def test_bad_input_names_the_cause_and_writes_nothing(rod_model_path, tmp_path, command, spoil, cause):

@@ -90,5 +90,5 @@ def test_the_command_uses_the_cache_and_no_torch(model, cache, tmp_path):
     assert json.loads(result.stdout)["method"] == "learned"
     assert "numpy" in result.stderr
     assert "torch" not in result.stderr
-    exact = solve_msfem(field)
+    exact = solve_msfem(field, cell=100 // 8)
     assert 0 < np.linalg.norm(np.load(out) - exact) < 0.005 * np.linalg.norm(exact)

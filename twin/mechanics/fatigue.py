@@ -47,8 +47,8 @@ class Tally:
     """(histories, turns): the turning points that are in no closed cycle yet, padded with the last value."""
 
     @classmethod
-    def start(cls, histories: int, rest_pa: float = 0.0) -> "Tally":
-        return cls(np.zeros(histories), np.full((histories, 1), rest_pa))
+    def start(cls, histories: int, rest_pa: Floats | float = 0.0) -> "Tally":
+        return cls(np.zeros(histories), np.full(histories, rest_pa)[:, None])
 
     def after(self, stress_pa: Floats, curve: SnCurve) -> "Tally":
         """`stress_pa` is (histories, samples)."""
@@ -64,8 +64,8 @@ class Tally:
             row[: len(residue)], row[len(residue) :] = residue, residue[-1]
         return Tally(closed, residue_pa)
 
-    def total(self, curve: SnCurve, rest_pa: float = 0.0) -> Floats:
+    def total(self, curve: SnCurve, rest_pa: Floats | float = 0.0) -> Floats:
         """Each history's damage if it came to rest now. What stays open counts as half cycles."""
-        unloaded = self.after(np.full((len(self.closed), 1), rest_pa), curve)
+        unloaded = self.after(np.full(len(self.closed), rest_pa)[:, None], curve)
         halves = curve.damage(unloaded.residue_pa[:, :-1], unloaded.residue_pa[:, 1:]) / 2
         return np.asarray(unloaded.closed + halves.sum(axis=1))

@@ -34,7 +34,8 @@ class Aloft:
 @dataclass(frozen=True)
 class Logbook:
     curve: SnCurve
-    rest_stress_pa: float
+    rest_stress_pa: Floats | float
+    """For each hot spot's draws in turn, or one for all."""
     rate_hz: float
     from_gauges: bool
 

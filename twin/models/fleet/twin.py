@@ -114,10 +114,13 @@ class FleetTwin:
 
     @cached_property
     def _logbook(self) -> Logbook | None:
-        airframe = self.airframe
-        if airframe.curve is None:
+        airframe, spots = self.airframe, self.population.spots * self.population.modulus_pa
+        if not airframe.curve:
             return None
-        return Logbook(airframe.curve, airframe.rest_stress_pa, airframe.rate_hz, bool(self.own))
+        # A thinner tube is stressed more at rest too, as it is by whichever condition counts most.
+        slopes = spots[1 + np.abs(spots[1:].mean(axis=2)).max(axis=1).argmax()]
+        shares = 1.0 if self.own else (slopes / slopes.mean(axis=1, keepdims=True)).ravel()
+        return Logbook(airframe.curve, shares * airframe.rest_stress_pa, airframe.rate_hz, bool(self.own))
 
     def _picture(self, features: Floats, readings: Floats) -> Picture:
         population = self.population
