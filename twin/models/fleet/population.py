@@ -18,6 +18,8 @@ from twin.signals import Floats
 DRAWS, SURFACE_DRAWS = 128, 32
 MOST_TERMS, STATES_PER_TERM = 200, 4
 MOST_ANGLES = 36
+SUBMODEL_ERROR = 0.005
+"""Of the stress, as a standard deviation: about how far the shell model and CalculiX differ."""
 FURTHEST = 1.3
 """Half-ranges from the envelope's middle. A state further out is taken as if it were here."""
 
@@ -53,15 +55,18 @@ class Population:
 
 
 def possible_airframes(generator: Generator, airframe: Airframe) -> tuple[Floats, Floats, Floats]:
-    """For each draw: its latents, its row of x with NaN for the flight state, and its gauges' factors."""
+    """For each draw: its latents, its row of x with NaN for the flight state, and its errors.
+
+    Those are standard normal: one for each gauge's factor, and a last one for the submodel.
+    """
     from scipy.special import ndtri
     from scipy.stats import qmc
 
-    conditions, gauges = airframe.conditions, len(airframe.gauges)
-    shares = qmc.Sobol(len(conditions) + generator.latent_size + gauges, seed=0).random(DRAWS)
-    fixed, latents, factors = np.split(shares, np.cumsum([len(conditions), generator.latent_size]), axis=1)
+    conditions, count = airframe.conditions, len(airframe.gauges) + 1
+    shares = qmc.Sobol(len(conditions) + generator.latent_size + count, seed=0).random(DRAWS)
+    fixed, latents, errors = np.split(shares, np.cumsum([len(conditions), generator.latent_size]), axis=1)
     low, high = np.array([(np.nan,) * 2 if each.channel else (each.low, each.high) for each in conditions]).T
-    return ndtri(latents), low + fixed * (high - low), 1 + GAUGE_FACTOR_ERROR * ndtri(factors)
+    return ndtri(latents), low + fixed * (high - low), ndtri(errors)
 
 
 def values_of(condition: Condition, airframe: Airframe, x: Floats) -> Floats:
@@ -114,7 +119,7 @@ class _Design:
 
 def populate(generator: Generator, airframe: Airframe) -> Population:
     design, gauges, noise = _Design(airframe), len(airframe.gauges), airframe.gauge_noise_microstrain
-    latents, x, factors = possible_airframes(generator, airframe)
+    latents, x, errors = possible_airframes(generator, airframe)
     walls_m = values_of(airframe.wall_m, airframe, x)
 
     def rows(points: Floats, wall_m: float) -> Floats:
@@ -135,7 +140,7 @@ def populate(generator: Generator, airframe: Airframe) -> Population:
     values = np.hstack(
         [generator.project(design.states(row), z[None], rows_at(wall)) for row, z, wall in draws]
     )
-    values[..., :gauges] *= factors
+    values[..., :gauges] *= 1 + GAUGE_FACTOR_ERROR * errors[:, :-1]
     weights = design.weights(values)
     left_out = values - np.tensordot(design.features, weights, 1).swapaxes(1, 2)
     return Population(
@@ -147,7 +152,7 @@ def populate(generator: Generator, airframe: Airframe) -> Population:
         surface,
         design.gain(weights, noise),
         design.gain(whole, noise),
-        values_of(airframe.modulus_pa, airframe, x),
+        values_of(airframe.modulus_pa, airframe, x) * (1 + SUBMODEL_ERROR * errors[:, -1]),
         tuple(Spot(*map(float, point)) for point in spots),
         grid[:, 0, 0],
         grid[0, :, 1],
