@@ -104,6 +104,7 @@ def _follow(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> tuple[Trim
 
 def _fit_noise(trim: Trim, weights: Floats, flights: Sequence[Flown]) -> Trim:
     trimmed, errors, pressure = _follow(trim, weights, flights)
+    pressure = np.maximum(pressure, trim.usual_pressure)
     logs, sizes = np.log(pressure) - np.log(pressure).mean(), np.log(np.abs(errors) + 1e-9)
     # Flights at one speed cannot tell the power, and leave it at a half.
     power = np.clip((logs @ sizes + POWER_PRIOR / 2) / (logs @ logs + POWER_PRIOR), 0, 1)
@@ -137,7 +138,7 @@ def learn_own(flights: Sequence[Flown], airframe: Airframe, population: Populati
     seen = np.abs((levels - features @ weights) / pressure[:, None]).max(axis=0)
     largest = np.maximum(LARGEST_TRIM_SIGMAS * trims.std(axis=2).mean(axis=0), 2 * seen) + DRIFT
 
-    trim = Trim(airframe.rate_hz, noise, 0 * noise, np.ones(len(noise)), largest)
+    trim = Trim(airframe.rate_hz, noise, 0 * noise, float(np.median(pressure)), np.ones(len(noise)), largest)
     trim = _fit_noise(_fit_noise(trim, weights, flights), weights, flights)
     trimmed, errors, _ = _follow(trim, weights, flights)
     errors /= trimmed.noise

@@ -55,6 +55,8 @@ class Trim:
     noise_microstrain: Floats
     noise_power: Floats
     """The noise grows as this power of the dynamic pressure: the flight state's does, and a gauge's not."""
+    usual_pressure: float
+    """Below it the noise falls no further, since the airspeed's own then counts for more."""
     jump_share: Floats
     """The rms of a healthy `jump`, over the noise."""
     largest: Floats
@@ -69,7 +71,13 @@ class Trim:
         after = TrimState(state.means.copy(), state.counters.copy())
         readings = np.where(flown.lost[:, None], np.nan, flown.readings)
         arrays = (np.ascontiguousarray(readings, float), predicted.astype(float), flown.pressure)
-        limits = (self.noise_microstrain, self.noise_power, self.jump_share, self.largest)
+        limits = (
+            self.noise_microstrain,
+            self.noise_power,
+            self.usual_pressure,
+            self.jump_share,
+            self.largest,
+        )
         values, steady = _follow(after.means, after.counters, *arrays, flown.idle, *limits, self.rate_hz)
         return after, Trimmed(values[0], values[1], values[2], values[3], steady)
 
@@ -84,6 +92,7 @@ def _follow(
     idle: Mask,
     usual_noise: Floats,
     noise_power: Floats,
+    usual_pressure: float,
     jump_share: Floats,
     largest: Floats,
     rate_hz: float,
@@ -96,7 +105,7 @@ def _follow(
         if idle[k]:
             counters[SEEN] = 0
         for g in range(gauges):
-            noise = np.sqrt(means[VARIANCE, g]) * q ** noise_power[g]
+            noise = np.sqrt(means[VARIANCE, g]) * max(q, usual_pressure) ** noise_power[g]
             jump = q * (means[FAST, g] - means[SLOW, g])
             values[0, k, g], values[1, k, g] = q * means[FAST, g], noise
             values[2, k, g], values[3, k, g] = q * (means[LAST_MEAN, g] - means[FAST_MEAN, g]), jump
