@@ -1,7 +1,6 @@
 """Frames in, findings out: the one path for live data and for replay."""
 
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,14 @@ from scipy import special
 
 from twin import storage
 from twin.detect.observation import Blocks, Pending
-from twin.detect.persistence import EXCUSED, Persistence
+from twin.detect.persistence import Persistence
 from twin.detect.rule import Judgement, RuleState
 from twin.detect.sensors import Runs
 from twin.detect.table import Table
 from twin.errors import InputError
-from twin.findings import Change, Finding, Gap, Kind, Report, Spectrum, Trace
+from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
 from twin.models import Model
+from twin.models.conditions import overloads, sensor_faults
 from twin.models.dynamic.stepper import TwinState
 from twin.models.fleet.twin import FleetState
 from twin.models.multiscale.panel.twin import PanelState
@@ -156,15 +156,15 @@ class Monitor:
             dead &= ~prediction.idle[:, None]
         # Without a baseline the outputs are only for show.
         dead[:, len(model.inputs) :] &= model.rule is not None
-        fault, faults = self._sensor_faults(state.fault, screened, dead, ends)
-        overload, overloads = self._overloads(state.overload, blocks, prediction.outside, dead, ends)
+        fault, faults = sensor_faults(model, state.fault, screened, dead, ends)
+        overload, outside = overloads(model, state.overload, blocks, prediction.outside, dead, ends)
         pictures = _pictures(prediction, index, ends)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
         trace = Trace(
             model.outputs + model.twin.derived, *(part.reshape(len(ends), block, -1) for part in values)
         )
         findings = sorted(
-            [*(_placed(each, pictures) for each in judgement.findings), *faults, *overloads],
+            [*(_placed(each, pictures) for each in judgement.findings), *faults, *outside],
             key=lambda finding: finding.index,
         )
         wear = tuple(flight.shifted(index) for flight in prediction.wear)
@@ -193,60 +193,6 @@ class Monitor:
         after, judgement = rule.judge(state.rule, judged, tables, ends)
         spectra = _spectra(tables.get("KS STFT"), observer.spectral.frequencies_hz(self.model.rate_hz), ends)
         return replace(state, pending=pending, rule=after), judged, judgement, spectra
-
-    def _sensor_faults(
-        self, fault: Persistence, screened: Floats, dead: Mask, ends: Integers
-    ) -> tuple[Persistence, list[Finding]]:
-        faulty, votes = self.model.sensors.faults(screened, dead, len(ends))
-        fault, turns = fault.advance(votes)
-        findings = []
-        for block, opened in turns:
-            channels = tuple(
-                name for name, is_out in zip(self.model.channels, faulty[block], strict=True) if is_out
-            )
-            message = (
-                f"{', '.join(channels)}: no values, or always the same one"
-                if opened
-                else "all sensors are back"
-            )
-            findings.append(
-                Finding(
-                    "sensor-fault", "raised" if opened else "cleared", int(ends[block]), channels, message
-                )
-            )
-        return fault, findings
-
-    def _overloads(
-        self, overload: Persistence, blocks: Blocks, outside: Mask | None, dead: Mask, ends: Integers
-    ) -> tuple[Persistence, list[Finding]]:
-        """A load beyond the baseline's; or whole data on which the twin keeps having to start again."""
-        model, findings = self.model, []
-        overloaded = np.zeros(len(ends), bool)
-        if model.observer:
-            overloaded = model.observer.excitation.overloaded(blocks.levels)
-        following, beyond = blocks.usable, np.zeros((len(ends), 0), bool)
-        if outside is not None:
-            following = np.ones(len(ends), bool)
-            beyond = outside.reshape(len(ends), model.block_samples, -1).mean(axis=1) > 0.5
-        broken = dead.reshape(len(ends), -1).any(axis=1)
-        overload, turns = overload.advance(
-            np.select([overloaded | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
-        )
-        for block, opened in turns:
-            channels, message = (
-                model.inputs or model.outputs,
-                "the load is far above anything in the baseline",
-            )
-            if not opened:
-                message = "the data is back in range"
-            elif beyond[block].any():
-                channels = tuple(compress(model.inputs, beyond[block]))
-                message = f"{', '.join(channels)}: outside the range that the model was trained on"
-            elif not overloaded[block]:
-                channels, message = model.outputs, "the twin cannot follow these values; check their units"
-            change: Change = "raised" if opened else "cleared"
-            findings.append(Finding("outside-calibration", change, int(ends[block]), channels, message))
-        return overload, findings
 
     def _nothing(self) -> Report:
         names = self.model.outputs + self.model.twin.derived
