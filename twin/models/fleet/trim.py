@@ -71,14 +71,10 @@ class Trim:
         after = TrimState(state.means.copy(), state.counters.copy())
         readings = np.where(flown.lost[:, None], np.nan, flown.readings)
         arrays = (np.ascontiguousarray(readings, float), predicted.astype(float), flown.pressure)
-        limits = (
-            self.noise_microstrain,
-            self.noise_power,
-            self.usual_pressure,
-            self.jump_share,
-            self.largest,
+        limits = (self.noise_microstrain, self.noise_power, self.jump_share, self.largest)
+        values, steady = _follow(
+            after.means, after.counters, *arrays, flown.idle, *limits, self.usual_pressure, self.rate_hz
         )
-        values, steady = _follow(after.means, after.counters, *arrays, flown.idle, *limits, self.rate_hz)
         return after, Trimmed(values[0], values[1], values[2], values[3], steady)
 
 
@@ -92,9 +88,9 @@ def _follow(
     idle: Mask,
     usual_noise: Floats,
     noise_power: Floats,
-    usual_pressure: float,
     jump_share: Floats,
     largest: Floats,
+    usual_pressure: float,
     rate_hz: float,
 ) -> tuple[Floats, Mask]:
     samples, gauges = readings.shape
