@@ -1,5 +1,6 @@
 """Where a simulator's samples go: to a file, or to a broker."""
 
+import math
 import os
 import secrets
 import sys
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from twin.cli._shared import showing_progress
+from twin.errors import InputError
 
 if TYPE_CHECKING:
     from twin.signals import Frame
@@ -23,6 +25,15 @@ Mqtt = Annotated[
 Payload = Literal["json", "binary"]
 CaFile = Annotated[Path | None, typer.Option(help="The authority that signed a TLS broker.")]
 Seed = Annotated[int | None, typer.Option(min=0, show_default="a new one, which is printed")]
+
+
+def check_destination(
+    out: Path | None, mqtt: str | None, seconds: float | None, description: Path | None, its_option: str
+) -> None:
+    if (out and mqtt) or not (out or mqtt or description):
+        raise InputError(f"give either --out FILE or --mqtt URL, or just {its_option}")
+    if out and seconds == math.inf:
+        raise InputError("a file cannot be endless: give --seconds a number")
 
 
 def chosen_seed(seed: int | None) -> int:

@@ -12,6 +12,7 @@ from twin.cli.simulate._output import (
     Mqtt,
     Payload,
     Seed,
+    check_destination,
     chosen_seed,
     publish_streams,
     write_recording,
@@ -58,10 +59,7 @@ def command(
     ca_file: CaFile = None,
 ) -> None:
     """A heated composite panel with a few thermocouples, which can disbond."""
-    if (out and mqtt) or not (out or mqtt or panel_file):
-        raise InputError("give either --out FILE or --mqtt URL, or just --panel-file TOML")
-    if out and seconds == math.inf:
-        raise InputError("a file cannot be endless: give --seconds a number")
+    check_destination(out, mqtt, seconds, panel_file, "--panel-file TOML")
     if onset and not disbond:
         raise InputError("--onset needs --disbond, such as --disbond C4")
     check_targets([out, panel_file], [described_by])

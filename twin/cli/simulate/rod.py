@@ -11,11 +11,11 @@ from twin.cli.simulate._output import (
     Mqtt,
     Payload,
     Seed,
+    check_destination,
     chosen_seed,
     publish_streams,
     write_recording,
 )
-from twin.errors import InputError
 
 FILE_SECONDS = 60.0
 FILE_PIECE_SAMPLES = 1 << 16
@@ -51,10 +51,7 @@ def command(
     ca_file: CaFile = None,
 ) -> None:
     """A rod under a random load, with a nonlinear joint that can be damaged."""
-    if (out and mqtt) or not (out or mqtt or structure):
-        raise InputError("give either --out FILE or --mqtt URL, or just --structure FOLDER")
-    if out and seconds == math.inf:
-        raise InputError("a file cannot be endless: give --seconds a number")
+    check_destination(out, mqtt, seconds, structure, "--structure FOLDER")
 
     from simulators.rod import RodRun
 
