@@ -22,7 +22,7 @@ from twin.models.multiscale.panel.twin import PanelState
 from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Frame, Integers, Mask, Picture, Prediction
 
-FORMAT, FORMAT_VERSION = "twin checkpoint", 2
+FORMAT, FORMAT_VERSION = "twin checkpoint", 3
 LONGEST_FILLED_GAP_SAMPLES = 32_768
 """A gap's first samples pass through as missing values. By then the state has stopped changing."""
 FAULT_BLOCKS, OVERLOAD_BLOCKS = 8, 16

@@ -2,5 +2,6 @@
 
 from simulators.rod.definition import Rod
 from simulators.rod.motion import RodRun
+from simulators.rod.weather import Weather
 
-__all__ = ["Rod", "RodRun"]
+__all__ = ["Rod", "RodRun", "Weather"]

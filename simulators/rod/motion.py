@@ -1,13 +1,13 @@
 """The rod in motion: random loads, time integration and noisy sensors."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numba import njit
-from scipy import signal
 
 from simulators.rod.definition import Rod
+from simulators.rod.loads import Load, RandomLoad
 from twin.signals import Floats, Frame, Integers, Recording
 
 STEP_ANGLE_RAD = 0.4
@@ -22,14 +22,17 @@ def _integrate(
     loads_n: Floats,
     load_nodes: Integers,
     slip_n: Floats,
+    stiffness: Floats,
+    springs_n_per_m: Floats,
     constants: tuple[float, float, float, float, float, float],
-    joint: tuple[int, int],
+    joints: Integers,
+    damaged: int,
     watched: Integers,
 ) -> Floats:
     """Leapfrog steps; returns (samples, watched, displacement or velocity).
 
     `state` holds, per node, the displacement, the velocity half a step earlier, the last acceleration and
-    Dahl's h. `loads_n` is (loads, samples, substeps).
+    Dahl's h. `loads_n` is (loads, samples, substeps), and `stiffness` each sample's factor on all springs.
     """
     step_s, spring, cubic, mass_damping, stiffness_damping, presliding = constants
     position, velocity, acceleration, friction = state[0], state[1], state[2], state[3]
@@ -42,10 +45,13 @@ def _integrate(
                 present_velocity[node] = velocity[node] + 0.5 * step_s * acceleration[node]
             for node in range(nodes):
                 rate = present_velocity[node + 1] - present_velocity[node]
-                tension[node + 1] = spring * (position[node + 1] - position[node] + stiffness_damping * rate)
-            for node in range(joint[0] + 1, joint[1] + 1):
-                tension[node] += cubic * (position[node] - position[node - 1]) ** 3
-                if slip_n[sample] > 0:
+                elastic = stiffness[sample] * springs_n_per_m[node] * (position[node + 1] - position[node])
+                tension[node + 1] = elastic + spring * stiffness_damping * rate
+            for left, right in joints:
+                for node in range(left + 1, right + 1):
+                    tension[node] += cubic * (position[node] - position[node - 1]) ** 3
+            if slip_n[sample] > 0:
+                for node in range(joints[damaged, 0] + 1, joints[damaged, 1] + 1):
                     travel = step_s * (velocity[node] - velocity[node - 1])
                     target = math.copysign(1.0, travel)
                     friction[node] = target + (friction[node] - target) * math.exp(-abs(travel) / presliding)
@@ -65,36 +71,13 @@ def _integrate(
     return seen
 
 
-class _RandomLoad:
-    """Band-limited Gaussian noise of unit rms under a piecewise linear envelope."""
-
-    def __init__(self, rod: Rod, step_s: float, random: np.random.Generator) -> None:
-        self._rod, self._step_s = rod, step_s
-        self._noise, self._levels = random.spawn(2)
-        self._filter = signal.butter(4, rod.load_band_hz, "bandpass", fs=1 / step_s, output="sos")
-        self._gain = 1 / np.linalg.norm(signal.sosfilt(self._filter, signal.unit_impulse(1 << 17)))
-        self._memory = np.zeros((len(self._filter), 2))
-        self._knots: list[float] = []
-        self._steps = 0
-
-    def draw(self, steps: int) -> Floats:
-        noise, self._memory = signal.sosfilt(
-            self._filter, self._noise.standard_normal(steps), zi=self._memory
-        )
-        phase = (self._steps + np.arange(steps)) * (self._step_s / self._rod.envelope_step_s)
-        self._steps += steps
-        while len(self._knots) < phase[-1] + 2:
-            self._knots.append(self._levels.uniform(*self._rod.envelope_range))
-        first = int(phase[0])
-        knots = self._knots[first:]
-        return np.asarray(self._gain * noise * np.interp(phase - first, np.arange(len(knots)), knots))
-
-
 class RodRun:
     """One seeded run from rest. Its samples do not depend on how they are asked for.
 
-    `noise` is the sensors' noise variance over the signal's. `added_mass_kg` maps nodes to extra mass, which
-    like the damage appears at `onset_s`.
+    `noise` is the sensors' noise variance over the signal's. `stiffness` gives the factor on every spring at
+    each time in s, as weather would. From `onset_s` on, joint number `damaged_joint` has the friction
+    `damage`, reached over `growth_s`, and loses the share `softening` of its stiffness; the rod's damping is
+    times `damping_factor`; and the nodes in `added_mass_kg` are heavier.
     """
 
     def __init__(
@@ -108,17 +91,28 @@ class RodRun:
         unmeasured_load: bool = False,
         added_mass_kg: dict[int, float] | None = None,
         watched_nodes: tuple[int, ...] = (),
+        growth_s: float = 0.0,
+        damaged_joint: int = 0,
+        softening: float = 0.0,
+        damping_factor: float = 1.0,
+        stiffness: Callable[[Floats], Floats] = np.ones_like,
+        load: Callable[[Rod, float, np.random.Generator], Load] = RandomLoad,
     ) -> None:
         self.rod = rod = rod or Rod()
         self._damage, self._noise, self._added_mass_kg = damage, noise, added_mass_kg or {}
         self._onset = round(onset_s * rod.rate_hz)
-        self._watched = np.array(rod.joint + watched_nodes)
+        self._growth_s, self._damaged_joint, self._stiffness = growth_s, damaged_joint, stiffness
+        self._softening, self._damping_factor = softening, damping_factor
+        self._watched = np.array(rod.sensor_nodes + watched_nodes)
         highest_rad_s = 2 * math.sqrt(rod.spring_n_per_m * rod.nodes / rod.mass_kg)
         self._substeps = max(8, math.ceil(highest_rad_s / rod.rate_hz / STEP_ANGLE_RAD))
         self._step_s = 1 / (rod.rate_hz * self._substeps)
         self._sensors, *load_seeds = np.random.default_rng(seed).spawn(3)
         count = 2 if unmeasured_load else 1
-        self._loads = [_RandomLoad(rod, self._step_s, random) for random in load_seeds[:count]]
+        kinds = [load, RandomLoad][:count]
+        self._loads = [
+            kind(rod, self._step_s, random) for kind, random in zip(kinds, load_seeds, strict=False)
+        ]
         self._load_nodes = np.array([rod.nodes, rod.unmeasured_node][:count])
         self._load_rms_n = rod.load_n * np.array([1, rod.unmeasured_share][:count])
         self._state = np.zeros((4, rod.nodes + 1))
@@ -142,7 +136,8 @@ class RodRun:
             truth |= {
                 f"{letter}{node}": motion[:, column, quantity] for column, node in enumerate(self._watched)
             }
-        deviation = np.array([rod.load_noise_n, *(math.sqrt(self._noise) * np.array(rod.sensor_rms))])
+        sensor_rms = np.tile(rod.sensor_rms, len(rod.joints))
+        deviation = np.array([rod.load_noise_n, *(math.sqrt(self._noise) * sensor_rms)])
         noise = self._sensors.standard_normal((len(force_n), len(deviation))) * deviation
         measured = {name: truth[name] + noise[:, column] for column, name in enumerate(rod.units)}
         return (
@@ -165,17 +160,32 @@ class RodRun:
             mass_kg[node] += extra_kg * changed
         drawn = np.array([load.draw(samples * self._substeps) for load in self._loads])
         loads_n = (drawn * self._load_rms_n[:, None]).reshape(-1, samples, self._substeps)
+        damping = self._damping_factor if changed else 1.0
+        springs_n_per_m = np.full(rod.nodes, float(rod.spring_n_per_m))
+        springs_n_per_m[slice(*rod.joints[self._damaged_joint])] *= 1 - self._softening * changed
         constants = (
             self._step_s,
             float(rod.spring_n_per_m),
             float(rod.cubic_n_per_m3),
-            float(rod.mass_damping_per_s),
-            float(rod.stiffness_damping_s),
+            float(rod.mass_damping_per_s * damping),
+            float(rod.stiffness_damping_s * damping),
             float(rod.presliding_m),
         )
-        slip_n = np.full(samples, rod.slip_n * self._damage * changed)
+        indices = self._index + np.arange(samples)
+        grown = np.clip((indices - self._onset + 1) / max(1, self._growth_s * rod.rate_hz), 0, 1)
+        slip_n = rod.slip_n * self._damage * grown
         motion = _integrate(
-            self._state, 1 / mass_kg, loads_n, self._load_nodes, slip_n, constants, rod.joint, self._watched
+            self._state,
+            1 / mass_kg,
+            loads_n,
+            self._load_nodes,
+            slip_n,
+            self._stiffness(indices / rod.rate_hz),
+            springs_n_per_m,
+            constants,
+            np.array(rod.joints),
+            self._damaged_joint,
+            self._watched,
         )
         self._index += samples
         return loads_n[0, :, 0].copy(), motion

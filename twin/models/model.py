@@ -19,7 +19,7 @@ from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
 from twin.signals.wiring import Sensor, Wiring, calibrated
 
-FORMAT, FORMAT_VERSION = "twin model", 2
+FORMAT, FORMAT_VERSION = "twin model", 3
 LARGEST_FILE_BYTES = 1 << 30
 
 
@@ -36,10 +36,12 @@ class Model:
     """Both are None for a fleet's model, which has seen no healthy flights and so gives no verdict."""
     summary: FitSummary | Remarks
     table: tuple[Sensor, ...] | None = None
+    conditions: tuple[str, ...] | None = None
+    """Slow channels, such as temperature. Each value stands until the next."""
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return self.inputs + self.outputs
+        return self.inputs + self.outputs + (self.conditions or ())
 
     @property
     def false_alarm_hours(self) -> float | None:

@@ -28,7 +28,7 @@ class Twin(Protocol):
     def start(self) -> Any: ...
 
     def advance(self, state: Any, table: Floats) -> tuple[Any, Prediction]:
-        """`table` is (samples, inputs then outputs), with NaN where a value is missing. Changes nothing."""
+        """`table` is (samples, channels), with NaN where a value is missing. Changes nothing."""
 
 
 def predictions(twin: Twin, tables: Sequence[Floats], block_samples: int) -> Iterator[Prediction]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from twin.signals.arrays import Floats, Mask
 from twin.signals.picture import Picture
+from twin.signals.surroundings import Surroundings
 from twin.signals.wear import Wear
 
 REGIONS = "regions"
@@ -66,3 +67,4 @@ class Prediction:
     """Draws what the twin infers in the block that ends with this sample."""
     wear: tuple[Wear, ...] = ()
     """The flights that these samples belong to, counted from the first of these samples."""
+    surroundings: Surroundings | None = None
