@@ -10,6 +10,75 @@ from twin.signals import Floats, Integers, Mask, Picture, Wear
 
 Kind: TypeAlias = Literal["damage", "sensor-fault", "no-data", "outside-calibration"]
 Change: TypeAlias = Literal["raised", "cleared"]
+Trend: TypeAlias = Literal["too early to tell", "steady", "growing", "shrinking"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95 % interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How far one property of the structure is from the baseline's, corrected for conditions."""
+
+    place: str
+    """A region's name, or a mode such as "mode 2 (51.3 Hz)"."""
+    quantity: str
+    """A region's "stiffness", "damping" or "friction"; a mode's "frequency" or "damping"."""
+    unit: str
+    """Either "%" of the healthy value, or "N s/m" or "N" added to it."""
+    size: Estimate
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What an open damage alarm amounts to, from the data up to `index`."""
+
+    index: int
+    place: str
+    channels: tuple[str, ...]
+    shifts: tuple[Shift, ...]
+    """What has changed, as it stands now, the clearest first. Never empty."""
+    since: int
+    """When the change most likely began."""
+    trend: Trend
+    per_hour: Estimate | None
+    """The first shift's rate in its unit, unless it is too early to tell."""
+    message: str
+    """All of that in a sentence."""
+
+
+@dataclass(frozen=True)
+class ModeReading:
+    """One natural mode. The corrected values are those at the baseline's reference conditions."""
+
+    number: int
+    """From 1, as `twin fit` lists the modes."""
+    baseline_hz: float
+    baseline_damping_percent: float
+    frequency_hz: Estimate
+    corrected_frequency_hz: Estimate
+    damping_percent: Estimate
+    """Of critical damping."""
+    corrected_damping_percent: Estimate
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One point of the trends, from the judged data since the last one. It comes with or without an alarm."""
+
+    index: int
+    seconds: float
+    """Of judged data."""
+    modes: tuple[ModeReading, ...]
+    regions: tuple[Shift, ...]
+    conditions: dict[str, float]
+    """The mean of each of `Surroundings.names`."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +105,8 @@ class Finding:
     channels: tuple[str, ...] = ()
     message: str = ""
     evidence: tuple[Evidence, ...] = ()
+    diagnosis: Diagnosis | None = None
+    """Of a raised damage alarm, where the twin can explain it."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +159,9 @@ class Report:
     pictures: tuple[Picture, ...] = ()
     wear: tuple[Wear, ...] = ()
     """Each flight that these blocks belong to, as it now stands."""
+    readings: tuple[Reading, ...] = ()
+    diagnoses: tuple[Diagnosis, ...] = ()
+    """Of the open damage alarm: one as it is raised, then better ones at growing intervals."""
 
     @classmethod
     def joined(cls, reports: Sequence["Report"]) -> "Report":
@@ -111,4 +185,6 @@ class Report:
             tuple(gap for each in reports for gap in each.gaps),
             tuple(picture for each in reports for picture in each.pictures),
             tuple({flight.start: flight for each in reports for flight in each.wear}.values()),
+            tuple(reading for each in reports for reading in each.readings),
+            tuple(diagnosis for each in reports for diagnosis in each.diagnoses),
         )
