@@ -74,6 +74,18 @@ def test_a_bias_that_follows_the_load_is_not_damage():
     assert not findings(rule, biased(np.full(5000, 0.45)))
 
 
+def test_a_bias_that_follows_the_surroundings_is_not_damage_and_hides_none():
+    random = np.random.default_rng(4)
+
+    def at(weather, shift=0.0):
+        rows = table(random.normal(size=(len(weather), 2)) + weather[:, None] + shift)
+        return rows._replace(regressors=np.column_stack([rows.regressors, weather, weather, weather**2]))
+
+    rule = calibrated(at(np.sin(np.arange(9600) / 900)), 720)
+    assert not findings(rule, at(np.full(5000, -0.95)))
+    assert findings(rule, at(np.full(1000, -0.95), 0.3))
+
+
 def test_one_fault_is_one_alarm_that_clears_after_a_healthy_minute():
     random = np.random.default_rng(2)
     rule = calibrated(table(random.normal(size=(9600, 3))), 720)

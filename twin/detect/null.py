@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from twin.detect.standardiser import PRIOR_STEPS, Standardiser
+from twin.detect.standardiser import PRIOR_STEPS, Standardiser, fitted_columns
 from twin.signals import Floats, Integers
 
 SIGNIFICANCE = 2.5
@@ -26,18 +26,16 @@ class Null:
     @classmethod
     def fit(cls, values: Floats, standardiser: Standardiser, longest: int, lean: Floats) -> "Null":
         """`lean`, on the first regressors, is a bias that is allowed for elsewhere, so not here again."""
-        count, width, uncertainty = (
-            len(values),
-            len(standardiser.deviations),
-            standardiser.uncertainty[:4, :4],
-        )
-        running = np.pad(np.cumsum(values[:, : width + 4], axis=0), ((1, 0), (0, 0)))
+        count, width = len(values), len(standardiser.deviations)
+        columns = fitted_columns(len(standardiser.means))
+        uncertainty = standardiser.uncertainty[np.ix_(columns, columns)]
+        running = np.pad(np.cumsum(values[:, np.r_[:width, width + columns]], axis=0), ((1, 0), (0, 0)))
 
         def statistics(window: int) -> Floats:
             sums = (running[window:] - running[:-window])[:: max(1, window // 8)]
-            fitted = np.einsum("si,ij,sj->s", sums[:, width:], uncertainty, sums[:, width:])
+            fitted = np.einsum("si,si->s", sums[:, width:] @ uncertainty, sums[:, width:])
             # The baseline's own windows lost to the regression what later windows gain from it.
-            variance = np.maximum(window - fitted, window / 4) + (sums[:, width:] @ lean) ** 2
+            variance = np.maximum(window - fitted, window / 4) + (sums[:, width : width + 4] @ lean) ** 2
             return np.asarray((sums[:, :width] ** 2).sum(axis=1) / variance)
 
         single = statistics(1)

@@ -25,6 +25,8 @@ class Blocks(NamedTuple):
     scores: Floats
     misses: Floats
     weights: Floats | None = None
+    coordinates: Floats | None = None
+    """Of the surroundings that the twin follows."""
 
     @classmethod
     def of(cls, prediction: Prediction, block_samples: int) -> "Blocks":
@@ -45,9 +47,10 @@ class Blocks(NamedTuple):
         levels.append(np.log(cut(prediction.reach).max(axis=1) + 1e-30))
         scores = sample_scores(prediction.residual, prediction.sensitivities)
         weights = None if prediction.weight is None else cut(prediction.weight).mean(axis=1)
-        return cls(
-            valid_share, np.column_stack(levels), cut(prediction.residual), cut(scores), misses, weights
-        )
+        around = prediction.surroundings
+        coordinates = None if around is None else np.nan_to_num(cut(around.coordinates).mean(axis=1))
+        parts = (np.column_stack(levels), cut(prediction.residual), cut(scores), misses)
+        return cls(valid_share, *parts, weights, coordinates)
 
     @property
     def usable(self) -> Mask:
@@ -96,6 +99,8 @@ class Observer:
         )
         judged = blocks.usable & (places >= calm_from) & ~excitation.still(blocks.levels)
         regressors = excitation.regressors(blocks.levels)
+        if blocks.coordinates is not None:
+            regressors = np.hstack([regressors, blocks.coordinates])
         weights = self._weights(blocks.residual) if blocks.weights is None else blocks.weights
         rows = (regressors[judged], weights[judged], places[judged])
         tables = {
@@ -104,7 +109,7 @@ class Observer:
         }
         whole = judged & (blocks.valid_share == 1)
         residual = np.concatenate([pending.residual, blocks.residual[whole]])
-        regressors = np.concatenate([pending.regressors, regressors[whole]])
+        regressors = np.concatenate([pending.regressors.reshape(-1, regressors.shape[1]), regressors[whole]])
         spans = len(residual) // self.span_blocks
         used = spans * self.span_blocks
         if spans:

@@ -78,6 +78,9 @@ def advance_sums(
             energy, variance = np.float32(0), float(age)
             for i in range(features):
                 energy += total[i] * total[i]
+            # Most sums could not lead even with their least variance.
+            if energy <= ratios[row, int(age <= recent)] * variance * limits[age - 1]:
+                continue
             for i in range(len(uncertainty)):
                 for j in range(len(uncertainty)):
                     variance += total[features + i] * uncertainty[i, j] * total[features + j]

@@ -4,11 +4,13 @@ What is left of a twin's error biases the features, differently at each level, a
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import special
 
-from twin.signals import Floats
+from twin.detect.excitation import REGRESSORS
+from twin.signals import Floats, Integers
 
 STEP_TAIL = 6e-5
 """One step's evidence is cut off at this tail probability: 4 standard deviations for a single feature."""
@@ -16,6 +18,8 @@ PRIOR_STEPS = 20
 """Theory says that the features have unit variance; it counts for this many steps of data."""
 TREND_SIZES = (0.03, 0.1, 0.3, 1.0, 3.0)
 """Priors on the trend over the baseline's range, in standard deviations of a step. The data picks one."""
+COORDINATE_SIZES = (0.03, 0.1, 0.3, 1.0, 3.0)
+"""Likewise, per unit of each coordinate of the surroundings."""
 BIAS_ABOVE, BIAS_BELOW = 2.0, 0.7
 """The least bias to expect per unit of log level beyond the range; less below, where nonlinearities fade."""
 LINEAR_BIAS = 0.2
@@ -24,18 +28,23 @@ LEVEL_QUANTILES = (0.01, 0.03, 0.1, 0.3, 0.7, 0.9, 0.97, 0.99)
 BURST_STEPS, FEWEST_STEPS_PER_BIN = 4, 40
 
 
-def _trend(features: Floats, powers: Floats, sizes: tuple[float, ...]) -> tuple[Floats, Floats]:
-    """Bayesian regression on the level's powers: the coefficients, and their covariance per unit noise."""
-    reach = np.abs(powers).max(axis=0) + 1e-9
-    gram, moments = powers.T @ powers, powers.T @ (features / (features.std(axis=0) + 0.1))
-    best = -np.inf, gram
-    for size in sizes:
-        deviations = np.array([100, size, size, size]) / reach
+def _trend(features: Floats, regressors: Floats, sizes: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """Bayesian regression: the coefficients, and their covariance per unit noise."""
+    reach = np.abs(regressors[:, :4]).max(axis=0) + 1e-9
+    gram, moments = regressors.T @ regressors, regressors.T @ (features / (features.std(axis=0) + 0.1))
+    best, coordinates = (-np.inf, gram), regressors.shape[1] - 4
+    for size, around in product(sizes, COORDINATE_SIZES if coordinates else (1,)):
+        deviations = np.append(np.array([100, size, size, size]) / reach, np.full(coordinates, around))
         covariance = np.linalg.inv(gram + np.diag(deviations**-2.0))
         occam = np.linalg.slogdet(covariance)[1] - 2 * np.log(deviations).sum()
         if (evidence := np.sum(moments * (covariance @ moments)) + features.shape[1] * occam) > best[0]:
             best = evidence, covariance
-    return best[1] @ powers.T @ features, best[1]
+    return best[1] @ regressors.T @ features, best[1]
+
+
+def fitted_columns(regressors: int) -> Integers:
+    """All regressors but those that are zero within the baseline's range."""
+    return np.r_[:4, REGRESSORS:regressors]
 
 
 def _spread_by_level(values: Floats, levels: Floats) -> tuple[Floats, Floats]:
@@ -83,24 +92,27 @@ class Standardiser:
     ) -> "Standardiser":
         """If `linear`, what looks like a trend with the level is a difference between recordings."""
         count, width = features.shape
-        powers, level = regressors[:, :4], regressors[:, 1]
-        means, covariance = _trend(features, powers, TREND_SIZES[:1] if linear else TREND_SIZES)
-        residual = features - powers @ means
+        fitted, level = fitted_columns(regressors.shape[1]), regressors[:, 1]
+        means, uncertainty = np.zeros((regressors.shape[1], width)), np.zeros((regressors.shape[1],) * 2)
+        means[fitted], uncertainty[np.ix_(fitted, fitted)] = _trend(
+            features, regressors[:, fitted], TREND_SIZES[:1] if linear else TREND_SIZES
+        )
+        residual = features - regressors @ means
         levels, spreads = _spread_by_level(residual / (residual.std(axis=0) + 0.1), level)
         squares = (residual / np.interp(level, levels, spreads)[:, None]) ** 2
         pooled = (squares.sum() + PRIOR_STEPS) / ((count - 1) * width + PRIOR_STEPS)
         deviations = np.sqrt((squares.sum(axis=0) + PRIOR_STEPS * pooled) / (count - 1 + PRIOR_STEPS))
         # Beyond the range there is no data. A trend within it says how large a bias to expect out there.
-        steepness = np.sqrt(np.mean((powers @ means / deviations).var(axis=0))) / (level.std() + 1e-9)
+        trend = regressors[:, :4] @ means[:4] / deviations
+        steepness = np.sqrt(np.mean(trend.var(axis=0))) / (level.std() + 1e-9)
         beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
         if linear:
             beyond[:] = LINEAR_BIAS
-        uncertainty = np.diag(np.concatenate([np.zeros(4), beyond**2]))
-        uncertainty[:4, :4] = covariance
+        uncertainty[[4, 5], [4, 5]] = beyond**2
         energy = float(weights @ weights)
         largest_norm = float(np.sqrt(special.chdtri(energy, STEP_TAIL)))
         return cls(
-            np.pad(means, ((0, 2), (0, 0))),
+            means,
             deviations / weights,
             levels,
             spreads,
