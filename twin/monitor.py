@@ -52,7 +52,7 @@ class Monitor:
         if checkpoint is None:
             width = len(model.channels)
             parts = (
-                Runs.start(width),
+                Runs.start(len(model.sensors.mean)),
                 self._twin.start(),
                 model.observer.start() if model.observer else None,
                 model.rule.start() if model.rule else None,
@@ -157,7 +157,7 @@ class Monitor:
         # Without a baseline the outputs are only for show.
         dead[:, len(model.inputs) :] &= model.rule is not None
         fault, faults = sensor_faults(model, state.fault, screened, dead, ends)
-        overload, outside = overloads(model, state.overload, blocks, prediction.outside, dead, ends)
+        overload, outside = overloads(model, state.overload, blocks, prediction, dead, ends)
         pictures = _pictures(prediction, index, ends)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
         trace = Trace(

@@ -11,6 +11,7 @@ from benchmarks.rod_cases import only_tests
 from simulators.rod import Rod, RodRun
 from twin import Frame, Monitor
 from twin.findings import Gap, Report
+from twin.signals.surroundings import Surroundings
 
 RATE_HZ = 2048
 
@@ -180,3 +181,20 @@ def test_the_reference_recordings_with_a_twin_of_our_own_simulation(rod_model, s
     assert not alarms(rod_model, shared / "rod/healthy.csv")
     ((kind, t, _),) = alarms(rod_model, shared / "rod/damaged.csv")
     assert kind == "damage" and 2 < t < 3
+
+
+def test_a_condition_is_no_sensor_and_is_named_when_it_leaves_the_baselines_range(rod_model, monkeypatch):
+    def advance(self, state, table, plain=type(rod_model.twin).advance):
+        state, prediction = plain(self, state, table[:, :-1])
+        degrees = table[:, -1:]
+        return state, replace(prediction, surroundings=Surroundings(("air",), degrees, degrees > 30, degrees))
+
+    monkeypatch.setattr(type(rod_model.twin), "advance", advance)
+    model = replace(rod_model, conditions=("air",))
+    air = np.repeat([np.nan, 20, 1e9, 20], 3 * RATE_HZ)
+    report = Monitor(model).feed({**RodRun(seed=26).record(12).channels, "air": air})
+    assert [(each.kind, each.change, each.index / RATE_HZ) for each in report.findings] == [
+        ("outside-calibration", "raised", 8),
+        ("outside-calibration", "cleared", 11),
+    ]
+    assert report.findings[0].channels == ("air",)

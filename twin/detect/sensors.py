@@ -37,7 +37,7 @@ class Runs:
 
 @dataclass(frozen=True)
 class SensorCheck:
-    """Each array has an entry for the inputs, then for the outputs."""
+    """Each array has an entry for the inputs, then for the outputs. Conditions follow, and pass unchecked."""
 
     inputs: int
     stuck_samples: Integers
@@ -58,15 +58,19 @@ class SensorCheck:
 
     def plausible(self, table: Floats) -> Floats:
         """The table with NaN for each value that cannot be a measurement."""
-        return np.where(np.abs(table - self.mean) < IMPOSSIBLE_SIZE * self.deviation, table, np.nan)
+        checked = np.array(table, float)
+        sensed = checked[:, : len(self.mean)]
+        sensed[~(np.abs(sensed - self.mean) < IMPOSSIBLE_SIZE * self.deviation)] = np.nan
+        return checked
 
     def screen(self, runs: Runs, table: Floats) -> tuple[Runs, Floats, Mask]:
         """The values that the twin may use, and which are dead. A constant input may be true, so it stays."""
-        counts, screened = repeats(table, runs.last, runs.counts), self.plausible(table)
-        dead = np.isnan(screened) | (counts >= self.stuck_samples)
+        width, screened = len(self.mean), self.plausible(table)
+        counts = repeats(np.ascontiguousarray(table[:, :width]), runs.last, runs.counts)
+        dead = np.isnan(screened[:, :width]) | (counts >= self.stuck_samples)
         if dead.any():
-            screened[:, self.inputs :][dead[:, self.inputs :]] = np.nan
-        return Runs(table[-1].copy(), counts[-1].copy()), screened, dead
+            screened[:, self.inputs : width][dead[:, self.inputs :]] = np.nan
+        return Runs(table[-1, :width].copy(), counts[-1].copy()), screened, dead
 
     def faults(self, screened: Floats, dead: Mask, blocks: int) -> tuple[Mask, Integers]:
         """The dead channels of each block, and its vote: 1 for a fault, -1 for none, 0 where it cannot tell.
@@ -77,5 +81,6 @@ class SensorCheck:
         if not dead.any():
             return dead[:, 0], np.full(blocks, -1)
         faulty = dead.mean(axis=1) > 0.5
-        moving = ((screened.reshape(dead.shape).std(axis=1) > self.moving) & ~faulty).any(axis=1)
+        sizes = screened[:, : len(self.mean)].reshape(dead.shape).std(axis=1)
+        moving = ((sizes > self.moving) & ~faulty).any(axis=1)
         return faulty, np.where(faulty.any(axis=1), moving, -1)

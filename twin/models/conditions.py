@@ -8,7 +8,7 @@ from twin.detect.observation import Blocks
 from twin.detect.persistence import EXCUSED, Persistence
 from twin.findings import Change, Finding
 from twin.models.model import Model
-from twin.signals import Floats, Integers, Mask
+from twin.signals import Floats, Integers, Mask, Prediction
 
 
 def sensor_faults(
@@ -18,7 +18,7 @@ def sensor_faults(
     fault, turns = fault.advance(votes)
     findings = []
     for block, opened in turns:
-        channels = tuple(name for name, is_out in zip(model.channels, faulty[block], strict=True) if is_out)
+        channels = tuple(compress(model.channels, faulty[block]))
         message = (
             f"{', '.join(channels)}: no values, or always the same one" if opened else "all sensors are back"
         )
@@ -28,18 +28,25 @@ def sensor_faults(
     return fault, findings
 
 
+def _mostly(marks: Mask, blocks: int) -> Mask:
+    return np.asarray(marks.reshape(blocks, len(marks) // blocks, marks.shape[1]).mean(axis=1) > 0.5)
+
+
 def overloads(
-    model: Model, overload: Persistence, blocks: Blocks, outside: Mask | None, dead: Mask, ends: Integers
+    model: Model, overload: Persistence, blocks: Blocks, prediction: Prediction, dead: Mask, ends: Integers
 ) -> tuple[Persistence, list[Finding]]:
-    """A load beyond the baseline's; or whole data on which the twin keeps having to start again."""
+    """A load or a condition beyond the baseline's; or whole data that keeps throwing the twin off."""
     findings = []
     overloaded = np.zeros(len(ends), bool)
     if model.observer:
         overloaded = model.observer.excitation.overloaded(blocks.levels)
     following, beyond = blocks.usable, np.zeros((len(ends), 0), bool)
-    if outside is not None:
+    names = tuple[str, ...]()
+    if prediction.outside is not None:
         following = np.ones(len(ends), bool)
-        beyond = outside.reshape(len(ends), model.block_samples, -1).mean(axis=1) > 0.5
+        names, beyond = model.inputs, _mostly(prediction.outside, len(ends))
+    if (around := prediction.surroundings) is not None:
+        names, beyond = names + around.names, np.hstack([beyond, _mostly(around.unseen, len(ends))])
     broken = dead.reshape(len(ends), -1).any(axis=1)
     overload, turns = overload.advance(
         np.select([overloaded | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
@@ -52,7 +59,7 @@ def overloads(
         if not opened:
             message = "the data is back in range"
         elif beyond[block].any():
-            channels = tuple(compress(model.inputs, beyond[block]))
+            channels = tuple(compress(names, beyond[block]))
             message = f"{', '.join(channels)}: outside the range that the model was trained on"
         elif not overloaded[block]:
             channels, message = model.outputs, "the twin cannot follow these values; check their units"
