@@ -31,43 +31,49 @@ def _integrate(
 ) -> Floats:
     """Leapfrog steps; returns (samples, watched, displacement or velocity).
 
-    `state` holds, per node, the displacement, the velocity half a step earlier, the last acceleration and
+    `state` holds, per node, the displacement, the velocity half a step earlier, its extrapolation to now and
     Dahl's h. `loads_n` is (loads, samples, substeps), and `stiffness` each sample's factor on all springs.
     """
     step_s, spring, cubic, mass_damping, stiffness_damping, presliding = constants
-    position, velocity, acceleration, friction = state[0], state[1], state[2], state[3]
-    nodes = len(position) - 1
-    tension, present_velocity = np.zeros(nodes + 2), np.zeros(nodes + 1)
-    seen = np.empty((loads_n.shape[1], len(watched), 2))
+    nodes = state.shape[1] - 1
+    # Arrays made here are known not to overlap, so the loops over them are vectorised without checks.
+    position, velocity, present = state[0].copy(), state[1].copy(), state[2].copy()
+    friction, lightness = state[3].copy(), inverse_mass.copy()
+    tension, cubics, springs = np.zeros(nodes + 2), np.zeros(nodes), np.zeros(nodes)
+    for left, right in joints:
+        cubics[left:right] = cubic
+    dashpot, seen = spring * stiffness_damping, np.empty((loads_n.shape[1], len(watched), 2))
     for sample in range(loads_n.shape[1]):
+        for node in range(nodes):
+            springs[node] = stiffness[sample] * springs_n_per_m[node]
         for substep in range(loads_n.shape[2]):
-            for node in range(nodes + 1):
-                present_velocity[node] = velocity[node] + 0.5 * step_s * acceleration[node]
             for node in range(nodes):
-                rate = present_velocity[node + 1] - present_velocity[node]
-                elastic = stiffness[sample] * springs_n_per_m[node] * (position[node + 1] - position[node])
-                tension[node + 1] = elastic + spring * stiffness_damping * rate
-            for left, right in joints:
-                for node in range(left + 1, right + 1):
-                    tension[node] += cubic * (position[node] - position[node - 1]) ** 3
+                stretch, rate = position[node + 1] - position[node], present[node + 1] - present[node]
+                tension[node + 1] = (springs[node] + cubics[node] * stretch**2) * stretch + dashpot * rate
             if slip_n[sample] > 0:
                 for node in range(joints[damaged, 0] + 1, joints[damaged, 1] + 1):
                     travel = step_s * (velocity[node] - velocity[node - 1])
                     target = math.copysign(1.0, travel)
                     friction[node] = target + (friction[node] - target) * math.exp(-abs(travel) / presliding)
                     tension[node] += slip_n[sample] * friction[node]
-            for node in range(nodes + 1):
-                force = tension[node + 1] - tension[node]
-                acceleration[node] = force * inverse_mass[node] - mass_damping * present_velocity[node]
-            for load, node in enumerate(load_nodes):
-                acceleration[node] += loads_n[load, sample, substep] * inverse_mass[node]
             if substep == 0:
                 for column, node in enumerate(watched):
-                    seen[sample, column, 0] = position[node]
-                    seen[sample, column, 1] = velocity[node] + 0.5 * step_s * acceleration[node]
-            for node in range(nodes + 1):
-                velocity[node] += step_s * acceleration[node]
-                position[node] += step_s * velocity[node]
+                    seen[sample, column, 0], seen[sample, column, 1] = position[node], velocity[node]
+            for node in range(nodes):
+                force = tension[node + 2] - tension[node + 1]
+                kick = step_s * (force * lightness[node + 1] - mass_damping * present[node + 1])
+                velocity[node + 1] += kick
+                present[node + 1] = velocity[node + 1] + 0.5 * kick
+                position[node + 1] += step_s * velocity[node + 1]
+            for load, node in enumerate(load_nodes):
+                kick = step_s * loads_n[load, sample, substep] * lightness[node]
+                velocity[node] += kick
+                present[node] += 1.5 * kick
+                position[node] += step_s * kick
+            if substep == 0:
+                for column, node in enumerate(watched):
+                    seen[sample, column, 1] = 0.5 * (seen[sample, column, 1] + velocity[node])
+    state[0], state[1], state[2], state[3] = position, velocity, present, friction
     return seen
 
 
