@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from twin.models.dynamic.kernel import HARD_LIMIT, SIGN_SOFTNESS
-from twin.models.dynamic.network import SIGN, Network
+from twin.models.dynamic.network import SIGN, SIZE, Network
 
 
 def random_network(
-    seed, pairs=16, inputs=1, sensors=4, features=4, forces=2, hidden=(), exponents=(1, 2, 3, SIGN)
+    seed, pairs=16, inputs=1, sensors=4, features=4, forces=2, hidden=(), exponents=(1, 2, 3, SIGN, SIZE)
 ):
     random = np.random.default_rng(seed)
     poles = random.uniform(0.8, 0.97, pairs) * np.exp(1j * random.uniform(0.1, 3, pairs))
@@ -38,8 +38,8 @@ def random_network(
 def reference_run(network, state, inputs, measured):
     def basis(value, limit, exponent):
         value = np.clip(value, -HARD_LIMIT * limit, HARD_LIMIT * limit)
-        if exponent == SIGN:
-            return value / (abs(value) + SIGN_SOFTNESS)
+        if exponent in (SIGN, SIZE):
+            return value ** (1 + (exponent == SIZE)) / (abs(value) + SIGN_SOFTNESS)
         inside = np.clip(value, -limit, limit)
         return inside**exponent + exponent * inside ** max(exponent - 1, 0) * (value - inside)
 

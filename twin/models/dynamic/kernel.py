@@ -20,7 +20,7 @@ from twin.models.dynamic.lanes import (
 from twin.signals import Integers, Singles
 
 SIGN_SOFTNESS = 0.1
-"""The smooth sign of a feature s is s / (|s| + SIGN_SOFTNESS)."""
+"""The smooth sign of a feature s is s / (|s| + SIGN_SOFTNESS), and its smooth size s times that."""
 HARD_LIMIT = 4.0
 """Features saturate at this multiple of their limit, so the force is bounded whatever comes in."""
 DUST = 1e-15
@@ -106,12 +106,12 @@ def multiply(
 
 @inlined
 def expand(model: Packed, features: Singles, first: int, values: Singles, slopes: Singles) -> None:
-    """The basis table and its slopes: for each feature 1, its powers, then its smooth sign.
+    """The basis table and its slopes: for each feature 1, its powers, then its smooth size and sign.
 
     Beyond the feature's limit each power goes on as a straight line.
     """
     for i in range(model.features):
-        limit, row = get(model.limits, i), i * (model.degree + 2)
+        limit, row = get(model.limits, i), i * (model.degree + 3)
         feature = lesser(greater(get(features, first + i), -HARD_LIMIT * limit), HARD_LIMIT * limit)
         inside = lesser(greater(feature, -limit), limit)
         power = put(values, row, 1.0)
@@ -123,8 +123,10 @@ def expand(model: Packed, features: Singles, first: int, values: Singles, slopes
             continue
         softness = np.float32(SIGN_SOFTNESS)
         inverse = np.float32(1) / (greater(feature, np.float32(0) - feature) + softness)
-        put(values, row + model.degree + 1, feature * inverse)
-        put(slopes, row + model.degree + 1, inverse * inverse * softness)
+        sign = put(values, row + model.degree + 2, feature * inverse)
+        steepness = put(slopes, row + model.degree + 2, inverse * inverse * softness)
+        put(values, row + model.degree + 1, feature * sign)
+        put(slopes, row + model.degree + 1, sign + feature * steepness)
 
 
 @inlined

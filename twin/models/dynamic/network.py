@@ -22,8 +22,8 @@ from twin.models.dynamic.kernel import Packed, padded, work_array
 from twin.models.dynamic.lanes import WIDTH
 from twin.signals import Floats, Integers, Singles
 
-SIGN = -1
-"""In place of an exponent: the feature's smooth sign."""
+SIGN, SIZE = -1, -2
+"""In place of an exponent: the feature's smooth sign, or its smooth absolute value."""
 WEIGHTS = ("rotation", "drive", "feature_map", "readout", "coefficients")
 
 
@@ -110,7 +110,7 @@ class Network:
     @cached_property
     def packed(self) -> Packed:
         degree = int(self.terms[:, [2, 4]].max(initial=1))
-        rows = self.terms[:, [1, 3]] * (degree + 2) + self.terms[:, [2, 4]] % (degree + 2)
+        rows = self.terms[:, [1, 3]] * (degree + 3) + self.terms[:, [2, 4]] % (degree + 3)
         order = np.argsort(self.terms[:, 0], kind="stable")
         widths = np.array([len(self.feature_map), *map(len, self.layers)])
         layers = work_array(len(self.layers), widths.max() + 1, padded(widths.max()))
@@ -126,7 +126,7 @@ class Network:
             len(self.feature_map),
             len(self.readout),
             degree,
-            bool((self.terms == SIGN).any()),
+            bool((self.terms < 0).any()),
             self.rotation.astype(np.float32).ravel(),
             transposed(self.drive),
             transposed(self.feature_map),
@@ -142,7 +142,7 @@ class Network:
     def work_rows(self) -> int:
         """Rows enough for any work array of the kernels."""
         model = self.packed
-        needs = (self.feature_columns.stop, model.features * (model.degree + 2), model.outputs)
+        needs = (self.feature_columns.stop, model.features * (model.degree + 3), model.outputs)
         return max(padded(max(needs)) + WIDTH, 2 * (padded(max(model.widths)) + WIDTH))
 
     def run(self, state: Floats, inputs: Floats, measured: Floats, *, traced: bool = False) -> Run:

@@ -33,7 +33,7 @@ def _propagate(
     first_force = model.states + 1 + model.inputs
     first_error = first_force + model.forces
     first_feature = first_error + model.sensors
-    width, per_feature = first_feature + model.features, model.degree + 2
+    width, per_feature = first_feature + model.features, model.degree + 3
     flat_pushes, flat_jacobian = pushes.reshape(pushes.size), jacobian.reshape(jacobian.size)
     for k in range(len(trace)):
         row = trace[k]
