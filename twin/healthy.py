@@ -9,9 +9,9 @@ import numpy as np
 from twin.detect.sensors import IMPOSSIBLE_SIZE
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
+from twin.roles import Roles
 from twin.signals import Floats, Recording
 
-MOST_CHANNELS = 128
 MOST_BRIDGED_SHARE = 0.02
 
 
@@ -30,30 +30,6 @@ def _bridge_rare_holes(values: Floats) -> None:
     if 0 < missing.mean() < MOST_BRIDGED_SHARE:
         holes = np.flatnonzero(missing[2:-2]) + 2
         values[holes] = values[holes[:, None] + np.array([-2, -1, 1, 2])] @ np.array([-1, 4, 4, -1]) / 6
-
-
-def _roles(
-    first: Recording, inputs: Sequence[str], outputs: Sequence[str], structure: Structure | None
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    if structure:
-        for given, named, option in (
-            (inputs, structure.loads, "inputs"),
-            (outputs, structure.sensors, "outputs"),
-        ):
-            if given and {name.casefold() for name in given} != {name.casefold() for name in named}:
-                raise InputError(
-                    f"the structure file names the {option} ({', '.join(named)}); leave out --{option}"
-                )
-        return tuple(structure.loads), tuple(structure.sensors)
-    inputs = tuple(map(first.name_of, inputs))
-    outputs = tuple(map(first.name_of, outputs)) or tuple(
-        name for name in first.channels if name not in inputs and name not in first.auxiliary
-    )
-    if not outputs:
-        raise InputError(f"{first.source}: no channel is left as an output")
-    if repeated := [name for name in inputs + outputs if (inputs + outputs).count(name) > 1]:
-        raise InputError(f"{repeated[0]} is named twice among the inputs and outputs")
-    return inputs, outputs
 
 
 def _common_rate(recordings: Sequence[Recording], rate_hz: float | None) -> float:
@@ -80,6 +56,9 @@ class Healthy:
     """Each recording as (samples, inputs then outputs)."""
     mean: Floats
     deviation: Floats
+    conditions: tuple[str, ...]
+    surroundings: list[Floats]
+    """Each recording's conditions as (samples, conditions), with NaN where there is no value."""
 
     @classmethod
     def gather(
@@ -89,24 +68,25 @@ class Healthy:
         outputs: Sequence[str],
         structure: Structure | None,
         rate_hz: float | None,
+        conditions: Sequence[str] = (),
     ) -> "Healthy":
         if not recordings or not all(map(len, recordings)):
             raise InputError("too little data: a fit needs recordings with samples in them")
         rate_hz = _common_rate(recordings, rate_hz)
-        inputs, outputs = _roles(recordings[0], inputs, outputs, structure)
-        names, units, tables = inputs + outputs, structure.units if structure else {}, []
-        if len(names) > MOST_CHANNELS:
-            raise InputError(
-                f"{len(names)} channels exceed the limit of {MOST_CHANNELS}; choose some with --outputs"
-            )
+        inputs, outputs, conditions = Roles.of(recordings[0], inputs, outputs, conditions, structure)
+        names, units, tables, surroundings = inputs + outputs, structure.units if structure else {}, [], []
         for recording in recordings:
-            selected = recording.select(names, units)
+            selected = recording.select(names + conditions, units)
             units = dict(selected.units) | units
             tables.append(selected.matrix(names))
-            for column, values in enumerate(tables[-1].T):
+            surroundings.append(selected.matrix(conditions))
+            for column, values in enumerate([*tables[-1].T, *surroundings[-1].T]):
                 _blank_markers(values)
                 if column < len(inputs):
                     _bridge_rare_holes(values)
+        for column, name in enumerate(conditions):
+            if all(np.isnan(table[:, column]).all() for table in surroundings):
+                raise InputError(f"the condition {name} has no value in any recording")
         mean, deviation = np.empty((2, len(names)))
         for column, name in enumerate(names):
             values = np.concatenate([table[:, column] for table in tables])
@@ -120,4 +100,4 @@ class Healthy:
                     f"{name} is constant; leave it out by naming the others with --inputs and --outputs"
                 )
             mean[column], deviation[column] = values.mean(), values.std() or 1.0
-        return cls(inputs, outputs, units, rate_hz, tables, mean, deviation)
+        return cls(inputs, outputs, units, rate_hz, tables, mean, deviation, conditions, surroundings)
