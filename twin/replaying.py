@@ -132,13 +132,16 @@ def _in_words(interval: dict[str, float]) -> str:
 
 
 def replay(
-    model: Model, recordings: Iterable[Recording | Iterable[Recording]], *listeners: Callable[[Report], None]
+    model: Model,
+    recordings: Iterable[Recording | Iterable[Recording]],
+    *listeners: Callable[[Report], None],
+    monitor: Monitor | None = None,
 ) -> Outcome:
     """Monitor the recordings, each whole or in pieces, joined end to end. Each listener gets every Report.
 
     Where one does not carry on the motion of the last, the twin starts again and the evidence stays.
     """
-    monitor, outcome, names, index = Monitor(model), Outcome("", model.rate_hz), [], 0
+    monitor, outcome, names, index = monitor or Monitor(model), Outcome("", model.rate_hz), [], 0
     fleet = model.twin if isinstance(model.twin, FleetTwin) else None
     for recording in recordings:
         first, missing = index, Counter[str]()
