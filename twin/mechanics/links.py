@@ -33,8 +33,7 @@ def stretches(structure: Structure, region: Region, motions: Floats) -> Floats:
     if structure.shapes is not None:
         local = structure.shapes[dofs]
         return local.T @ _principal(_departure(structure, dofs), local @ motions, region.name)
-    pairs = None if layout.mesh and len(dofs) > 2 else _springs(structure, region)
-    if pairs is None:
+    if (pairs := _springs(structure, region)) is None:
         if not layout.mesh and len(structure.regions) > 1 and not layout.rotations[dofs].any():
             warnings.warn(
                 f"without a `mesh`, region {region.name!r} is taken for a set of springs; "
@@ -42,8 +41,7 @@ def stretches(structure: Structure, region: Region, motions: Floats) -> Floats:
                 DataWarning,
                 stacklevel=2,
             )
-        forces = _own_stiffness(structure, region) if layout.mesh else _spring_stiffness(structure, dofs)
-        links = _principal(forces, motions[dofs], region.name)
+        links = _principal(_stiffness(structure, region), motions[dofs], region.name)
         patterns = np.zeros((matrices.size, links.shape[1]))
         patterns[dofs] = links
         return patterns
@@ -53,12 +51,30 @@ def stretches(structure: Structure, region: Region, motions: Floats) -> Floats:
     return matrices.unit_vectors(second) - matrices.unit_vectors(first)
 
 
+def link_stiffness_n_per_m(structure: Structure, region: Region, patterns: Floats, motions: Floats) -> Floats:
+    """Of each link that `stretches` gave; 0 where the matrices do not tell it from what surrounds it."""
+    if structure.shapes is not None:
+        return np.zeros(patterns.shape[1])
+    if (pairs := _springs(structure, region)) is None:
+        local = motions[region.dofs]
+        energy = np.sum(local * _stiffness(structure, region)(local))
+        return np.full(patterns.shape[1], energy / np.sum((patterns.T @ motions) ** 2))
+    couplings = [structure.matrices.stiffness[region.dofs[a], region.dofs[b]] for a, b in pairs]
+    return np.abs(couplings) if pairs else np.zeros(patterns.shape[1])
+
+
+def _stiffness(structure: Structure, region: Region) -> _Forces:
+    if structure.layout.mesh:
+        return _own_stiffness(structure, region)
+    return _spring_stiffness(structure, region.dofs)
+
+
 def _springs(structure: Structure, region: Region) -> list[tuple[int, int]] | None:
     """The pairs of a lumped region's DOFs that links join; None for any other region."""
     dofs = region.dofs
     graph, directions = structure.matrices.couplings[dofs][:, dofs], structure.layout.directions[dofs]
     first, second = sparse.triu(graph, 1).nonzero()
-    if len(set(directions)) > 1:
+    if len(set(directions)) > 1 or (structure.layout.mesh and len(dofs) > 2):
         return None
     if len(dofs) == 1 or 0 < len(first) <= MOST_LINKS:
         return list(zip(first, second, strict=True))
