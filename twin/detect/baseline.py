@@ -109,6 +109,8 @@ class Calibration:
     highest_score: float
     strongest: Floats
     """For each judged block, the score feature that wanders most over the baseline."""
+    scores: Table
+    """The judged blocks' score features."""
 
 
 def calibrate(
@@ -157,4 +159,4 @@ def calibrate(
     highest_score = np.nanmax(rule.judge(rule.start(), judged, joined, np.arange(len(judged)))[1].score)
     unexplained = scores.features - scores.regressors @ np.linalg.lstsq(scores.regressors, scores.features)[0]
     wandering = np.abs(np.cumsum(unexplained, axis=0)).max(axis=0)
-    return Calibration(observer, rule, float(highest_score), unexplained[:, np.argmax(wandering)])
+    return Calibration(observer, rule, float(highest_score), unexplained[:, np.argmax(wandering)], scores)

@@ -14,7 +14,7 @@ SHORTEST_FRAME = 16
 MOST_CELLS = 2048
 
 
-def _samples(spans: Floats, frame_samples: int) -> tuple[Floats, Floats, Floats]:
+def domain_samples(spans: Floats, frame_samples: int) -> tuple[Floats, Floats, Floats]:
     """From (spans, samples, outputs): sizes, the PSD, and STFT powers, each as (spans, cells, values)."""
     count, length, outputs = spans.shape
     series = np.ascontiguousarray(spans.swapaxes(1, 2), np.float32)
@@ -38,7 +38,7 @@ class Spectral:
         frame_samples = min(block_samples, max(SHORTEST_FRAME, spans.shape[1] // FRAMES_PER_SPAN))
         while frame_samples > SHORTEST_FRAME and frame_samples // 2 * spans.shape[2] > MOST_CELLS:
             frame_samples //= 2
-        sizes, density, cells = _samples(spans, frame_samples)
+        sizes, density, cells = domain_samples(spans, frame_samples)
         mean_power = density.mean(axis=0) + np.float32(1e-30)
         references = (
             Reference.of(np.concatenate(values, axis=1), values.shape[2], most)
@@ -51,6 +51,6 @@ class Spectral:
 
     def compare(self, spans: Floats) -> list[Floats]:
         """For each of DOMAINS, normal scores as (KS then CvM, spans, cells)."""
-        sizes, density, cells = _samples(spans, self.frame_samples)
+        sizes, density, cells = domain_samples(spans, self.frame_samples)
         samples = (sizes, density / self.mean_power, cells)
         return [reference.compare(values) for reference, values in zip(self.references, samples, strict=True)]
