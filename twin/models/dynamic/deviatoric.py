@@ -65,7 +65,7 @@ class Interface:
         return cls(inside, outside, [Probe(int(inside[i]), order) for i, order in entries], coupling)
 
 
-def _joined_system(
+def joined_system(
     discretisation: Discretisation, main: Network, interface: Interface
 ) -> tuple[Sampled, Ports]:
     """The ideal modes beside the regions'. Inputs are the main network's; the rest is in SI units."""
@@ -135,16 +135,8 @@ def _has_interface(discretisation: Discretisation) -> bool:
     )
 
 
-def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segment]) -> Ideal | None:
-    structure = discretisation.structure
-    if not _has_interface(discretisation):
-        return read_directly(discretisation, main) if structure.virtual else None
-    interface = Interface.of(structure)
-    system, ports = _joined_system(discretisation, main, interface)
-    network = assemble(system, ports, sensors=0)
-    motion = _boundary_motion(network, main, segments)
-    # x obeys the equations outside the regions, so with y = x - z their residual is Q - coupling z.
-    unbalanced_n = motion @ interface.coupling.T
+def with_force(system: Sampled, ports: Ports, motion: Floats, unbalanced_n: Floats) -> tuple[Network, Floats]:
+    """The joined system with Q trained on these samples, and Q's linear terms in N per unit of a feature."""
     feature_units, force_units_n = motion.std(axis=0) + 1e-30, unbalanced_n.std(axis=0) + 1e-30
     response_units = np.ones(len(system.readout))
     response_units[ports.features] = feature_units
@@ -159,6 +151,19 @@ def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segm
         coefficients=slopes.ravel(),
         layers=layers,
     )
+    return network, slopes * force_units_n[:, None] / feature_units
+
+
+def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segment]) -> Ideal | None:
+    structure = discretisation.structure
+    if not _has_interface(discretisation):
+        return read_directly(discretisation, main) if structure.virtual else None
+    interface = Interface.of(structure)
+    system, ports = joined_system(discretisation, main, interface)
+    network = assemble(system, ports, sensors=0)
+    motion = _boundary_motion(network, main, segments)
+    # x obeys the equations outside the regions, so with y = x - z their residual is Q - coupling z.
+    network, slopes = with_force(system, ports, motion, motion @ interface.coupling.T)
     measures = np.array(
         [
             [
@@ -170,12 +175,6 @@ def fit_ideal(discretisation: Discretisation, main: Network, segments: list[Segm
         float,
     )
     shares = measures / np.maximum(np.count_nonzero(measures, axis=1, keepdims=True), 1)
-    sensing = (
-        slopes
-        * force_units_n[:, None]
-        / feature_units
-        @ shares
-        * discretisation.response_units[: len(structure.sensors)]
-    )
+    sensing = slopes @ shares * discretisation.response_units[: len(structure.sensors)]
     forces = tuple(f"deviatoric force {structure.layout.name(dof)}" for dof in interface.outside)
     return Ideal(network, 2 * discretisation.kept, tuple(structure.virtual), forces, sensing)
