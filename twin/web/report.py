@@ -28,7 +28,7 @@ class HtmlReport:
         """The recording followed last has ended: show its notes."""
         self._playbacks[-1].notes = outcome.notes
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, backtest: object = None) -> None:
         flown = FlightSum()
         for playback in self._playbacks:
             flown = playback.summed(flown)
@@ -36,6 +36,7 @@ class HtmlReport:
             "title": self._title,
             "summary": self._model.summary.lines(),
             "fatigue": None if self._model.wear_key is None else flown.fatigue,
+            "backtest": backtest,
             "recordings": [playback.result() for playback in self._playbacks],
         }
         with replacing(path) as file:

@@ -1,11 +1,14 @@
 // A report: the fit's summary and a player for each recording, from the data inside the page.
 
+import { backtestCards } from "twin/backtest.js";
 import { card, el } from "twin/dom.js";
 import { damageWithInterval } from "twin/fatigue.js";
 import { badge, duration, score } from "twin/format.js";
 import { createPlayer } from "twin/player.js";
 
-const { title, summary, fatigue, recordings } = JSON.parse(document.querySelector("#data").textContent);
+const { title, summary, fatigue, backtest, recordings } = JSON.parse(
+  document.querySelector("#data").textContent,
+);
 const place = el("div");
 let life;
 
@@ -37,6 +40,7 @@ document
   .querySelector("main")
   .append(
     el("div.title", el("h1", title), el("span.quiet", fatigue ? "flight report" : "report")),
+    ...(backtest ? backtestCards(backtest) : []),
     ...(fatigue ? [listed, place, twin] : [twin, listed, place]),
   );
 if (recordings.length)
