@@ -1,5 +1,5 @@
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -20,44 +20,40 @@ from twin.cli._shared import (
 
 if TYPE_CHECKING:
     from twin.findings import Report
+    from twin.models import Model
+    from twin.monitor import Monitor
+    from twin.replaying import Outcome
+    from twin.sources.source import Source
+    from twin.web.report import HtmlReport
+
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Recordings: {SOURCES_HELP}")]
+Join = Annotated[bool, typer.Option("--join", help="Treat the files as one recording, end to end.")]
+FailOnAlarm = Annotated[bool, typer.Option("--fail-on-alarm", help="Exit with status 1 after any alarm.")]
+InfluxUrl = Annotated[str | None, typer.Option(metavar="URL", help="Also write the results to InfluxDB.")]
+Bucket = Annotated[str, typer.Option(help="The InfluxDB bucket or database.")]
 
 
 def _progress(tell: Callable[[str], None], rate_hz: float) -> Callable[["Report"], None]:
     return lambda report: tell(f"Replaying: {report.ends.max(initial=0) / rate_hz:.0f} s")
 
 
-def command(
-    model_file: ModelArgument,
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Recordings: {SOURCES_HELP}")],
-    join: Annotated[
-        bool, typer.Option("--join", help="Treat the files as one recording, end to end.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line for each recording.")] = False,
-    fail_on_alarm: Annotated[
-        bool, typer.Option("--fail-on-alarm", help="Exit with status 1 after any alarm.")
-    ] = False,
-    report: ReportOption = None,
-    influxdb: Annotated[
-        str | None, typer.Option(metavar="URL", help="Also write the results to InfluxDB.")
-    ] = None,
-    bucket: Annotated[str, typer.Option(help="The InfluxDB bucket or database.")] = "twin",
-    channels: Channels = None,
-    start: From = None,
-    end: To = None,
-) -> None:
-    """Run the monitor over recordings."""
+def replayed(
+    model: "Model",
+    sources: list["Source"],
+    monitor: Callable[[], "Monitor"],
+    *,
+    join: bool,
+    channels: Path | None,
+    page: "HtmlReport | None",
+    influxdb: str | None,
+    bucket: str,
+) -> Iterator["Outcome"]:
+    """An outcome for each recording, or one for them all; each from a new `monitor`."""
     from twin.channel_table import read_channel_table
-    from twin.models import load
     from twin.replaying import replay
-    from twin.sources.source import nothing_within, sources_of
+    from twin.sources.source import nothing_within
 
-    sources = sources_of(files, start, end)
-    check_targets([report], [model_file, channels, *(source.path for source in sources)])
-    model, table, page, outcomes = load(model_file), read_channel_table(channels), None, []
-    if report:
-        from twin.web.report import HtmlReport
-
-        page = HtmlReport(model, title=model_file.name)
+    table, outcome = read_channel_table(channels), None
     for group in [sources] if join else [[source] for source in sources]:
         with showing_progress() as tell, ExitStack() as stack:
             tell(f"Reading {group[0].name}")
@@ -82,12 +78,55 @@ def command(
                     seconds=sum(len(piece) / (piece.rate_hz or model.rate_hz) for piece in pieces),
                 )
                 listeners.append(stack.enter_context(writer))
-            outcomes.append(outcome := replay(model, chain([chain([first], rest)], recordings), *listeners))
+            whole = chain([chain([first], rest)], recordings)
+            outcome = replay(model, whole, *listeners, monitor=monitor())
         if page:
             page.conclude(outcome)
-        print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
-    if not outcomes:
+        yield outcome
+    if outcome is None:
         raise nothing_within(sources)
+
+
+def page_for(model: "Model", title: str) -> "HtmlReport":
+    from twin.web.report import HtmlReport
+
+    return HtmlReport(model, title)
+
+
+def command(
+    model_file: ModelArgument,
+    files: Files,
+    join: Join = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line for each recording.")] = False,
+    fail_on_alarm: FailOnAlarm = False,
+    report: ReportOption = None,
+    influxdb: InfluxUrl = None,
+    bucket: Bucket = "twin",
+    channels: Channels = None,
+    start: From = None,
+    end: To = None,
+) -> None:
+    """Run the monitor over recordings."""
+    from twin.models import load
+    from twin.monitor import Monitor
+    from twin.sources.source import sources_of
+
+    sources = sources_of(files, start, end)
+    check_targets([report], [model_file, channels, *(source.path for source in sources)])
+    model, alarmed = load(model_file), False
+    page = page_for(model, model_file.name) if report else None
+    for outcome in replayed(
+        model,
+        sources,
+        lambda: Monitor(model),
+        join=join,
+        channels=channels,
+        page=page,
+        influxdb=influxdb,
+        bucket=bucket,
+    ):
+        alarmed |= bool(outcome.alarms)
+        print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
     if page and report:
         page.write(report)
-    raise typer.Exit(fail_on_alarm and any(outcome.alarms for outcome in outcomes))
+    raise typer.Exit(fail_on_alarm and alarmed)
