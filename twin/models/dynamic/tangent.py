@@ -3,6 +3,8 @@
 The fit, the estimate of the initial state and the score tests all use it. The lanes run over directions.
 """
 
+from copy import copy
+
 import numpy as np
 
 from twin.jit import compiled
@@ -90,6 +92,12 @@ class Tangent:
         flat_targets = (group * network.work_rows + targets[weight]) * WIDTH + lane
         self._places = np.column_stack([flat_targets, sources[weight]]).astype(np.uint32)
         self._sizes = directions[weight, direction].astype(np.float32)
+
+    def along(self, network: Network) -> "Tangent":
+        """The same directions, at other weights."""
+        other = copy(self)
+        other._network = network
+        return other
 
     def at_rest(self, *, initial_state: bool = False) -> Singles:
         """The state's derivatives before the first sample, as (states, directions).
