@@ -1,0 +1,1 @@
+"""A twin of slow plant signals, such as temperatures, flows and rms trends."""

@@ -1,0 +1,41 @@
+"""Tells the slow signals of a plant from the vibration of a structure."""
+
+import numpy as np
+from scipy import signal
+
+from twin.signals import Floats
+
+FASTEST_HZ = 10.0
+"""Faster data is always taken for vibration."""
+SLOWEST_VIBRATION_HZ = 0.2
+"""No structure is sampled more slowly than this, so that a cycle there is the plant's or the day's."""
+LONGEST_PERIOD_S = 50.0
+PLAIN_SWING, SHARED_SWING, CENTRED_SWING = 0.7, 0.45, 0.1
+"""How far below zero the autocorrelation must go: in any channel, in half of them, or in one that has no
+level to speak of. A plant's aliased or switching channels stay short of these."""
+STANDARD_ERRORS = 3.5
+FEWEST_SAMPLES, MOST_SAMPLES = 16, 1 << 16
+
+
+def swing(values: Floats, rate_hz: float) -> float:
+    """The depth of the autocorrelation's lowest trough, or 0 if chance could explain it."""
+    values = values[~np.isnan(values)][:MOST_SAMPLES]
+    if len(values) < FEWEST_SAMPLES:
+        return 0.0
+    values = signal.detrend(values)
+    lags = min(round(LONGEST_PERIOD_S / 2 * rate_hz), len(values) // 4)
+    correlation = signal.correlate(values, values)[len(values) :][:lags] / (values @ values + 1e-300)
+    # Bartlett's error, from the lags before the correlation first turns negative.
+    memory = 1 + 2 * np.sum(correlation[: np.argmax(correlation < 0)] ** 2)
+    depth = -float(correlation.min())
+    return depth if depth > min(SHARED_SWING, STANDARD_ERRORS * np.sqrt(memory / len(values))) else 0.0
+
+
+def is_slow(tables: list[Floats], rate_hz: float) -> bool:
+    if not SLOWEST_VIBRATION_HZ <= rate_hz <= FASTEST_HZ:
+        return rate_hz < SLOWEST_VIBRATION_HZ
+    joined = np.vstack(tables)
+    swings = np.array([swing(values, rate_hz) for values in joined.T])
+    centred = np.abs(np.nanmean(joined, axis=0)) < np.nanstd(joined, axis=0) / 4
+    rings = swings > np.where(centred, CENTRED_SWING, PLAIN_SWING)
+    return not (rings.any() or np.mean(swings > SHARED_SWING) >= 0.5)
