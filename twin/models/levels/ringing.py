@@ -37,5 +37,7 @@ def is_slow(tables: list[Floats], rate_hz: float) -> bool:
     joined = np.vstack(tables)
     swings = np.array([swing(values, rate_hz) for values in joined.T])
     centred = np.abs(np.nanmean(joined, axis=0)) < np.nanstd(joined, axis=0) / 4
-    rings = swings > np.where(centred, CENTRED_SWING, PLAIN_SWING)
+    # One gauge that happens to read zero, among many levels, needs as much as half of them do.
+    least = CENTRED_SWING if centred.mean() > 0.25 else SHARED_SWING
+    rings = swings > np.where(centred, least, PLAIN_SWING)
     return not (rings.any() or np.mean(swings > SHARED_SWING) >= 0.5)

@@ -76,7 +76,7 @@ class Wander:
             for window in windows
         ]
         levels = [_power(window_means(joined, window)) for window in windows]
-        # Allan's variance falls in proportion to the window for a steady series, and rises for a drifting one.
+        # Allan's variance falls with the window for a steady series, and rises for a drifting one.
         spans = [samples // parts for parts in (16, 8, 4)]
         means = [window_means(joined, span) for span in spans]
         halves = [_power(mean[span:] - mean[:-span]) / 2 for span, mean in zip(spans, means, strict=True)]
