@@ -72,9 +72,14 @@ def errors_of(
         return Errors(covariance + floor * np.eye(len(covariance)), sum(counts))
 
 
+def head_of(segment: Segment) -> Segment:
+    """The samples that give its starting state."""
+    return segment.piece(0, min(START_SAMPLES, len(segment.inputs) // 2))
+
+
 def starts_of(network: Network, segments: Sequence[Segment]) -> list[Floats]:
     """Each segment's starting state."""
-    heads = [segment.piece(0, min(START_SAMPLES, len(segment.inputs) // 2)) for segment in segments]
+    heads = list(map(head_of, segments))
     whitening: Floats = 10 * np.eye(network.packed.sensors)
     starts: list[Floats] = [settled_state(network, whitening, head) for head in heads[:4]]
     errors = errors_of(network, heads[:4], starts)
@@ -92,7 +97,7 @@ def held_out_errors(network: Network, segments: Sequence[Segment]) -> Errors:
         return Errors(np.full((network.packed.sensors,) * 2, np.inf), 0)
 
 
-class _Normal(NamedTuple):
+class Normal(NamedTuple):
     """One segment's normal equations, with its starting state eliminated."""
 
     information: Floats
@@ -100,11 +105,13 @@ class _Normal(NamedTuple):
     start_change: Floats
     start_slopes: Floats
     """The best starting state moves by start_change - start_slopes @ step."""
+    power: float
+    """Of the whitened residual, from that state."""
 
 
-def _linearise(
+def linearise(
     network: Network, tangent: Tangent, whitening: Floats, segment: Segment, start: Floats
-) -> _Normal:
+) -> Normal:
     trace, seen = network.run(start, *segment, traced=True).trace, segment.seen
     residual = trace[:, network.error_columns] @ whitening.T.astype(np.float32)
     derivatives = tangent.at_rest(initial_state=True)
@@ -123,9 +130,10 @@ def _linearise(
     own = own + np.diag(PRIOR_DEVIATION**-2 + 1e-5 * np.diag(own))
     solved = np.linalg.solve(own, np.column_stack([gradient[count:] - start / PRIOR_DEVIATION**2, shared]))
     change, slopes = solved[:, 0], solved[:, 1:]
-    return _Normal(
-        information[:count, :count] - shared.T @ slopes, gradient[:count] - shared.T @ change, change, slopes
-    )
+    with np.errstate(all="ignore"):
+        power = max(float(np.sum(residual**2) - gradient[count:] @ change), 0.0) / residual.size
+    information, gradient = information[:count, :count] - shared.T @ slopes, gradient[:count] - shared.T @ change
+    return Normal(information, gradient, change, slopes, power)
 
 
 def _slowest_pole(network: Network) -> float:
@@ -163,7 +171,7 @@ def refine(
         tangent = Tangent(network, directions, whitening)
         information, gradient, responses = belief.copy(), -belief @ moved, []
         for normal in in_parallel(
-            lambda i: _linearise(network, tangent, whitening, segments[i], starts[i]),  # noqa: B023
+            lambda i: linearise(network, tangent, whitening, segments[i], starts[i]),  # noqa: B023
             range(len(segments)),
         ):
             information += normal.information

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.signals import Floats, Mask, Singles
+from twin.signals import Floats, Integers, Mask, Singles
 from twin.signals.frame import BREAK_SAMPLES
 
 LONGEST_SEGMENT = 8192
@@ -57,30 +57,39 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
     return [(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
 
 
-def cut_segments(wholes: Sequence[Segment], shortest: int) -> list[Segment]:
-    """Unbroken pieces of like length; at least ten where the data allows, so that some can be held out."""
+def cuts(wholes: Sequence[Segment], shortest: int) -> list[tuple[int, int, int]]:
+    """Unbroken pieces of like length, as (which whole, start, stop); at least ten where the data allows, so
+    that some can be held out."""
     unbroken = []
-    for whole in wholes:
+    for number, whole in enumerate(wholes):
         usable = ~whole.blind
         for start, stop in runs(~whole.seen):
             usable[start:stop] &= stop - start <= LONGEST_HOLE
-        unbroken += [whole.piece(start, stop) for start, stop in runs(usable) if stop - start >= shortest]
-    length = np.clip(sample_count(unbroken) // 10, shortest, LONGEST_SEGMENT)
-    segments = []
-    for run in unbroken:
-        edges = np.linspace(0, len(run.inputs), max(1, len(run.inputs) // length) + 1).astype(int)
-        segments += [run.piece(start, stop) for start, stop in pairwise(edges)]
-    return segments
+        unbroken += [(number, start, stop) for start, stop in runs(usable) if stop - start >= shortest]
+    length = np.clip(sum(stop - start for _, start, stop in unbroken) // 10, shortest, LONGEST_SEGMENT)
+    pieces = []
+    for number, start, stop in unbroken:
+        edges = start + np.linspace(0, stop - start, max(1, (stop - start) // length) + 1).astype(int)
+        pieces += [(number, int(first), int(last)) for first, last in pairwise(edges)]
+    return pieces
+
+
+def cut_segments(wholes: Sequence[Segment], shortest: int) -> list[Segment]:
+    return [wholes[number].piece(start, stop) for number, start, stop in cuts(wholes, shortest)]
 
 
 def sample_count(segments: Sequence[Segment]) -> int:
     return sum(len(segment.inputs) for segment in segments)
 
 
-def thinned(segments: Sequence[Segment], samples: int) -> list[Segment]:
-    """Evenly spread segments with about so many samples in all."""
+def evenly(segments: Sequence[Segment], samples: int) -> Integers:
+    """The numbers of evenly spread segments with about so many samples in all."""
     count = int(np.clip(round(len(segments) * samples / sample_count(segments)), 1, len(segments)))
-    return [segments[int((i + 0.5) * len(segments) / count)] for i in range(count)]
+    return ((np.arange(count) + 0.5) * len(segments) / count).astype(int)
+
+
+def thinned(segments: Sequence[Segment], samples: int) -> list[Segment]:
+    return [segments[i] for i in evenly(segments, samples)]
 
 
 def hold_out(segments: Sequence[Segment]) -> tuple[list[Segment], list[Segment]]:

@@ -1,0 +1,165 @@
+"""Follows a Variation's tracked coordinates: a Kalman filter on the slope of the twin's likelihood.
+
+The coordinates stand still for an interval, whose residual then says how to move them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twin.jit import compiled
+from twin.models.dynamic.variation import Variation
+from twin.signals import Floats, Mask
+
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 64, 2048
+DRIFT_SAMPLES = 4096
+# In half widths of the resonances, within which the response is linear in the coordinates.
+STEADY, FOUND, JUMP, LONGEST_STEP, PRECISE = 0.05, 0.3, 0.08, 0.7, 0.008
+JUMP_DEVIATIONS = 6.0
+CALM_SAMPLES = 16_384
+"""A second jump within so many is not looked into: damage must not keep the twin searching."""
+
+
+@compiled()
+def _gather(
+    errors: Floats, whitening: Floats, slopes: Floats, jumps: Floats, sums: Floats
+) -> int:
+    """Adds to `sums`, and returns the first sample by which a coordinate has plainly jumped, if any.
+
+    Its rows are the information matrix, the gradient, the gradient's squares, and the residual's.
+    """
+    count, first = slopes.shape[2], len(errors)
+    for k in range(len(errors)):
+        for o in range(len(whitening)):
+            residual = 0.0
+            for s in range(errors.shape[1]):
+                residual += whitening[o, s] * errors[k, s]
+            sums[count + 2] += residual**2
+            for i in range(count):
+                pull = residual * slopes[k, o, i]
+                sums[count, i] += pull
+                sums[count + 1, i] += pull**2
+                for j in range(count):
+                    sums[i, j] += slopes[k, o, i] * slopes[k, o, j]
+        for i in range(count):
+            gradient = abs(sums[count, i])
+            if gradient > jumps[i] * sums[i, i] and gradient**2 > JUMP_DEVIATIONS**2 * sums[count + 1, i]:
+                first = min(first, k)
+    return first
+
+
+@dataclass(frozen=True)
+class Tuning:
+    coordinates: Floats
+    offsets: Floats
+    """Of the tracked coordinates, from where the conditions would put them."""
+    drift: Floats
+    """Per sample."""
+    covariance: Floats
+    sums: Floats
+    pinned: Mask
+    """Held at their limits."""
+    gathered: int = 0
+    interval: int = SHORTEST_INTERVAL
+    age: int = 0
+    """Samples since the search began."""
+    calm: int = CALM_SAMPLES
+    jumped: bool = False
+    trusted: bool = False
+
+    @classmethod
+    def start(cls, variation: Variation) -> "Tuning":
+        count = len(variation.names)
+        rest, sums = np.zeros(count), np.zeros((count + 3, count))
+        return cls(np.zeros(len(variation.slopes)), rest, rest, np.eye(count), sums, rest > 0)
+
+    def searching(self, variation: Variation, conditions: Floats) -> "Tuning":
+        """After a break, which may have lasted any time."""
+        fresh = replace(self.start(variation), calm=self.calm)
+        return fresh._placed(variation, conditions, self.offsets, self._prior(variation, conditions))
+
+    @staticmethod
+    def _prior(variation: Variation, conditions: Floats) -> Floats:
+        return np.diag(variation.spreads_under(conditions[None])[0] ** 2)
+
+    def _placed(self, variation: Variation, conditions: Floats, offsets: Floats, covariance: Floats) -> "Tuning":
+        limits = variation.limits * variation.spreads_under(conditions[None])[0]
+        pinned, offsets = np.abs(offsets) >= limits, np.clip(offsets, -limits, limits)
+        found = (np.diag(covariance) * variation.bandwidths**2).max() < FOUND**2
+        # Under conditions never seen, only a change beyond all that the baseline held is judged.
+        familiar = not variation.ramps.unseen(conditions).any()
+        return replace(
+            self,
+            coordinates=variation.coordinates(conditions, offsets),
+            offsets=offsets,
+            covariance=covariance,
+            pinned=pinned,
+            trusted=bool((found or self.age >= variation.patience_samples) and (familiar or pinned.any())),
+        )
+
+    def refitted(self, variation: Variation, conditions: Floats, information: Floats, gradient: Floats) -> "Tuning":
+        """From all the samples since the search began."""
+        belief = np.linalg.inv(self._prior(variation, conditions))
+        covariance = np.linalg.inv(information + belief)
+        step = _bounded(covariance @ (gradient - belief @ self.offsets), variation)
+        return self._placed(variation, conditions, self.offsets + step, covariance + np.diag(step**2) / 16)
+
+    def gather(
+        self, variation: Variation, errors: Floats, whitening: Floats, slopes: Floats
+    ) -> tuple["Tuning", int]:
+        """Also gives how many of these samples, from the first, can be judged."""
+        sums, watching = self.sums.copy(), self.trusted and self.calm >= CALM_SAMPLES
+        jumps = np.where(self.pinned | (not watching), np.inf, JUMP / variation.bandwidths)
+        steady = _gather(errors, whitening, slopes, jumps, sums)
+        after = replace(
+            self, sums=sums, gathered=self.gathered + len(errors), jumped=self.jumped or steady < len(errors)
+        )
+        return after, steady if self.trusted and not self.jumped else 0
+
+    def updated(self, variation: Variation, conditions: Floats, sensors: int) -> tuple["Tuning", Floats]:
+        """At the end of an interval. Also gives the correction, by which the past is now thought different."""
+        count, sizes = len(self.offsets), variation.bandwidths
+        power = self.sums[-1, 0] / (self.gathered * sensors) + 1e-30
+        information = self.sums[:count] / power
+        covariance = np.linalg.inv(np.linalg.inv(self.covariance) + information)
+        step = _bounded(covariance @ self.sums[count] / power, variation)
+        precision = (np.diag(information) / sizes**2).min()
+        # Only where one interval tells more than all before can a trend be told from noise.
+        quick = self.trusted and precision > STEADY**-2 and np.abs(step * sizes).max() < JUMP
+        drift = (self.drift + step / DRIFT_SAMPLES) * ~self.pinned * quick
+        # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
+        covariance += np.diag(np.maximum((STEADY / sizes) ** 2 - np.diag(covariance), step**2 / 4))
+        interval = self.interval * (2 if precision < PRECISE**-2 / 2 or self.interval < 512 else 1)
+        after = replace(
+            self,
+            drift=drift,
+            sums=0 * self.sums,
+            gathered=0,
+            interval=min(interval, LONGEST_INTERVAL) if precision < PRECISE**-2 * 4 else 512,
+            age=self.age + self.gathered,
+            calm=min(self.calm + self.gathered, CALM_SAMPLES),
+        )
+        offsets = self.offsets + step
+        after = after._placed(variation, conditions, offsets + drift * after.interval, covariance)
+        return after, np.where(after.pinned, after.offsets - self.offsets, step)
+
+
+def _bounded(step: Floats, variation: Variation) -> Floats:
+    longest = LONGEST_STEP / variation.bandwidths
+    return np.clip(np.nan_to_num(step), -longest, longest)
+
+
+@dataclass(frozen=True)
+class Held:
+    """The last value of each measured condition, and its age in samples."""
+
+    values: Floats
+    ages: Floats
+
+    def advance(self, table: Floats, longest_samples: float) -> tuple["Held", Floats]:
+        """Also gives the value that stands at each sample: NaN before the first, and once it is stale."""
+        places = np.arange(len(table))[:, None]
+        last = np.maximum.accumulate(np.where(np.isnan(table), -1 - self.ages, places), axis=0)
+        values = np.where(last < 0, self.values, np.take_along_axis(table, np.maximum(last, 0).astype(int), 0))
+        ages = places - last
+        return Held(values[-1].copy(), ages[-1].copy()), np.where(ages > longest_samples, np.nan, values)

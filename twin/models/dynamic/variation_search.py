@@ -1,0 +1,117 @@
+"""Finds the ways in which a baseline's segments differ from each other by more than chance."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.models.dynamic import directions
+from twin.models.dynamic.alignment import unexplained_by_load
+from twin.models.dynamic.network import Network
+from twin.models.dynamic.variation_steps import Weathered
+from twin.signals import Floats, Integers
+
+FREQUENCY_UNIT, DAMPING_UNIT, SCALE_UNIT, GAIN_UNIT = 0.01, 0.1, 0.04, 0.2
+"""Relative changes that are about as likely as each other, under the same weather."""
+MOST_DAMPING = 0.3
+SEARCHED_MODES, FEWEST_SEGMENTS = 8, 10
+SMALLEST_OVERALL, SMALLEST_PATTERN = 0.03, 0.06
+"""In half widths of the resonances. The detector's own calibration bears anything smaller."""
+EXCESS, PROMINENCE = 3.0, 5.0
+
+
+def _per_mode(network: Network, modes: Integers, columns: Floats, size: float) -> list[Floats]:
+    """Each mode is pushed harder, or later, by these columns of the drive."""
+    changes = []
+    for pair in 2 * modes[:, None] + np.arange(2):
+        rows = size * network.drive[pair] * columns
+        changes += [directions.direction(network, "drive", pair, each) for each in (rows, rows[::-1] * [[-1], [1]])]
+    return changes
+
+
+@dataclass(frozen=True)
+class Resonances:
+    """A network's ringing modes. Changes come as (frequency, damping) for each, then all else."""
+
+    modes: Integers
+    angles_rad: Floats
+    decays: Floats
+    weights: Floats
+    """How much each shows, adding up to 1."""
+
+    @classmethod
+    def of(cls, network: Network) -> "Resonances":
+        cosines, sines = network.rotation[:, :, 0].T
+        poles = np.log(cosines + 1j * sines + 1e-30)
+        ringing = (network.rotation[:, 0, 1] * sines < 0) & (-poles.real < MOST_DAMPING * np.abs(poles.imag))
+        modes = np.flatnonzero(ringing)
+        # Every state has an rms of about 1.
+        powers = np.sum(network.readout[:, : network.states] ** 2, axis=0).reshape(-1, 2).sum(axis=1)[modes]
+        return cls(modes, np.abs(poles.imag[modes]), np.maximum(-poles.real[modes], 1e-5), powers / (powers.sum() + 1e-30))
+
+    def changes(self, network: Network) -> Floats:
+        """(weights, changes): all that may vary with the conditions."""
+        is_gain = np.arange(network.drive.shape[1]) >= network.error_columns.start - network.states
+        changes = directions.poles(network, self.modes, FREQUENCY_UNIT, DAMPING_UNIT)
+        changes += _per_mode(network, self.modes, 1.0 * is_gain, GAIN_UNIT)
+        changes += _per_mode(network, self.modes, 1.0 * ~is_gain, SCALE_UNIT)
+        changes += [directions.direction(network, "readout", i, SCALE_UNIT * row) for i, row in enumerate(network.readout)]
+        changes += directions.each_entry(network, "coefficients", SCALE_UNIT * network.coefficients)
+        return np.column_stack([change for change in changes if change.any()])
+
+    def overall(self, changes: int) -> Floats:
+        """The slope on which every frequency rises by one unit."""
+        return np.pad(np.tile([1.0, 0.0], len(self.modes)), (0, changes - 2 * len(self.modes)))
+
+    def moves(self, slope: Floats) -> Floats:
+        """(modes, 2): what each frequency and damping adds to the slope's size, in half widths."""
+        units = np.column_stack([FREQUENCY_UNIT * self.angles_rad / self.decays, np.full(len(self.modes), DAMPING_UNIT)])
+        return np.asarray(slope[: units.size].reshape(-1, 2) * units * np.sqrt(self.weights)[:, None])
+
+    def bandwidths(self, slope: Floats) -> float:
+        return float(np.linalg.norm(self.moves(slope)))
+
+
+class Found(NamedTuple):
+    slope: Floats
+    size: float
+    """The rms of its coordinate."""
+    is_overall: bool
+
+
+def further_slope(fit: Weathered, resonances: Resonances, chosen: Integers) -> Found | None:
+    """The overall frequency, if that varies and is not yet tracked; else a pattern that stands out."""
+    if len(chosen) < FEWEST_SEGMENTS:
+        return None
+    strongest = np.sort(np.argsort(-resonances.weights)[:SEARCHED_MODES])
+    columns = (2 * strongest[:, None] + np.arange(2)).ravel()
+    tracked, width = fit.slopes[: fit.tracked, columns], fit.slopes.shape[1]
+    scores, roots = [], []
+    for normal in fit.normals(chosen, fit.varying[:, columns]):
+        values, axes = np.linalg.eigh(np.nan_to_num(normal.information))
+        values = np.maximum(values, 1e-6 * values[-1] + 1e-12)
+        roots.append(axes * np.sqrt(values) @ axes.T)
+        followed = np.linalg.qr(roots[-1] @ tracked.T)[0]
+        score = axes / np.sqrt(values) @ axes.T @ np.nan_to_num(normal.gradient)
+        scores.append(score - followed @ (followed.T @ score))
+    left, root = unexplained_by_load(np.array(scores), [fit.segments[i] for i in chosen]), np.mean(roots, axis=0)
+    scatter, caution = left.T @ left / (len(left) - 3), EXCESS * (1 + 20 / len(left))
+
+    overall = resonances.overall(width)
+    way = root @ overall[columns]
+    excess = way @ scatter @ way / (way @ way) - 1
+    size = np.sqrt(max(excess, 0) / (way @ way))
+    variances, axes = np.linalg.eigh(scatter)
+    is_large = excess > caution and size * resonances.bandwidths(overall) > SMALLEST_OVERALL
+    if not fit.tracked and is_large and excess > variances[-1] / 2:
+        return Found(overall, float(size), True)
+    rest = variances[-3] if len(variances) > 3 else 1.0
+    if variances[-1] < max(caution * (1 + np.sqrt(len(columns) / len(left))) ** 2, PROMINENCE * rest):
+        return None
+    pattern = np.zeros(width)
+    # Shrunk where the data is too weak to say how a mode takes part.
+    pattern[columns] = np.linalg.solve(root @ root + np.eye(len(root)), root @ axes[:, -1]) * np.sqrt(variances[-1])
+    if resonances.bandwidths(pattern) < SMALLEST_PATTERN:
+        return None
+    size = np.abs(pattern).max()
+    return Found(pattern / size, float(size), False)
