@@ -9,6 +9,7 @@ from twin.detect.baseline import Setting, block_length, calibrate, require_hours
 from twin.detect.observation import Blocks
 from twin.detect.sensors import SensorCheck
 from twin.healthy import Healthy
+from twin.mechanics.structure import Structure
 from twin.mechanics.structure_file import read_structure
 from twin.models import Model
 from twin.models.dynamic.learning import learn_dynamic, memory_samples
@@ -49,7 +50,7 @@ def fit(
     recordings: Sequence[Recording],
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
-    structure: str | Path | None = None,
+    structure: str | Path | Structure | None = None,
     rate_hz: float | None = None,
     false_alarm_hours: float = 720.0,
     progress: Callable[[str], None] | None = None,
@@ -57,7 +58,7 @@ def fit(
     """With a `structure` file the twin starts from its matrices; without, it is identified from the data."""
     require_hours(false_alarm_hours)
     tell = progress or (lambda _: None)
-    known = read_structure(Path(structure)) if structure else None
+    known = read_structure(Path(structure)) if isinstance(structure, str | Path) else structure
     healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz)
     scaling = Scaling(healthy.mean, healthy.deviation, len(healthy.inputs))
     with single_threaded():

@@ -1,5 +1,6 @@
 """A model: a twin, its baseline and its thresholds, in one file."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,12 @@ from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.generator import Generator
 from twin.models.fleet.intake import flight_channels
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
+from twin.models.kept import KeptBaseline, LeftInFile
+from twin.models.marks import Marks
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
-from twin.signals.wiring import Sensor, Wiring, calibrated
+from twin.signals.wiring import Sensor, Wiring, calibrated, spellings
 
 FORMAT, FORMAT_VERSION = "twin model", 3
 LARGEST_FILE_BYTES = 1 << 30
@@ -38,10 +41,18 @@ class Model:
     table: tuple[Sensor, ...] | None = None
     conditions: tuple[str, ...] | None = None
     """Slow channels, such as temperature. Each value stands until the next."""
+    marks: Marks | None = None
+    baseline: KeptBaseline | LeftInFile | None = None
+    """Read it through `kept_baseline`."""
 
     @property
     def channels(self) -> tuple[str, ...]:
         return self.inputs + self.outputs + (self.conditions or ())
+
+    @property
+    def condition_names(self) -> tuple[str, ...]:
+        """What a file may call the conditions."""
+        return spellings(self.conditions or (), self.table or ())
 
     @property
     def false_alarm_hours(self) -> float | None:
@@ -57,7 +68,17 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        return storage.checksum(self)
+        return storage.checksum(replace(self, baseline=None))
+
+    def kept_baseline(self) -> KeptBaseline | None:
+        """None, too, if the file that this model was loaded from no longer holds it."""
+        if not isinstance(self.baseline, LeftInFile):
+            return self.baseline
+        with suppress(InputError):
+            stored = _read(self.baseline.path)
+            if isinstance(stored, Model) and stored.fingerprint == self.fingerprint:
+                return stored.baseline if isinstance(stored.baseline, KeptBaseline) else None
+        return None
 
     @cached_property
     def wear_key(self) -> str | None:
@@ -77,6 +98,12 @@ class Model:
         if isinstance(self.twin, FleetTwin):
             return flight_channels(recording, self.twin.airframe, needs_gauges=self.rule is not None)
         recording.require_rate(self.rate_hz, "the model's")
+        for name in self.conditions or ():
+            if name not in self.wiring.match(recording.channels, recording.units):
+                raise InputError(
+                    f"{recording.source}: no channel named {name!r}, which the model needs as a condition; "
+                    f"it has {', '.join(recording.channels)}. Add it (one value will do), or fit without it"
+                )
         if not self.table:
             return recording.select(self.channels, self.units)
         physical = calibrated(recording, self.table).select(self.channels, self.units)
@@ -88,6 +115,8 @@ class Model:
 
 def save(model: Model | Generator, path: str | Path) -> None:
     """An older file at `path` stays whole until the new one is."""
+    if isinstance(model, Model):
+        model = replace(model, baseline=model.kept_baseline())
     with replacing(Path(path)) as file:
         file.write(storage.encode(model, FORMAT, FORMAT_VERSION))
 
@@ -95,7 +124,7 @@ def save(model: Model | Generator, path: str | Path) -> None:
 def load(path: str | Path) -> Model:
     if isinstance(model := _read(path), Generator):
         raise InputError(f"{path} only samples fields; to follow flights, fit it with --airframe")
-    return model
+    return replace(model, baseline=LeftInFile(str(Path(path).absolute()))) if model.baseline else model
 
 
 def load_generator(path: str | Path) -> Generator:

@@ -25,6 +25,8 @@ class FitSummary:
     highest_score: float
     """The health score's largest value on the baseline itself."""
     cautions: tuple[str, ...]
+    origin: tuple[str, ...] | None = None
+    """How the baseline was sampled or extended."""
 
     def lines(self) -> list[str]:
         width = max(len("channel"), *(len(channel.name) for channel in self.channels))
@@ -32,6 +34,7 @@ class FitSummary:
             f"Twin {self.form}: {self.states} states, {self.learned_forces} learned forces.",
             f"Baseline: {self.seconds:g} s at {self.rate_hz:g} Hz, {self.judged_seconds:g} s of it judged. "
             f"Band 0-{self.rate_hz / 2:g} Hz, no decimation.",
+            *(self.origin or ()),
             f"{'channel':<{width}}  one-step error  95 % coverage at low / high load",
             *(
                 f"{channel.name:<{width}}  {100 * channel.error_share:12.3g} %  "

@@ -68,3 +68,5 @@ class Prediction:
     wear: tuple[Wear, ...] = ()
     """The flights that these samples belong to, counted from the first of these samples."""
     surroundings: Surroundings | None = None
+    noise: Floats | None = None
+    """(samples,): what the residual was divided by to keep its variance at 1, and the sensitivities not."""

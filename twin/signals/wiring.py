@@ -1,6 +1,6 @@
 """From a file's or a publisher's channels to a model's: names, units and sensors' calibrations."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -31,6 +31,11 @@ class Sensor:
             return not (unit and self.raw_unit) or bool(conversion(unit, self.raw_unit))
         except InputError:
             return False
+
+
+def spellings(names: Sequence[str], table: Sequence[Sensor]) -> tuple[str, ...]:
+    """The names, and the table's other names for them."""
+    return (*names, *(alias for row in table if find(row.name, names, {}) for alias in row.aliases))
 
 
 def renamed(recording: Recording, table: tuple[Sensor, ...]) -> Recording:

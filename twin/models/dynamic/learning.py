@@ -6,6 +6,7 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
+from twin.models.dynamic.anatomy import Anatomy
 from twin.models.dynamic.deviatoric import TRAINING_SAMPLES, fit_ideal
 from twin.models.dynamic.identified import fit_identified
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settling_samples
@@ -96,4 +97,5 @@ def learn_dynamic(
     skipped = settling_samples(network, whitening, network.gain @ np.linalg.inv(whitening), longest)
     tracker = Tracker(network, whitening, directions, max(unknown, 4), skipped, ideal)
     stepper = Stepper(scaling, tracker, simulator, force_scale_n.astype(np.float32))
-    return DynamicTwin(stepper, *_with_intervals(stepper, segments), sensitivities)
+    anatomy = Anatomy.of(discretisation) if discretisation else None
+    return DynamicTwin(stepper, *_with_intervals(stepper, segments), sensitivities, anatomy)

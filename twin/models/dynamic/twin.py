@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.models.dynamic.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import Errors, Stepper, TwinState
 from twin.signals import Floats, Prediction, Sensitivity
@@ -16,6 +17,7 @@ class DynamicTwin:
     one_step: Spread
     free: Spread
     sensitivities: tuple[Sensitivity, ...]
+    anatomy: Anatomy | None = None
 
     @property
     def derived(self) -> tuple[str, ...]:
@@ -69,6 +71,7 @@ class DynamicTwin:
             reach=tracked.reach,
             activity=activity,
             driven=driven,
+            noise=growth,
         )
 
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
