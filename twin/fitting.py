@@ -1,6 +1,7 @@
 """Learns and calibrates a model from healthy recordings."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,16 +55,26 @@ def fit(
     rate_hz: float | None = None,
     false_alarm_hours: float = 720.0,
     progress: Callable[[str], None] | None = None,
+    conditions: Sequence[str] = (),
 ) -> Model:
     """With a `structure` file the twin starts from its matrices; without, it is identified from the data."""
     require_hours(false_alarm_hours)
     tell = progress or (lambda _: None)
     known = read_structure(Path(structure)) if isinstance(structure, str | Path) else structure
-    healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz)
+    healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz, conditions)
     scaling = Scaling(healthy.mean, healthy.deviation, len(healthy.inputs))
     with single_threaded():
         wholes = [scaling.standardise(table) for table in healthy.tables]
-        twin = learn_dynamic(wholes, scaling, healthy.outputs, healthy.rate_hz, known, tell)
+        twin = learn_dynamic(
+            wholes,
+            scaling,
+            healthy.outputs,
+            healthy.rate_hz,
+            known,
+            tell,
+            healthy.conditions,
+            healthy.surroundings,
+        )
         tell("Calibrating the detector")
         samples = sum(len(table) for table in healthy.tables)
         setting = _setting(twin, healthy, identified=known is None)
@@ -71,7 +82,9 @@ def fit(
         review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
 
         def blocks(reviewed: bool) -> Iterator[Blocks]:
-            for prediction in predictions(twin, healthy.tables, block_samples):
+            for prediction in predictions(
+                twin, map(np.hstack, zip(healthy.tables, healthy.surroundings, strict=True)), block_samples
+            ):
                 yield (cut := Blocks.of(prediction, block_samples))
                 if reviewed:
                     review.add(prediction, cut)
@@ -81,6 +94,8 @@ def fit(
         )
     form = "from matrices" if known else "from inputs and outputs" if healthy.inputs else "from outputs alone"
     summary = review.summary(form, twin.stepper.tracker.network, healthy.rate_hz, samples, calibration)
+    if variation := twin.stepper.tracker.variation:
+        summary = replace(summary, variation=tuple(variation.lines()))
     error_shares = np.array([channel.error_share for channel in summary.channels])
     sensors = SensorCheck.fit(healthy.tables, healthy.mean, healthy.deviation, error_shares)
     return Model(
@@ -93,4 +108,5 @@ def fit(
         calibration.observer,
         calibration.rule,
         summary,
+        conditions=healthy.conditions or None,
     )

@@ -1,6 +1,6 @@
 """What the monitor asks of every kind of twin."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from twin.detect.baseline import Calibration, Setting, calibrate
@@ -31,7 +31,7 @@ class Twin(Protocol):
         """`table` is (samples, channels), with NaN where a value is missing. Changes nothing."""
 
 
-def predictions(twin: Twin, tables: Sequence[Floats], block_samples: int) -> Iterator[Prediction]:
+def predictions(twin: Twin, tables: Iterable[Floats], block_samples: int) -> Iterator[Prediction]:
     """For the whole blocks of each recording, from a fresh start."""
     for table in tables:
         state, whole = twin.start(), len(table) - len(table) % block_samples

@@ -27,6 +27,7 @@ class FitSummary:
     cautions: tuple[str, ...]
     origin: tuple[str, ...] | None = None
     """How the baseline was sampled or extended."""
+    variation: tuple[str, ...] | None = None
 
     def lines(self) -> list[str]:
         width = max(len("channel"), *(len(channel.name) for channel in self.channels))
@@ -41,6 +42,7 @@ class FitSummary:
                 f"{100 * channel.coverage_low_load:.1f} / {100 * channel.coverage_high_load:.1f} %"
                 for channel in self.channels
             ),
+            *(self.variation or ()),
             *detector_lines(self.false_alarm_hours, self.judged_seconds, self.highest_score),
             *(f"Caution: {caution}" for caution in self.cautions),
         ]

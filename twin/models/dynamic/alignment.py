@@ -22,7 +22,10 @@ LEAST_SHIFT, LEAST_LIKENESS, SIGNIFICANCE = 3e-4, 0.5, 4.0
 
 def _peaks(segment: Segment, length: int) -> Floats:
     """(halves, outputs, frequencies): the log spectrum over the inputs', on a log grid, less its trend."""
-    inputs, outputs = segment.inputs.shape[1], segment.measured[:, :: -(-segment.measured.shape[1] // MOST_OUTPUTS)]
+    inputs, outputs = (
+        segment.inputs.shape[1],
+        segment.measured[:, :: -(-segment.measured.shape[1] // MOST_OUTPUTS)],
+    )
     values = np.nan_to_num(np.hstack([segment.inputs, outputs])[: len(outputs) // 2 * 2])
     power = signal.welch(values.T.reshape(values.shape[1], 2, -1), nperseg=length)[1] + 1e-20
     logs = np.log(power[inputs:])
@@ -40,10 +43,14 @@ def _peaks(segment: Segment, length: int) -> Floats:
 def _best_shifts(spectra: Floats, templates: Floats) -> Floats:
     """In steps of the grid, from the Fourier transforms of (segments, outputs, frequencies)."""
     reach = round(WIDEST_SHIFT / STEP)
-    matches = np.roll(fft.irfft(np.sum(spectra * templates.conj(), axis=1)), reach, axis=1)[:, : 2 * reach + 1]
+    matches = np.roll(fft.irfft(np.sum(spectra * templates.conj(), axis=1)), reach, axis=1)[
+        :, : 2 * reach + 1
+    ]
     best = 1 + np.argmax(matches[:, 1:-1], axis=1)
     before, top, after = np.take_along_axis(matches, best[:, None] + np.arange(-1, 2), axis=1).T
-    return np.asarray(best - reach + np.clip((after - before) / (2 * (2 * top - before - after) + 1e-30), -1, 1))
+    return np.asarray(
+        best - reach + np.clip((after - before) / (2 * (2 * top - before - after) + 1e-30), -1, 1)
+    )
 
 
 def unexplained_by_load(values: Floats, segments: Sequence[Segment]) -> Floats:
@@ -54,7 +61,9 @@ def unexplained_by_load(values: Floats, segments: Sequence[Segment]) -> Floats:
     sizes = np.array([np.sqrt(np.nanmean(segment.measured**2)) for segment in segments])
     powers = np.vander(sizes, 3)
     if segments[0].inputs.shape[1] and len(segments) > 2 * FEWEST_SEGMENTS:
-        pitches = np.array([np.diff(each.inputs, axis=0).std() / (each.inputs.std() + 1e-9) for each in segments])
+        pitches = np.array(
+            [np.diff(each.inputs, axis=0).std() / (each.inputs.std() + 1e-9) for each in segments]
+        )
         powers = np.column_stack([powers, pitches, pitches**2])
     return np.asarray(values - powers @ np.linalg.lstsq(powers, values)[0])
 
@@ -105,4 +114,6 @@ def slowed(segment: Segment, shift: float) -> Segment:
     lines = np.pad(fft.dct(values, axis=0), ((0, max(0, length - count)), (0, 0)), mode="reflect")
     values = fft.idct(lines[:length] * (length / count), axis=0).astype(np.float32)
     edge = min(32, length // 16)
-    return Segment(*map(np.ascontiguousarray, np.split(values[edge:-edge], [segment.inputs.shape[1]], axis=1)))
+    return Segment(
+        *map(np.ascontiguousarray, np.split(values[edge:-edge], [segment.inputs.shape[1]], axis=1))
+    )

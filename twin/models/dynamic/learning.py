@@ -1,29 +1,47 @@
 """From healthy samples to a DynamicTwin, in whichever of its three forms the data allows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
+from twin.models.dynamic.alignment import frequency_shifts, slowed
 from twin.models.dynamic.anatomy import Anatomy
 from twin.models.dynamic.deviatoric import TRAINING_SAMPLES, fit_ideal
+from twin.models.dynamic.discretisation import Discretisation
+from twin.models.dynamic.held import STALE_S, Held
 from twin.models.dynamic.identified import fit_identified
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settling_samples
+from twin.models.dynamic.network import Network
 from twin.models.dynamic.physical import fit_physical
 from twin.models.dynamic.refinement import held_out_errors
 from twin.models.dynamic.sensitivities import choose_sensitivities
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Errors, Stepper
 from twin.models.dynamic.tracking import Tracker
-from twin.models.dynamic.training_data import Scaling, Segment, cut_segments, sample_count, thinned
+from twin.models.dynamic.training_data import (
+    Scaling,
+    Segment,
+    cut_segments,
+    cuts,
+    evenly,
+    sample_count,
+    thinned,
+)
 from twin.models.dynamic.twin import DynamicTwin
-from twin.signals import Mask
+from twin.models.dynamic.variation import Ramps
+from twin.models.dynamic.variation_fit import learn_variation
+from twin.models.dynamic.variation_steps import pole_parts
+from twin.signals import Floats, Mask, Sensitivity
 
 FEWEST_SAMPLES, SHORTEST_SEGMENT = 300, 60
 LONGEST_WARM_UP, LONGEST_MEMORY = 1024, 16_384
 WORST_ERROR = 2.0
 """Of a channel's rms: a twin that errs by more has run away."""
+LEAST_AGREEMENT = 0.5
 MOST_FITTED_SAMPLES, INTERVAL_SAMPLES = 2_500_000, 1_000_000
 
 
@@ -41,8 +59,11 @@ def _spread(pieces: list[tuple[Errors, Mask]], *, proportional: bool) -> Spread:
     return Spread.fit(*map(np.concatenate, zip(*kept, strict=True)), proportional=proportional)
 
 
-def _with_intervals(stepper: Stepper, segments: list[Segment]) -> tuple[Spread, Spread]:
-    steps = (stepper.step(stepper.start(), segment) for segment in thinned(segments, INTERVAL_SAMPLES))
+def _with_intervals(stepper: Stepper, segments: list[Segment], conditions: Floats) -> tuple[Spread, Spread]:
+    steps = (
+        stepper.step(stepper.start(), segments[i], np.tile(conditions[i], (len(segments[i].inputs), 1)))
+        for i in evenly(segments, INTERVAL_SAMPLES)
+    )
     one_step = _spread(
         [(errors, tracked.valid) for _, tracked, errors in steps], proportional=not stepper.scaling.inputs
     )
@@ -54,25 +75,29 @@ def _with_intervals(stepper: Stepper, segments: list[Segment]) -> tuple[Spread, 
     return one_step, _spread(after_start, proportional=False)
 
 
-def learn_dynamic(
-    wholes: list[Segment],
+def _standing(wholes: list[Segment], conditions: list[Floats], lasts_samples: float) -> Floats:
+    """Each segment's conditions, as they stand at its middle."""
+    rows, pieces = [], cuts(wholes, SHORTEST_SEGMENT)
+    for number, group in groupby(pieces, key=lambda piece: piece[0]):
+        held = Held.start(conditions[number].shape[1], lasts_samples)
+        values = held.advance(conditions[number], wholes[number].seen)[1]
+        rows += [values[(start + stop) // 2].copy() for _, start, stop in group]
+    if np.isnan(rows).any(axis=1).all():
+        raise InputError("no stretch of the recordings has a value for each of the conditions")
+    return np.array(rows)
+
+
+def _networks(
+    segments: list[Segment],
     scaling: Scaling,
-    outputs: Sequence[str],
     rate_hz: float,
     structure: Structure | None,
     progress: Callable[[str], None],
-) -> DynamicTwin:
-    segments = cut_segments(wholes, SHORTEST_SEGMENT)
-    if sample_count(segments) < FEWEST_SAMPLES or len(segments) < 3:
-        raise InputError(
-            f"too little data: there are {sample_count(wholes)} samples, and a fit needs {FEWEST_SAMPLES} "
-            f"in stretches of {SHORTEST_SEGMENT} or more with no missing value (NaN)"
-        )
-    fitted, few = thinned(segments, MOST_FITTED_SAMPLES), thinned(segments, TRAINING_SAMPLES)
-    discretisation = None
+) -> tuple[Network, Network | None, Discretisation | None, Floats]:
+    """The one-step predictor, any other network for free runs, the matrices' part, and the whitening."""
+    fitted, simulator, discretisation = thinned(segments, MOST_FITTED_SAMPLES), None, None
     if structure:
         network, discretisation = fit_physical(structure, rate_hz, scaling, fitted, progress)
-        simulator = network
     else:
         network, simulator = fit_identified(fitted, progress)
     errors = held_out_errors(network, thinned(segments, 8 * TRAINING_SAMPLES))
@@ -80,11 +105,57 @@ def learn_dynamic(
         raise InputError(
             "no stable twin fits these recordings; check the channels' roles and any structure file"
         )
-    whitening = errors.whitening
+    return network, simulator, discretisation, errors.whitening
+
+
+def learn_dynamic(
+    wholes: list[Segment],
+    scaling: Scaling,
+    outputs: Sequence[str],
+    rate_hz: float,
+    structure: Structure | None,
+    progress: Callable[[str], None],
+    condition_names: tuple[str, ...] = (),
+    conditions: list[Floats] | None = None,
+) -> DynamicTwin:
+    """`conditions` has a table for each of the wholes."""
+    segments = cut_segments(wholes, SHORTEST_SEGMENT)
+    if sample_count(segments) < FEWEST_SAMPLES or len(segments) < 3:
+        raise InputError(
+            f"too little data: there are {sample_count(wholes)} samples, and a fit needs {FEWEST_SAMPLES} "
+            f"in stretches of {SHORTEST_SEGMENT} or more with no missing value (NaN)"
+        )
+    standing = _standing(
+        wholes, conditions or [np.zeros((len(each.inputs), 0)) for each in wholes], STALE_S * rate_hz
+    )
+    ramps, shifts = Ramps.fit(condition_names, standing, STALE_S * rate_hz), frequency_shifts(segments)
+    while True:
+        alike = list(map(slowed, segments, shifts))
+        network, simulator, discretisation, whitening = _networks(
+            alike, scaling, rate_hz, structure, progress
+        )
+        varying = learn_variation(network, whitening, segments, shifts, ramps, standing, rate_hz, progress)
+        if not shifts.any() or (varying and varying.agreement > LEAST_AGREEMENT):
+            break
+        # The spectra misled, as a swept load can make them.
+        shifts = 0 * shifts
+    if varying:
+        network, whitening = varying.network, varying.whitening
+    simulator, few = simulator or network, thinned(alike, TRAINING_SAMPLES)
     links = discretisation.links if discretisation else {}
     network, directions, sensitivities = choose_sensitivities(
         network, whitening, links, outputs, rate_hz, few
     )
+    variation = None
+    if varying:
+        slopes = varying.variation.slopes
+        variation = replace(
+            varying.variation, slopes=np.pad(slopes, ((0, 0), (0, len(directions) - slopes.shape[1])))
+        )
+        directions = np.hstack([directions, pole_parts(network, variation.slopes[: len(variation.names)])])
+        sensitivities += tuple(
+            Sensitivity(name, "variation", tuple(outputs), harmless=True) for name in variation.names
+        )
     ideal, force_scale_n = None, np.zeros(0)
     if discretisation:
         progress("Training the deviatoric force")
@@ -95,7 +166,7 @@ def learn_dynamic(
     longest = min(LONGEST_WARM_UP, int(np.median([len(segment.inputs) for segment in segments])) // 3)
     unknown = settling_samples(network, whitening, PRIOR_DEVIATION * np.eye(network.states), longest)
     skipped = settling_samples(network, whitening, network.gain @ np.linalg.inv(whitening), longest)
-    tracker = Tracker(network, whitening, directions, max(unknown, 4), skipped, ideal)
+    tracker = Tracker(network, whitening, directions, max(unknown, 4), skipped, ideal, variation)
     stepper = Stepper(scaling, tracker, simulator, force_scale_n.astype(np.float32))
     anatomy = Anatomy.of(discretisation) if discretisation else None
-    return DynamicTwin(stepper, *_with_intervals(stepper, segments), sensitivities, anatomy)
+    return DynamicTwin(stepper, *_with_intervals(stepper, segments, standing), sensitivities, anatomy)

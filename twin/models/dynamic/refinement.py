@@ -132,7 +132,10 @@ def linearise(
     change, slopes = solved[:, 0], solved[:, 1:]
     with np.errstate(all="ignore"):
         power = max(float(np.sum(residual**2) - gradient[count:] @ change), 0.0) / residual.size
-    information, gradient = information[:count, :count] - shared.T @ slopes, gradient[:count] - shared.T @ change
+    information, gradient = (
+        information[:count, :count] - shared.T @ slopes,
+        gradient[:count] - shared.T @ change,
+    )
     return Normal(information, gradient, change, slopes, power)
 
 

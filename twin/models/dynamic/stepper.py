@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twin.models.dynamic.fading import Fading
+from twin.models.dynamic.held import Held
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.tracking import Tracked, Tracker, TrackingState
@@ -25,6 +26,7 @@ class TwinState:
     power: Fading
     activity: Fading
     last_prediction: Floats
+    conditions: Held | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class Stepper:
             Fading(memory, np.ones(nothing.size))
             for memory in (SPREAD_MEMORY_SAMPLES, ACTIVITY_MEMORY_SAMPLES)
         )
-        return TwinState(self.tracker.start(), power, activity, nothing)
+        ramps = self.tracker.variation and self.tracker.variation.ramps
+        held = Held.start(len(ramps.names), ramps.lasts_samples) if ramps else None
+        return TwinState(self.tracker.start(), power, activity, nothing, held)
 
     def _errors(self, predicted: Floats, derived: Floats, measured: Floats) -> tuple[Floats, Floats]:
         error, ideal = measured - predicted, self.tracker.ideal
@@ -65,8 +69,10 @@ class Stepper:
         )
         return np.hstack([predicted, forces]), np.hstack([error, sensed])
 
-    def step(self, state: TwinState, segment: Segment) -> tuple[TwinState, Tracked, Errors]:
-        tracking, tracked = self.tracker.advance(state.tracking, segment)
+    def step(
+        self, state: TwinState, segment: Segment, conditions: Floats | None = None
+    ) -> tuple[TwinState, Tracked, Errors]:
+        tracking, tracked = self.tracker.advance(state.tracking, segment, conditions)
         mean, error = self._errors(tracked.predicted, tracked.derived, segment.measured)
         if self.scaling.inputs:
             power, powers = state.power.advance(tracked.predicted)

@@ -9,8 +9,11 @@ import numpy as np
 
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state, state_slopes, update_counts
 from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.refinement import linearise
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import LONGEST_HOLE, Segment
+from twin.models.dynamic.tuning import Tuning
+from twin.models.dynamic.variation import Variation
 from twin.signals import Floats, Integers, Mask
 
 FORGETTING_SAMPLES = 64
@@ -29,6 +32,14 @@ class Ideal:
     forces: tuple[str, ...]
     sensing: Floats
     """(forces, sensors): N per unit of innovation, for the force as the sensors give it."""
+
+    def behind(self, main: Network, reference: Network) -> "Ideal":
+        """With its modes as they are in `main`, which has moved from `reference`."""
+        shared, rotation, drive = self.shared_states, self.network.rotation.copy(), self.network.drive.copy()
+        rotation[: shared // 2] = main.rotation[: shared // 2]
+        pushes = drive[:shared, 1 : main.drive.shape[1]]
+        pushes += (main.drive - reference.drive)[:shared, 1:] * (pushes != 0)
+        return replace(self, network=replace(self.network, rotation=rotation, drive=drive))
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,7 @@ class TrackingState:
     warm_up: WarmUp | None
     counts: Integers
     """Samples in a row without outputs, with outputs, and with nothing."""
+    tuning: Tuning | None = None
 
 
 class Tracked(NamedTuple):
@@ -65,6 +77,8 @@ class Tracked(NamedTuple):
     reach: Floats
     valid: Mask
     coasting: Mask
+    coordinates: Floats
+    """(samples, coordinates) of the twin's variation, if it has one."""
 
 
 def _in_a_row(mask: Mask, before: int) -> Integers:
@@ -82,6 +96,8 @@ class Tracker:
     recovery_samples: int
     """How long one missing measurement disturbs the predictions."""
     ideal: Ideal | None
+    variation: Variation | None = None
+    """Its tracked coordinates are the last of the directions."""
 
     @cached_property
     def _tangent(self) -> Tangent:
@@ -96,7 +112,14 @@ class Tracker:
             self._tangent.at_rest(),
             self._warm_up(rest),
             np.array([0, self.recovery_samples, 0]),
+            Tuning.start(self.variation) if self.variation else None,
         )
+
+    def _tuned(self, variation: Variation, tuning: Tuning) -> "Tracker":
+        network = variation.network_at(self.network, tuning.coordinates)
+        tuned = replace(self, network=network, ideal=self.ideal and self.ideal.behind(network, self.network))
+        vars(tuned)["_tangent"] = self._tangent.along(network)
+        return tuned
 
     def _warm_up(self, expected: Floats) -> WarmUp:
         model = self.network.packed
@@ -118,7 +141,10 @@ class Tracker:
             return first, Run(np.zeros(0, np.float32), inputs[:, :0], inputs[:0])
         return first, self.ideal.network.run(ideal, inputs, inputs[:, :0])
 
-    def advance(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+    def advance(
+        self, state: TrackingState, segment: Segment, conditions: Floats | None = None
+    ) -> tuple[TrackingState, Tracked]:
+        """`conditions` are those that stand at each sample."""
         seen, blind = segment.seen, segment.blind
         masks = (~seen, seen, blind | (~seen & (segment.inputs.shape[1] == 0)))
         hole, since_hole, gap = (
@@ -130,8 +156,13 @@ class Tracker:
         pieces = []
         for first, stop in pairwise(edges):
             while first < stop:
-                advance = self._coast if broken[first] else self._settle if state.warm_up else self._follow
-                state, piece = advance(state, segment.piece(first, stop))
+                rest = segment.piece(first, stop)
+                if self.variation:
+                    standing = np.zeros((stop - first, 0)) if conditions is None else conditions[first:stop]
+                    state, piece = self._step_tuned(self.variation, state, rest, standing, broken[first])
+                else:
+                    state, piece = self._step(state, rest, broken[first])
+                    state = self._estimated(state)
                 if gap[first] > FORGETTING_SAMPLES:
                     state = self.start()
                 pieces.append(piece)
@@ -140,6 +171,50 @@ class Tracker:
         tracked.predicted[blind | (gap > FORGETTING_SAMPLES)] = tracked.derived[blind] = np.nan
         state = replace(state, counts=np.array([hole[-1], since_hole[-1], gap[-1]]))
         return state, tracked._replace(valid=tracked.valid & (since_hole > self.recovery_samples))
+
+    def _step(self, state: TrackingState, segment: Segment, broken: bool) -> tuple[TrackingState, Tracked]:
+        return (self._coast if broken else self._settle if state.warm_up else self._follow)(state, segment)
+
+    def _step_tuned(
+        self, variation: Variation, state: TrackingState, segment: Segment, conditions: Floats, broken: bool
+    ) -> tuple[TrackingState, Tracked]:
+        """Up to the next change of the coordinates."""
+        tuning, warm_up, lanes = state.tuning, state.warm_up, slice(-len(variation.names), None)
+        assert tuning is not None
+        if warm_up and not len(warm_up.inputs) and not broken:
+            tuning = tuning.searching(variation, conditions[0])
+        if following := not (warm_up or broken):
+            segment = segment.piece(0, tuning.interval - tuning.gathered)
+        tuned = self._tuned(variation, tuning)
+        state, piece = tuned._step(state, segment, broken)
+        count = len(piece.valid)
+        piece = piece._replace(coordinates=np.tile(tuning.coordinates, (count, 1)))
+        if following and not state.warm_up:
+            errors = np.nan_to_num(segment.measured - piece.predicted)
+            tuning, judged = tuning.gather(
+                variation, errors, self.whitening, piece.sensitivities[:, :, lanes]
+            )
+            piece.valid[judged:] = False
+            # What the twin may no longer follow, the tests must not be blind to.
+            piece.sensitivities[:, :, lanes][:, :, tuning.pinned] = 0
+            if tuning.gathered == tuning.interval and tuning.jumped:
+                tuning, state = replace(tuning, calm=0), self._restarted(state, state.main)
+            elif tuning.gathered == tuning.interval:
+                tuning, correction = tuning.updated(variation, conditions[count - 1], len(self.whitening))
+                change = (state.derivatives[:, lanes] @ correction).astype(np.float32)
+                state = replace(state, main=state.main + change, ideal=state.ideal + self.ideal_state(change))
+        elif state.warm_up and self._is_due(state.warm_up) and self.network.packed.inputs:
+            so_far = Segment(state.warm_up.inputs, state.warm_up.measured)
+            tangent = Tangent(tuned.network, self.directions[:, lanes], self.whitening)
+            normal = linearise(tuned.network, tangent, self.whitening, so_far, state.warm_up.start)
+            tuning = tuning.refitted(variation, conditions[count - 1], normal.information, normal.gradient)
+            tuned = self._tuned(variation, tuning)
+        return replace(tuned._estimated(state), tuning=tuning), piece
+
+    def _restarted(self, state: TrackingState, main: Floats) -> TrackingState:
+        return replace(
+            state, main=main, unaided=main, derivatives=self._tangent.at_rest(), warm_up=self._warm_up(main)
+        )
 
     def _unjudged(
         self, predicted: Floats, derived: Floats, start_variance: Floats, *, coasting: bool
@@ -155,20 +230,14 @@ class Tracker:
             np.zeros(len(never), np.float32),
             never,
             never | coasting,
+            np.zeros((len(never), 0)),
         )
 
     def _coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         main, ideal = self.run(
             state.main, state.ideal, Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
         )
-        state = TrackingState(
-            main.state,
-            ideal.state,
-            main.state,
-            self._tangent.at_rest(),
-            self._warm_up(main.state),
-            state.counts,
-        )
+        state = replace(self._restarted(state, main.state), ideal=ideal.state)
         return state, self._unjudged(
             main.predicted, ideal.predicted, np.zeros_like(main.predicted), coasting=True
         )
@@ -189,17 +258,26 @@ class Tracker:
             variance = np.sum(slopes @ warm_up.covariance * slopes, axis=2)
         tracked = self._unjudged(main.predicted[done:], ideal.predicted[done:], variance, coasting=False)
         warm_up = replace(warm_up, inputs=so_far.inputs, measured=so_far.measured)
-        if len(so_far.inputs) == due:
-            start, covariance = estimate_state(
-                self.network, self.whitening, warm_up.expected, warm_up.start, so_far
-            )
-            main, ideal = self.run(start, self.ideal_state(start), so_far)
-            warm_up = (
-                replace(warm_up, start=start, covariance=covariance) if due < self.warm_up_samples else None
-            )
         return replace(
             state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=warm_up
         ), tracked
+
+    def _is_due(self, warm_up: WarmUp) -> bool:
+        return len(warm_up.inputs) in update_counts(self.warm_up_samples)
+
+    def _estimated(self, state: TrackingState) -> TrackingState:
+        """With a new estimate of the starting state, if one is due."""
+        warm_up = state.warm_up
+        if warm_up is None or not self._is_due(warm_up):
+            return state
+        so_far = Segment(warm_up.inputs, warm_up.measured)
+        start, covariance = estimate_state(
+            self.network, self.whitening, warm_up.expected, warm_up.start, so_far
+        )
+        main, ideal = self.run(start, self.ideal_state(start), so_far)
+        is_last = len(so_far.inputs) == self.warm_up_samples
+        warm_up = None if is_last else replace(warm_up, start=start, covariance=covariance)
+        return replace(state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=warm_up)
 
     def _unaided(self, state: Floats, segment: Segment) -> tuple[Floats, Floats, Floats]:
         """The state, response and reach under the inputs alone, where damage cannot hide."""
@@ -228,6 +306,7 @@ class Tracker:
             reach,
             valid,
             ~valid,
+            np.zeros((len(valid), 0)),
         )
         # A load far beyond the baseline's can throw a learned force into a motion of its own.
         astray = np.abs(main.predicted) > RUNAWAY_MARGIN + 3 * np.abs(segment.measured)

@@ -43,7 +43,7 @@ class Scaling:
     inputs: int
 
     def standardise(self, table: Floats) -> Segment:
-        values = ((table - self.offset) / self.scale).astype(np.float32)
+        values = ((table[:, : len(self.offset)] - self.offset) / self.scale).astype(np.float32)
         measured = values[:, self.inputs :].copy()
         missing = np.isnan(measured)
         if missing.any():

@@ -21,9 +21,7 @@ CALM_SAMPLES = 16_384
 
 
 @compiled()
-def _gather(
-    errors: Floats, whitening: Floats, slopes: Floats, jumps: Floats, sums: Floats
-) -> int:
+def _gather(errors: Floats, whitening: Floats, slopes: Floats, jumps: Floats, sums: Floats) -> int:
     """Adds to `sums`, and returns the first sample by which a coordinate has plainly jumped, if any.
 
     Its rows are the information matrix, the gradient, the gradient's squares, and the residual's.
@@ -80,14 +78,16 @@ class Tuning:
 
     @staticmethod
     def _prior(variation: Variation, conditions: Floats) -> Floats:
-        return np.diag(variation.spreads_under(conditions[None])[0] ** 2)
+        return np.diag(variation.spreads_under(conditions) ** 2)
 
-    def _placed(self, variation: Variation, conditions: Floats, offsets: Floats, covariance: Floats) -> "Tuning":
-        limits = variation.limits * variation.spreads_under(conditions[None])[0]
+    def _placed(
+        self, variation: Variation, conditions: Floats, offsets: Floats, covariance: Floats
+    ) -> "Tuning":
+        limits = variation.limits * variation.spreads_under(conditions)
         pinned, offsets = np.abs(offsets) >= limits, np.clip(offsets, -limits, limits)
         found = (np.diag(covariance) * variation.bandwidths**2).max() < FOUND**2
-        # Under conditions never seen, only a change beyond all that the baseline held is judged.
-        familiar = not variation.ramps.unseen(conditions).any()
+        # Under conditions unknown or never seen, only a change beyond all that the baseline held is judged.
+        familiar = variation.ramps.familiar(conditions)
         return replace(
             self,
             coordinates=variation.coordinates(conditions, offsets),
@@ -97,7 +97,9 @@ class Tuning:
             trusted=bool((found or self.age >= variation.patience_samples) and (familiar or pinned.any())),
         )
 
-    def refitted(self, variation: Variation, conditions: Floats, information: Floats, gradient: Floats) -> "Tuning":
+    def refitted(
+        self, variation: Variation, conditions: Floats, information: Floats, gradient: Floats
+    ) -> "Tuning":
         """From all the samples since the search began."""
         belief = np.linalg.inv(self._prior(variation, conditions))
         covariance = np.linalg.inv(information + belief)
@@ -147,19 +149,3 @@ class Tuning:
 def _bounded(step: Floats, variation: Variation) -> Floats:
     longest = LONGEST_STEP / variation.bandwidths
     return np.clip(np.nan_to_num(step), -longest, longest)
-
-
-@dataclass(frozen=True)
-class Held:
-    """The last value of each measured condition, and its age in samples."""
-
-    values: Floats
-    ages: Floats
-
-    def advance(self, table: Floats, longest_samples: float) -> tuple["Held", Floats]:
-        """Also gives the value that stands at each sample: NaN before the first, and once it is stale."""
-        places = np.arange(len(table))[:, None]
-        last = np.maximum.accumulate(np.where(np.isnan(table), -1 - self.ages, places), axis=0)
-        values = np.where(last < 0, self.values, np.take_along_axis(table, np.maximum(last, 0).astype(int), 0))
-        ages = places - last
-        return Held(values[-1].copy(), ages[-1].copy()), np.where(ages > longest_samples, np.nan, values)

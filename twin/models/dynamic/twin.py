@@ -1,6 +1,6 @@
 """The dynamic twin: samples in, a Prediction out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,8 +43,13 @@ class DynamicTwin:
 
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
         segment, whitening = self.stepper.scaling.standardise(table), self.stepper.tracker.whitening
+        table, conditions = np.split(table, [len(self.stepper.scaling.offset)], axis=1)
+        if state.conditions:
+            held, conditions = state.conditions.advance(conditions, segment.seen)
+            state = replace(state, conditions=held)
         with single_threaded():
-            state, tracked, errors = self.stepper.step(state, segment)
+            state, tracked, errors = self.stepper.step(state, segment, conditions)
+        variation = self.stepper.tracker.variation
         outputs, size = len(whitening), self.one_step.size(errors.power)
         innovation = np.where(tracked.valid[:, None], errors.error[:, :outputs], np.float32(0))
         innovation = np.einsum("ks,ws->kw", innovation, whitening.astype(np.float32))
@@ -71,6 +76,7 @@ class DynamicTwin:
             reach=tracked.reach,
             activity=activity,
             driven=driven,
+            surroundings=variation.surroundings(conditions, tracked.coordinates) if variation else None,
             noise=growth,
         )
 

@@ -29,9 +29,9 @@ def _inverses(blocks: Floats) -> Floats:
     """Zero for a block that forgets at once, and so has no arc."""
     (a, b), (c, d) = blocks.transpose(1, 2, 0)
     determinant = a * d - b * c
-    return np.asarray(np.array([[d, -b], [-c, a]]) / np.where(determinant > 0.25, determinant, np.inf)).transpose(
-        2, 0, 1
-    )
+    return np.asarray(
+        np.array([[d, -b], [-c, a]]) / np.where(determinant > 0.25, determinant, np.inf)
+    ).transpose(2, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,16 @@ class Ramps:
     highest: Floats
     means: Floats
     """(conditions, ramps)"""
+    lasts_samples: float
+    """How long a value stands."""
 
     @classmethod
-    def fit(cls, names: tuple[str, ...], values: Floats) -> "Ramps":
+    def fit(cls, names: tuple[str, ...], values: Floats, lasts_samples: float) -> "Ramps":
         """`values` is (rows, conditions), with NaN where one is not known."""
         shape = (len(names), max(FEWEST_RAMPS, RAMPS // max(1, len(names))))
-        ramps = cls(names, np.nanmin(values, axis=0), np.nanmax(values, axis=0), np.zeros(shape))
+        ramps = cls(
+            names, np.nanmin(values, axis=0), np.nanmax(values, axis=0), np.zeros(shape), lasts_samples
+        )
         known = np.sum(~np.isnan(values), axis=0)
         return replace(ramps, means=ramps.of(values).sum(axis=0).reshape(shape) / known[:, None])
 
@@ -59,13 +63,18 @@ class Ramps:
     def unseen(self, values: Floats) -> Mask:
         return np.asarray(np.abs(self._shares(values) - 0.5) > 0.5 + MARGIN)
 
+    def familiar(self, values: Floats) -> Mask:
+        """For each row, whether all are known and within the baseline's range."""
+        return np.asarray(~(np.isnan(values) | self.unseen(values)).any(axis=-1))
+
     def of(self, values: Floats) -> Floats:
         """(rows, all ramps), zero for a condition that is not known."""
         count = self.means.shape[1]
         places = count * np.clip(self._shares(values), -MARGIN, 1 + MARGIN)[..., None] - np.arange(count)
         feet, tops = np.zeros(count), np.ones(count)
         feet[0], tops[-1] = -np.inf, np.inf
-        return np.nan_to_num(np.clip(places, feet, tops) - self.means).reshape(len(values), self.means.size)
+        ramps = (np.clip(places, feet, tops) - self.means) * (self.highest > self.lowest)[:, None]
+        return np.nan_to_num(ramps).reshape(len(values), self.means.size)
 
 
 @dataclass(frozen=True)
@@ -92,8 +101,7 @@ class Variation:
 
     def spreads_under(self, conditions: Floats) -> Floats:
         """For each row. Conditions that are unknown or new leave the baseline's whole range open."""
-        doubtful = (np.isnan(conditions) | self.ramps.unseen(conditions)).any(axis=1, keepdims=True)
-        return np.where(doubtful, np.maximum(self.spreads, 1), self.spreads)
+        return np.where(self.ramps.familiar(conditions)[..., None], self.spreads, np.maximum(self.spreads, 1))
 
     def coordinates(self, conditions: Floats, offsets: Floats) -> Floats:
         """For one value of each condition, with the tracked coordinates `offsets` from where expected."""
@@ -116,7 +124,9 @@ class Variation:
         ranges = zip(self.ramps.names, self.ramps.lowest, self.ramps.highest, strict=True)
         lines = [f"Condition {name}: seen from {low:.4g} to {high:.4g}." for name, low, high in ranges]
         left = " of it beyond what the conditions explain" if self.ramps.names else ""
-        for name, size, spread, limit in zip(self.names, self.percent, self.spreads, self.limits, strict=True):
+        for name, size, spread, limit in zip(
+            self.names, self.percent, self.spreads, self.limits, strict=True
+        ):
             part = f", {size * spread:.2g} %{left}" if left else ""
             lines.append(
                 f"Variation: {name} moves by {size:.2g} % either way{part}. "

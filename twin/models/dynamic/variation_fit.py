@@ -12,7 +12,13 @@ from twin.models.dynamic.refinement import Errors
 from twin.models.dynamic.training_data import Segment, evenly, sample_count
 from twin.models.dynamic.tuning import LONGEST_INTERVAL, LONGEST_STEP, STEADY
 from twin.models.dynamic.variation import Ramps, Variation
-from twin.models.dynamic.variation_search import DAMPING_UNIT, FREQUENCY_UNIT, Found, Resonances, further_slope
+from twin.models.dynamic.variation_search import (
+    DAMPING_UNIT,
+    FREQUENCY_UNIT,
+    Found,
+    Resonances,
+    further_slope,
+)
 from twin.models.dynamic.variation_steps import Beliefs, Weathered, is_stable
 from twin.signals import Floats, Integers
 
@@ -27,7 +33,9 @@ OVERALL = "overall frequency"
 class Varying(NamedTuple):
     network: Network
     variation: Variation
-    errors: Errors
+    whitening: Floats
+    agreement: float
+    """The correlation of the overall frequency with the shifts that the spectra gave."""
 
 
 def _with_tracked(fit: Weathered, found: Found, values: Floats) -> Weathered:
@@ -72,14 +80,20 @@ def _label(slope: Floats, resonances: Resonances, rate_hz: float, is_overall: bo
         return OVERALL, float(100 * resonances.weights @ pairs[:, 0])
     mode, kind = np.unravel_index(np.argmax(np.abs(resonances.moves(slope))), pairs.shape)
     frequency_hz = resonances.angles_rad[mode] * rate_hz / (2 * np.pi)
-    return f"{('frequency', 'damping')[kind]} pattern at {frequency_hz:.3g} Hz", float(100 * pairs[mode, kind])
+    return f"{('frequency', 'damping')[kind]} pattern at {frequency_hz:.3g} Hz", float(
+        100 * pairs[mode, kind]
+    )
 
 
-def _finished(fit: Weathered, resonances: Resonances, ramps: Ramps, kinds: list[bool], rate_hz: float) -> Varying:
+def _finished(
+    fit: Weathered, resonances: Resonances, ramps: Ramps, kinds: list[bool], rate_hz: float
+) -> tuple[Network, Variation]:
     """With each tracked coordinate scaled to the baseline's range."""
     tracked, measured = np.split(fit.coordinates, [fit.tracked], axis=1)
     sizes = np.array([resonances.bandwidths(slope) for slope in fit.slopes[: fit.tracked]])
-    labels = [_label(slope, resonances, rate_hz, kind) for slope, kind in zip(fit.slopes, kinds, strict=False)]
+    labels = [
+        _label(slope, resonances, rate_hz, kind) for slope, kind in zip(fit.slopes, kinds, strict=False)
+    ]
     names, percent = tuple(name for name, _ in labels), np.array([unit for _, unit in labels])
     middle = (tracked.max(axis=0) + tracked.min(axis=0)) / 2
     scale = np.copysign(np.maximum(np.ptp(tracked, axis=0) / 2, STEADY / sizes), percent)
@@ -94,7 +108,15 @@ def _finished(fit: Weathered, resonances: Resonances, ramps: Ramps, kinds: list[
     spreads = np.maximum(np.ptp(offsets, axis=0) / 2, STEADY / np.abs(scale * sizes))
     patience = min(LONGEST_INTERVAL, sample_count(fit.segments) // len(fit.segments) // 4)
     variation = Variation(
-        slopes, ramps, expected, spreads, np.ones(len(names)), np.abs(scale * sizes), names, percent * scale, patience
+        slopes,
+        ramps,
+        expected,
+        spreads,
+        np.ones(len(names)),
+        np.abs(scale * sizes),
+        names,
+        percent * scale,
+        patience,
     )
 
     def holds(which: int, limit: float) -> bool:
@@ -107,8 +129,7 @@ def _finished(fit: Weathered, resonances: Resonances, ramps: Ramps, kinds: list[
         next((limit for limit in (OVERALL_LIMITS if kind else PATTERN_LIMITS) if holds(which, limit)), 1.0)
         for which, kind in enumerate(kinds)
     ]
-    errors = Errors(fit.covariances(np.arange(len(tracked))).mean(axis=0), sample_count(fit.segments))
-    return Varying(network, replace(variation, limits=np.array(limits)), errors)
+    return network, replace(variation, limits=np.array(limits))
 
 
 def learn_variation(
@@ -127,13 +148,22 @@ def learn_variation(
         return None
     is_sure = bool(shifts.any() or ramps.names)
     known = np.column_stack([shifts, conditions])
+    known[np.isnan(known).any(axis=1)] = np.nan
     extremes = [*np.nanargmin(known, axis=0), *np.nanargmax(known, axis=0)] * is_sure
     used = np.union1d(evenly(segments, FINE_SAMPLES), np.array(extremes, int))
-    segments, shifts, measured = [segments[i] for i in used], shifts[used] / FREQUENCY_UNIT, ramps.of(conditions[used])
+    used = used[~np.isnan(known[used, 0])]
+    segments, shifts, measured = (
+        [segments[i] for i in used],
+        shifts[used] / FREQUENCY_UNIT,
+        ramps.of(conditions[used]),
+    )
     varying = resonances.changes(network)
     slopes = np.zeros((measured.shape[1], varying.shape[1]))
     ramp_doubts = np.full(len(slopes), max(LEAST_RAMP_DOUBT, SLOPE_DOUBT * shifts.std()))
-    beliefs, starts = Beliefs(slopes, ramp_doubts, np.zeros(0)), np.zeros((len(used), network.states), np.float32)
+    beliefs, starts = (
+        Beliefs(slopes, ramp_doubts, np.zeros(0)),
+        np.zeros((len(used), network.states), np.float32),
+    )
     fit = Weathered(segments, network, varying, slopes, measured, beliefs, whitening, starts)
     searched = evenly(segments, SEARCHED_SAMPLES)
     coarse = searched[evenly([segments[i] for i in searched], COARSE_SAMPLES)]
@@ -153,4 +183,6 @@ def learn_variation(
         return None
     rest = np.setdiff1d(np.arange(len(used)), searched)
     fit = _settled(fit.started(rest), resonances, rest, 2, 0) if len(rest) else fit
-    return _finished(_settled(fit, resonances, np.arange(len(used)), 0, 2), resonances, ramps, kinds, rate_hz)
+    fit = _settled(fit, resonances, np.arange(len(used)), 0, 2)
+    agreement = float(np.corrcoef(shifts, fit.coordinates[:, 0])[0, 1]) if shifts.any() else 0.0
+    return Varying(*_finished(fit, resonances, ramps, kinds, rate_hz), fit.whitening, agreement)

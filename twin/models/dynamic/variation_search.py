@@ -25,7 +25,9 @@ def _per_mode(network: Network, modes: Integers, columns: Floats, size: float) -
     changes = []
     for pair in 2 * modes[:, None] + np.arange(2):
         rows = size * network.drive[pair] * columns
-        changes += [directions.direction(network, "drive", pair, each) for each in (rows, rows[::-1] * [[-1], [1]])]
+        changes += [
+            directions.direction(network, "drive", pair, each) for each in (rows, rows[::-1] * [[-1], [1]])
+        ]
     return changes
 
 
@@ -47,7 +49,12 @@ class Resonances:
         modes = np.flatnonzero(ringing)
         # Every state has an rms of about 1.
         powers = np.sum(network.readout[:, : network.states] ** 2, axis=0).reshape(-1, 2).sum(axis=1)[modes]
-        return cls(modes, np.abs(poles.imag[modes]), np.maximum(-poles.real[modes], 1e-5), powers / (powers.sum() + 1e-30))
+        return cls(
+            modes,
+            np.abs(poles.imag[modes]),
+            np.maximum(-poles.real[modes], 1e-5),
+            powers / (powers.sum() + 1e-30),
+        )
 
     def changes(self, network: Network) -> Floats:
         """(weights, changes): all that may vary with the conditions."""
@@ -55,7 +62,10 @@ class Resonances:
         changes = directions.poles(network, self.modes, FREQUENCY_UNIT, DAMPING_UNIT)
         changes += _per_mode(network, self.modes, 1.0 * is_gain, GAIN_UNIT)
         changes += _per_mode(network, self.modes, 1.0 * ~is_gain, SCALE_UNIT)
-        changes += [directions.direction(network, "readout", i, SCALE_UNIT * row) for i, row in enumerate(network.readout)]
+        changes += [
+            directions.direction(network, "readout", i, SCALE_UNIT * row)
+            for i, row in enumerate(network.readout)
+        ]
         changes += directions.each_entry(network, "coefficients", SCALE_UNIT * network.coefficients)
         return np.column_stack([change for change in changes if change.any()])
 
@@ -65,7 +75,9 @@ class Resonances:
 
     def moves(self, slope: Floats) -> Floats:
         """(modes, 2): what each frequency and damping adds to the slope's size, in half widths."""
-        units = np.column_stack([FREQUENCY_UNIT * self.angles_rad / self.decays, np.full(len(self.modes), DAMPING_UNIT)])
+        units = np.column_stack(
+            [FREQUENCY_UNIT * self.angles_rad / self.decays, np.full(len(self.modes), DAMPING_UNIT)]
+        )
         return np.asarray(slope[: units.size].reshape(-1, 2) * units * np.sqrt(self.weights)[:, None])
 
     def bandwidths(self, slope: Floats) -> float:
@@ -94,7 +106,10 @@ def further_slope(fit: Weathered, resonances: Resonances, chosen: Integers) -> F
         followed = np.linalg.qr(roots[-1] @ tracked.T)[0]
         score = axes / np.sqrt(values) @ axes.T @ np.nan_to_num(normal.gradient)
         scores.append(score - followed @ (followed.T @ score))
-    left, root = unexplained_by_load(np.array(scores), [fit.segments[i] for i in chosen]), np.mean(roots, axis=0)
+    left, root = (
+        unexplained_by_load(np.array(scores), [fit.segments[i] for i in chosen]),
+        np.mean(roots, axis=0),
+    )
     scatter, caution = left.T @ left / (len(left) - 3), EXCESS * (1 + 20 / len(left))
 
     overall = resonances.overall(width)
@@ -110,7 +125,9 @@ def further_slope(fit: Weathered, resonances: Resonances, chosen: Integers) -> F
         return None
     pattern = np.zeros(width)
     # Shrunk where the data is too weak to say how a mode takes part.
-    pattern[columns] = np.linalg.solve(root @ root + np.eye(len(root)), root @ axes[:, -1]) * np.sqrt(variances[-1])
+    pattern[columns] = np.linalg.solve(root @ root + np.eye(len(root)), root @ axes[:, -1]) * np.sqrt(
+        variances[-1]
+    )
     if resonances.bandwidths(pattern) < SMALLEST_PATTERN:
         return None
     size = np.abs(pattern).max()

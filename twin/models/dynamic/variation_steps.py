@@ -74,7 +74,9 @@ class Weathered:
         return replace(self, starts=starts)
 
     def covariances(self, chosen: Integers) -> Floats:
-        return np.array([errors_of(self.at(i), [self.segments[i]], [self.starts[i]]).covariance for i in chosen])
+        return np.array(
+            [errors_of(self.at(i), [self.segments[i]], [self.starts[i]]).covariance for i in chosen]
+        )
 
     def normals(self, chosen: Integers, directions: Floats) -> Iterator[Normal]:
         def normal(i: int) -> Normal:
@@ -105,7 +107,9 @@ class Weathered:
         directions = pole_parts(self.network, self.weight_slopes[: self.tracked])
         for i, normal in zip(chosen, self.normals(chosen, directions), strict=True):
             gradient = normal.gradient - belief * self.coordinates[i, : self.tracked]
-            steps.append(np.clip(np.linalg.solve(normal.information + np.diag(belief), gradient), -longest, longest))
+            steps.append(
+                np.clip(np.linalg.solve(normal.information + np.diag(belief), gradient), -longest, longest)
+            )
             start_steps.append(normal.start_change - normal.start_slopes @ steps[-1])
         return self._shifted(chosen, np.nan_to_num(steps), np.nan_to_num(start_steps))
 
@@ -114,7 +118,11 @@ class Weathered:
 
         Each of those changes is a standard deviation of that step. Also gives the nats gained.
         """
-        directions, (count, width), tracked = np.hstack([self.varying, others]), self.slopes.shape, self.tracked
+        directions, (count, width), tracked = (
+            np.hstack([self.varying, others]),
+            self.slopes.shape,
+            self.tracked,
+        )
         own, belief = directions.shape[1], self.beliefs.tracked_doubts**-2
         shared = np.concatenate([np.arange(own), np.tile(np.arange(width), count)])
         doubts = np.concatenate([np.ones(own), np.repeat(self.beliefs.slope_doubts, width)])
@@ -147,7 +155,11 @@ class Weathered:
                 network=replace(network, rotation=pulled_inside(network.rotation, LARGEST_POLE)),
                 slopes=self.slopes + share * step[own:].reshape(count, width),
             )
-            gained = cost_nats - trial._costs_nats(chosen).sum() - np.sum(((away + share * step) / doubts) ** 2) / 2
+            gained = (
+                cost_nats
+                - trial._costs_nats(chosen).sum()
+                - np.sum(((away + share * step) / doubts) ** 2) / 2
+            )
             extremes = {*trial.coordinates.argmin(axis=0), *trial.coordinates.argmax(axis=0)}
             if gained > 0 and all(is_stable(trial.at(i)) for i in extremes):
                 return trial, float(gained)
