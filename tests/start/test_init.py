@@ -80,3 +80,12 @@ def test_recordings_that_cannot_be_fitted_still_give_a_configuration(tmp_path):
     asset.model.write_text("mine")
     with pytest.raises(InputError, match="left as it is"):
         init(100)
+
+
+def test_a_slow_topic_joins_its_device(broker, tmp_path):
+    messages = [("pier/air", json.dumps({"t": 1_800_000_000, "temperature": 4})), ("shed/door", "1")]
+    messages += [("pier/vibration", encode_json(frame(step))) for step in range(4)]
+    told = listened(broker.url, out := tmp_path / "twin.toml", messages)
+    topics = {asset.name: asset.topics for asset in load_config(out).assets}
+    assert topics == {"pier": ("pier/vibration", "pier/air"), "shed-door": ("shed/door",)}
+    assert "at 128 Hz; slow: temperature" in told and "--conditions temperature" in told

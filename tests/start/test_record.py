@@ -135,3 +135,29 @@ def test_a_fleets_asset_is_found_before_any_monitor_has_heard_it(tmp_path):
         '[mqtt]\nurl = "mqtt://127.0.0.1:1"\n[[assets]]\nname = "pump-{1}"\nmodel = "m"\ntopic = "plant/+/x"'
     )
     assert stream_of(str(config), [], "pump-7", None, None).settings.topics == ("plant/7/x",)
+
+
+@pytest.mark.parametrize("how", ["own topic", "same topic", "in the message", "rows"])
+def test_a_slow_channel_is_told_by_its_pace_and_stands_from_value_to_value(broker, tmp_path, how):
+    messages = []
+    for number in range(8):
+        fast, slow = frame(number), {"temperature": number} if number % 4 == 0 else {}
+        own = {
+            "index": fast.index,
+            "time": fast.time_s,
+            "channels": {"accel": fast.channels["accel"].tolist()},
+        }
+        if how == "in the message":
+            own["channels"] |= slow
+        elif slow:
+            messages.append(
+                ("rig/vib" if how == "same topic" else "rig/air", json.dumps(slow | {"t": fast.time_s}))
+            )
+        rows = [("rig/vib", json.dumps({"accel": value})) for value in own["channels"]["accel"]]
+        messages += rows if how == "rows" else [("rig/vib", json.dumps(own))]
+    stream = stream_of(broker.url, ["rig/vib" if how == "same topic" else "rig/#"], None, RATE_HZ, None)
+    told = recorded(stream, tmp_path / "healthy.csv", lambda: send(broker.url, messages))
+    assert "No loss was seen" in told and "--conditions temperature" in told
+    channels = readers.read(tmp_path / "healthy.csv").channels
+    np.testing.assert_allclose(channels["accel"], VALUES[:512])
+    np.testing.assert_array_equal(channels["temperature"], np.repeat([0, 4], 256))

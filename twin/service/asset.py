@@ -78,6 +78,9 @@ class Asset:
         statuses: list[Status] = [alarm.kind for alarm in open_alarms]
         statuses.append("no-verdict" if tracker.score is None else "healthy")
         critical = any(alarm.severity == "critical" for alarm in open_alarms)
+        problems = self.intake.standing.problems
+        if complain.latest and self._clock.steady() - complain.latest_s < _PROBLEM_SHOWN_S:
+            problems.append(complain.latest)
         return AssetStatus(
             name=self.name,
             status=min(statuses, key=WORST_FIRST.index),
@@ -96,7 +99,7 @@ class Asset:
             gaps=stream.gaps,
             lost_samples=stream.lost_samples,
             restarts=stream.restarts,
-            problem=complain.latest if self._clock.steady() - complain.latest_s < _PROBLEM_SHOWN_S else None,
+            problem="; ".join(problems) or None,
             fatigue=tracker.flights.total if tracker.flights else None,
             flying=bool(tracker.flights and tracker.flights.flying),
         )

@@ -45,9 +45,10 @@ def for_model(model: Model, piece: Recording) -> tuple[Recording, str | None]:
         return model.select(piece), None
     channels = model.wiring.adapt(piece.channels, piece.units)
     lack = None
-    if missing := ", ".join(name for name in model.channels if name not in channels):
+    needed = model.inputs + model.outputs
+    if missing := ", ".join(name for name in needed if name not in channels):
         lack = f"{piece.source} lacks the model's {missing}; it has {', '.join(piece.channels)}"
-        if not channels:
+        if channels.keys().isdisjoint(needed):
             raise InputError(lack)
     return replace(piece, channels=channels), lack
 

@@ -18,8 +18,10 @@ from twin.service.sequence import SEAM, Mark, Placed, Sequence
 from twin.service.sequencer import Sequencer
 from twin.service.settings import AssetSettings
 from twin.service.stamps import Stamps
+from twin.service.standing import Condition, Standing
 from twin.signals import Floats, Frame
 from twin.signals.names import find, suggestion
+from twin.signals.wiring import Wiring
 from twin.wire.binary import decode_binary
 from twin.wire.decoder import Decoder
 from twin.wire.reading import Complain
@@ -47,7 +49,8 @@ def decoder_for(settings: AssetSettings, model: Model, complain: Complain) -> De
     if unknown := [name for name in settings.channels if not find(name, spellings, {})]:
         hint = suggestion(unknown[0], spellings) or f"; it has {', '.join(model.channels[:20])}"
         raise InputError(f"{settings.name}: the model has no channel {unknown[0]!r}{hint}")
-    return Decoder(settings, complain, model.rate_hz, spellings)
+    slow = Wiring(model.conditions or (), model.units, model.wiring.table).spellings
+    return Decoder(settings, complain, model.rate_hz, spellings, slow)
 
 
 @dataclass
@@ -64,6 +67,7 @@ class Stream:
     time_s: float | None = None
     """The data's time after the newest sample logged."""
     heard_at: float | None = None
+    conditions: dict[str, Condition] = field(default_factory=dict)
 
 
 class Intake:
@@ -73,19 +77,24 @@ class Intake:
         self._wiring, self._is_airframe = model.wiring, model.wear_key is not None
         self._block_samples = model.block_samples
         # Without a baseline the outputs are only for show.
-        self._needed = model.channels if model.rule else model.inputs
+        self._needed = model.inputs + (model.outputs if model.rule else ())
         self._log = SampleLog(journal, asset, model.rate_hz)
         self.complain = Complaints(asset, clock.steady)
         self.decoder = decoder_for(settings, model, self.complain)
         self._decoder_on_disk = journal.value("SELECT state FROM decoders WHERE asset = ?", asset)
         if self._decoder_on_disk:
             self.decoder.restore(self._decoder_on_disk, clock.steady())
-        self.stream = Stream()
+        self.stream, kept = Stream(), {}
         if saved := journal.value("SELECT state FROM streams WHERE asset = ?", asset):
             fields = orjson.loads(saved)
+            kept = fields.pop("conditions", {})
             self.stream = Stream(**fields | {"sequence": Sequence(**fields["sequence"])})
-        marks = self._log.recent_marks()
-        self._sequencer = Sequencer(model.rate_hz, model.block_samples, self.stream.sequence, marks)
+        self.stream.conditions = {name: Condition(**kept.get(name, {})) for name in model.conditions or ()}
+        self.standing = Standing(asset, self.stream.conditions, model.rate_hz)
+        marks, self._slow = self._log.recent_marks(), {*self.stream.conditions, *self.decoder.held}
+        self._sequencer = Sequencer(
+            model.rate_hz, model.block_samples, self.stream.sequence, marks, self._slow
+        )
         self._stamps = Stamps(model.rate_hz, self.complain)
         self.heard_s = -float("inf")
         """When, on the steady clock, this process last logged samples."""
@@ -114,7 +123,7 @@ class Intake:
     def append(self, channels: Mapping[str, Floats], time_s: float, seam: bool) -> None:
         """Log a file's next samples, which have the model's names. A `seam` is the start of a file."""
         sequence = self.stream.sequence
-        frame = Frame((index := sequence.next_index or 0) + sequence.offset, channels)
+        frame = Frame((index := sequence.next_index or 0) + sequence.offset, self.standing.filled(channels))
         sequence.next_index = index + len(frame)
         self.stream.messages += 1
         self._write(frame, Mark(index, len(frame), SEAM if seam else 0), time_s - frame.index / self._rate_hz)
@@ -187,10 +196,10 @@ class Intake:
             text = (
                 f"it lacks the model's {missing}; it has {', '.join([*frame.channels, *self.decoder.others])}"
             )
-            if not channels:
+            if channels.keys() <= self.stream.conditions.keys():
                 raise InputError(text)
             self.complain("channel", f"a message is incomplete: {text}")
-        return Frame(frame.index, channels, frame.time_s)
+        return Frame(frame.index, self.standing.filled(channels), frame.time_s)
 
     def _accept(self, placed: list[Placed]) -> None:
         stream = self.stream
@@ -229,7 +238,7 @@ class Intake:
         stream.samples += len(frame)
         stream.time_s = origin_s + (frame.index + len(frame)) / self._rate_hz
         self.message_s = len(frame) / self._rate_hz
-        if not all(np.isnan(values).all() for values in frame.channels.values()):
+        if not all(name in self._slow or np.isnan(values).all() for name, values in frame.channels.items()):
             stream.heard_at, self.heard_s = self._clock.wall(), self._clock.steady()
         else:
             self.complain("empty", "messages come, but every value in them is missing")

@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,9 +22,9 @@ class Mark(NamedTuple):
     digest: int
 
     @classmethod
-    def of(cls, frame: Frame) -> "Mark":
+    def of(cls, frame: Frame, unmarked: Collection[str] = ()) -> "Mark":
         digest = hashlib.sha1(struct.pack("<qd", frame.index, frame.time_s or 0), usedforsecurity=False)
-        for name in sorted(frame.channels):
+        for name in sorted(frame.channels.keys() - set(unmarked)):
             digest.update(np.ascontiguousarray(frame.channels[name], np.float32).data)
         return cls(frame.index, len(frame), int.from_bytes(digest.digest()[:8], signed=True))
 

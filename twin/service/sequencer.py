@@ -8,7 +8,7 @@ dropped if the stream goes on, and are a restarted counter if they go on instead
 
 import bisect
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import attrgetter
 
 from twin.service.sequence import Held, Mark, Placed, Sequence
@@ -27,8 +27,19 @@ _mark_of = attrgetter("mark")
 
 
 class Sequencer:
-    def __init__(self, rate_hz: float, grid: int, state: Sequence, recent: Iterable[Mark] = ()) -> None:
-        """Offsets are multiples of `grid`, so blocks fall where they would in a replay."""
+    def __init__(
+        self,
+        rate_hz: float,
+        grid: int,
+        state: Sequence,
+        recent: Iterable[Mark] = (),
+        slow: Collection[str] = (),
+    ) -> None:
+        """Offsets are multiples of `grid`, so blocks fall where they would in a replay.
+
+        The `slow` channels may have been filled in, so they do not tell a repeated frame from a new one.
+        """
+        self._slow = slow
         self.state, self._rate_hz, self._grid = state, rate_hz, grid
         self._recent = {mark.digest: (mark.start, mark.samples) for mark in recent}
         self._ahead: list[Held] = []
@@ -42,7 +53,7 @@ class Sequencer:
 
     def offer(self, frame: Frame, now_s: float) -> list[Placed]:
         """The frames whose turn has come."""
-        state, piece = self.state, Held(Mark.of(frame), frame, now_s)
+        state, piece = self.state, Held(Mark.of(frame, self._slow), frame, now_s)
         if piece.mark.digest in self._recent or self._is_held(piece.mark):
             state.duplicates += 1
             return []
@@ -61,7 +72,7 @@ class Sequencer:
 
     def follow(self, frame: Frame, now_s: float) -> list[Placed]:
         """For frames that are in order already: a hole is a gap, and a lower index a new count."""
-        placed, piece = self._release(through_index=math.inf), Held(Mark.of(frame), frame, now_s)
+        placed, piece = self._release(through_index=math.inf), Held(Mark.of(frame, self._slow), frame, now_s)
         goes_on = self.state.next_index is not None and frame.index >= self.state.next_index
         return [*placed, self._place(piece) if goes_on else self._begin(piece)]
 

@@ -34,6 +34,7 @@ class Spool:
 
     file: BinaryIO
     channels: dict[str, None] = field(default_factory=dict)
+    slow: list[str] = field(default_factory=list)
     samples: int = 0
     is_ordered: bool = False
     """Its decoder has put them in order, so that a lower index is a restart."""
@@ -82,7 +83,7 @@ def _in_order(spool: Spool, rate_hz: float, sequence: Sequence) -> Iterator[tupl
             yield Placed(frame, Mark(frame.index, len(frame), 0), max(lost, 0), lost < 0), arrived_s
             expected = frame.index + len(frame)
         return
-    sequencer, arrived_s = Sequencer(rate_hz, BREAK_SAMPLES, sequence), 0.0
+    sequencer, arrived_s = Sequencer(rate_hz, BREAK_SAMPLES, sequence, slow=spool.slow), 0.0
     for frame, arrived_s in spool:
         for placed in sequencer.offer(frame, arrived_s) + sequencer.give_up(arrived_s - REORDER_S):
             yield placed, arrived_s
@@ -110,8 +111,8 @@ def _on_grid(
         saved.gaps += bool(skipped)
         saved.lost_samples += lost
         saved.samples += len(frame)
-        present = sum(int(np.isfinite(values).sum()) for values in frame.channels.values())
-        saved.missing_values += len(frame) * len(spool.channels) - present
+        for name in spool.channels.keys() - set(spool.slow):
+            saved.missing_values += len(frame) - int(np.isfinite(frame.channels.get(name, ())).sum())
         if (missing := missing + skipped * len(spool.channels)) > MOST_GAP_VALUES:
             part, row, missing, skipped = part + 1, 0, 0, 0
         if not row:

@@ -44,6 +44,10 @@ def command_line(*words: object) -> str:
     return printable(f"  twin {shlex.join(map(str, words))}")
 
 
+def conditions_option(names: Collection[str]) -> list[str]:
+    return ["--conditions", ",".join(names)] if names else []
+
+
 def described(channels: Collection[str], units: Mapping[str, str], rate_hz: float | None) -> str:
     labels = [f"{name} [{units[name]}]" if units.get(name) else name for name in channels]
     more = f" and {len(labels) - _NAMES_SHOWN} more" * (len(labels) > _NAMES_SHOWN)

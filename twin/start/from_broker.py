@@ -3,22 +3,25 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from twin.alarms.wording import printable
 from twin.errors import InputError
 from twin.start import config_text
-from twin.start.config_text import command_line, described, plain_name, table
+from twin.start.config_text import command_line, conditions_option, described, plain_name, table
 from twin.start.hearing import Ear, Message
 from twin.start.tap import Tap
+from twin.wire.pace import SLOWER
 from twin.wire.settings import PayloadSettings
 from twin.wire.topics import SPARKPLUG, check_filter, match
 
 MOST_TOPICS = 1000
 KEPT_MESSAGES, KEPT_BYTES = 400, 256 * 2**20
 """Of each topic, and of all."""
+SLOW_VALUES = 32
 _SHOWN = 10
 _GENERIC_LEVELS = {"twin", "telemetry", "data", "raw", "state", "telegraf", "DDATA", "NDATA", SPARKPLUG}
 
@@ -61,6 +64,7 @@ def init_from_broker(
         decoder, topics = device.tap.decoder, device.topics
         keys = {"name": name, "model": f"{name}.twin", "topic": topics if topics[1:] else topics[0]}
         comment = f"{decoder.format}: {described(device.channels, decoder.units, device.tap.rate_hz)}"
+        comment += printable(f"; slow: {', '.join(decoder.held)}") * bool(decoder.held)
         tables.append(table("[[assets]]", keys | {"rate_hz": rate_hz}, comment))
         lines.append(f"{name}: {comment}")
     config_text.write_config(out, tables)
@@ -73,7 +77,13 @@ def init_from_broker(
         + "Delete the assets that you do not want, and do the first two steps for each. " * (len(names) > 1)
         + "While the structure is healthy and in normal use:",
         command_line("record", out, "--asset", name, *rate, "--seconds", 300, "--out", f"{name}.parquet"),
-        command_line("fit", f"{name}.parquet", "--out", out.with_name(f"{name}.twin")),
+        command_line(
+            "fit",
+            f"{name}.parquet",
+            *conditions_option(devices[0].tap.decoder.held),
+            "--out",
+            out.with_name(f"{name}.twin"),
+        ),
         command_line("check", out),
         command_line("run", out),
     ]
@@ -111,7 +121,7 @@ def _devices(
 ) -> tuple[list[Device], list[str]]:
     """And why the other topics give no samples."""
     groups: dict[object, list[str]] = defaultdict(list)
-    left_out = []
+    left_out, values = [], dict[str, int]()
     # Often only one of a CP-SENS device's channels has metadata.
     metadata: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for topic in heard:
@@ -129,15 +139,37 @@ def _devices(
             left_out.append(f"{topic}: {error}")
             continue
         decoder = alone.tap.decoder
-        if not alone.channels:
+        values[topic] = decoder.pace.most if decoder.pace else 0
+        if not (alone.channels or 0 < values[topic] <= SLOW_VALUES):
             left_out.append(alone.excuse)
         elif decoder.format in ("cp-sens", "numbers") and len(alone.channels) == 1:
             groups[decoder.format, decoder.rate_hz, _device_of(levels)].append(topic)
         else:
             groups[topic].append(topic)
-    devices = [_decoded(topics, heard, rate_hz) for topics in groups.values()]
+    _join_slow(groups.values(), values)
+    devices = [_decoded(topics, heard, rate_hz) for topics in groups.values() if topics]
     left_out += [device.excuse for device in devices if not device.channels]
     return [device for device in devices if device.channels], left_out
+
+
+def _join_slow(groups: Collection[list[str]], values: dict[str, int]) -> None:
+    """A topic with few values, such as a temperature's, goes to the one device whose topics are nearest."""
+    counted = [(topics, max(values[topic] for topic in topics)) for topics in groups]
+    busy = [(topics, count) for topics, count in counted if count > SLOW_VALUES]
+    for topics, count in counted:
+        shared = [_shared_levels(topics[0], device[0]) for device, _ in busy]
+        nearest = max(shared, key=len, default=[])
+        is_near = set(nearest) - _GENERIC_LEVELS and len(nearest) >= topics[0].count("/") - 1
+        if count <= SLOW_VALUES and is_near and shared.count(nearest) == 1:
+            device, most = busy[shared.index(nearest)]
+            if SLOWER * count <= most:
+                device += topics
+                topics.clear()
+
+
+def _shared_levels(topic: str, other: str) -> list[str]:
+    pairs = zip(topic.split("/"), other.split("/"), strict=False)
+    return [level for level, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
 
 
 def _device_of(levels: list[str]) -> tuple[str, ...]:

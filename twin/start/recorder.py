@@ -11,7 +11,7 @@ from pathlib import Path
 from twin.alarms.wording import printable
 from twin.errors import DataWarning, InputError
 from twin.start.baseline_file import Saved, Spool, save
-from twin.start.config_text import command_line, described, require_new
+from twin.start.config_text import command_line, conditions_option, described, require_new
 from twin.start.hearing import Ear
 from twin.start.stream import Stream
 from twin.start.tap import Tap
@@ -56,6 +56,7 @@ def record(
                 f"nothing was recorded from {where}: {cause}" + f": {tap.problem}" * bool(tap.problem)
             )
         spool.is_ordered = tap.decoder.ordered
+        spool.slow = [name for name in tap.decoder.held if name in spool.channels]
         saved = save(spool, out, tap.rate_hz, dict(tap.decoder.units), complain)
     return _report(stream, tap, spool, saved, ear.reconnections)
 
@@ -97,10 +98,19 @@ def _report(stream: Stream, tap: Tap, spool: Spool, saved: Saved, reconnections:
     return [
         f"Heard {tap.messages:,} messages ({tap.decoder.format}): "
         + described(spool.channels, tap.decoder.units, rate_hz)
+        + printable(f"; {', '.join(spool.slow)} came seldom, so each value stands until the next")
+        * bool(spool.slow)
         + f"; {repeats:,} were repeats" * bool(repeats),
         f"Lost: {losses}" if losses else "No loss was seen" + _BLIND * is_blind,
         f"Wrote {saved.samples:,} samples"
         + (f" ({saved.samples / rate_hz:.6g} s)" if rate_hz else "")
         + f" to {', '.join(map(str, saved.files))}. Next, naming any measured loads with --inputs:",
-        command_line("fit", *saved.files, *(() if rate_hz else ("--rate", "HZ")), "--out", stream.model),
+        command_line(
+            "fit",
+            *saved.files,
+            *(() if rate_hz else ("--rate", "HZ")),
+            *conditions_option(spool.slow),
+            "--out",
+            stream.model,
+        ),
     ]

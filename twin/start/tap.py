@@ -1,7 +1,8 @@
 """One asset's messages through its decoder, with a count of what was unusable."""
 
+import math
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,18 +12,24 @@ from twin.signals import Frame
 from twin.signals.recording import RATE_TOLERANCE
 from twin.start.hearing import Message
 from twin.wire.decoder import Decoder
+from twin.wire.pace import TELLING_VALUES
 from twin.wire.reading import Complain
 from twin.wire.ruler import roundest
 from twin.wire.settings import PayloadSettings
 from twin.wire.sparkplug import UnbornError
 
 _KEPT_STAMPS, _MOST = 256, 0.7
+_PLAIN_VALUES, _OPENING_BYTES, _MESSAGE_BYTES = 256, 32 * 2**20, 300
 
 
 class Tap:
+    """It listens for a while before it gives frames, and begins again if some channels turn out slow."""
+
     def __init__(self, settings: PayloadSettings, complain: Complain = lambda _kind, _text: None) -> None:
         self.decoder, self._complain = Decoder(settings, complain=self.complain), complain
-        self._given_hz = settings.rate_hz
+        self._settings, self._given_hz = settings, settings.rate_hz
+        self._opening: list[Message] | None = []
+        self._opening_bytes, self._unsaid = 0, list[tuple[str, str]]()
         self.messages = self.rejected = 0
         self.problem: str | None = None
         self.first_s: float | None = None
@@ -32,10 +39,16 @@ class Tap:
 
     def complain(self, kind: str, text: str) -> None:
         self.problem, self._awaits_metadata = text, kind == "metadata"
-        self._complain(kind, text)
+        if self._opening is None or not self.decoder.pace:
+            self._complain(kind, text)
+        else:
+            self._unsaid.append((kind, text))
 
-    def feed(self, messages: Iterable[Message]) -> None:
+    def feed(self, messages: Sequence[Message]) -> None:
         self._fed_s = time.monotonic()
+        if self._opening is not None and self.decoder.pace:
+            self._opening += messages
+            self._opening_bytes += sum(len(message.payload) + _MESSAGE_BYTES for message in messages)
         for topic, payload, retained, self._fed_s, packet, again in messages:
             if not retained:
                 self.messages, self.first_s = self.messages + 1, self.first_s or self._fed_s
@@ -48,12 +61,40 @@ class Tap:
 
     def frames(self, before_s: float | None = None) -> list[Frame]:
         """What is complete, and what has waited long enough for the rest."""
-        frames = self.decoder.frames(self._fed_s - REORDER_S if before_s is None else before_s)
+        before_s = self._fed_s - REORDER_S if before_s is None else before_s
+        if not self._end_opening(before_s):
+            return []
+        frames = self.decoder.frames(before_s)
         if frames and self._awaits_metadata:
             self.problem = None
         if len(self._stamps) < _KEPT_STAMPS and not self.decoder.ordered:
             self._stamps += [(frame.index, frame.time_s) for frame in frames if frame.time_s is not None]
         return frames
+
+    def _end_opening(self, before_s: float) -> bool:
+        if self._opening is None or not (pace := self.decoder.pace):
+            return True
+        is_telling = pace.most >= TELLING_VALUES and (self.first_s or math.inf) <= before_s
+        is_plain = not self.decoder.ordered and pace.most >= _PLAIN_VALUES
+        if not (is_telling or is_plain or self._opening_bytes > _OPENING_BYTES or before_s == math.inf):
+            if not pace.most:
+                self._say()
+            return False
+        messages, self._opening = self._opening, None
+        if not pace.has_slow:
+            pace.settle(pace.fast)
+            self._say()
+            return True
+        self.decoder, self.problem = Decoder(self._settings, complain=self.complain), None
+        assert self.decoder.pace
+        self.decoder.pace.settle(pace.fast)
+        self.messages = self.rejected = 0
+        self.feed(messages)
+        return True
+
+    def _say(self) -> None:
+        while self._unsaid:
+            self._complain(*self._unsaid.pop(0))
 
     @property
     def stamped_hz(self) -> float | None:

@@ -42,6 +42,8 @@ class Aligner:
     def _begin(self) -> None:
         self.tracks: list[Track] = []
         self.done: int | None = None
+        self.latest: tuple[int, int] | None = None
+        """Where the last reading that went on starts and stops."""
         self.ruler: Ruler | None = None
         self.surveyed: list[Piece] = []
         self.dues: deque[list[float]] = deque()
@@ -144,6 +146,7 @@ class Aligner:
             raise InputError("its time is too far from that of the messages before")
         if track.next is None or stop > track.next:
             track.go_on(start, stop)
+            self.latest = start, stop
             track.last_s, track.due_s, track.stopped = time_s or track.last_s, due_s, False
             if track.strays:
                 self.counts["late"] += len(track.strays)

@@ -80,10 +80,14 @@ class CpSens:
         for channel, other in self.descriptions.items():
             if _words(channel.split("/")) == _words(levels[:-1]):
                 return other
-        return next((other._replace(unit="") for other in self.descriptions.values()), None)
+        others = (other._replace(unit="") for other in self.descriptions.values())
+        return max(others, key=lambda other: other.rate_hz or 0, default=None)
+
+    def rate_hz(self, levels: Path) -> float | None:
+        return (self.description(levels) or Description()).rate_hz
 
     def check_rate(self, levels: Path, rate_hz: float | None) -> None:
-        stated_hz = (self.description(levels) or Description()).rate_hz
+        stated_hz = self.rate_hz(levels)
         if stated_hz and rate_hz and abs(stated_hz / rate_hz - 1) > WRONG_RATE:
             raise InputError(f"its metadata gives a sample rate of {stated_hz:g} Hz, not {rate_hz:g} Hz")
 

@@ -4,6 +4,7 @@ import math
 import re
 import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ import orjson
 
 from twin.errors import InputError
 from twin.signals import Frame
-from twin.wire import cp_sens, decode, memory
+from twin.wire import cp_sens, memory
 from twin.wire.aligner import Aligner
 from twin.wire.formats import Formats
 from twin.wire.limits import check_size
-from twin.wire.naming import CLAIM_S, Naming
+from twin.wire.naming import CLAIM_S, Naming, Plan
+from twin.wire.pace import SLOWER, Pace
 from twin.wire.reading import Complain, Path, Reading
 from twin.wire.ruler import WRONG_RATE, roundest
 from twin.wire.scaling import Scaling
 from twin.wire.settings import Format, PayloadSettings
+from twin.wire.slow import Slow
 from twin.wire.sparkplug import UnbornError
-from twin.wire.text import parse
+from twin.wire.text import parse, unequal
 from twin.wire.topics import SPARKPLUG
 
 REBIRTH_EVERY_S = 10.0
@@ -36,14 +39,20 @@ class Decoder:
         complain: Complain = lambda kind, text: None,
         rate_hz: float | None = None,
         wanted: Collection[str] | None = None,
+        conditions: Collection[str] = (),
     ) -> None:
-        """Messages must be at `rate_hz`, if it is given. With no channels `wanted`, all are kept."""
+        """Messages must be at `rate_hz`, if it is given. With no channels `wanted`, all are kept.
+
+        The `conditions` among them are not waited for, and are NaN in frames but where a value came.
+        """
         self._settings, self._complain, self._rate_hz = settings, complain, rate_hz or settings.rate_hz
-        self._naming = Naming(settings, wanted)
+        self._naming = Naming(settings, wanted, conditions)
+        self._slow, self._fed_s = Slow(), 0.0
+        self.pace = Pace(self._naming) if wanted is None else None
         sources = [each.source for each in settings.channels.values() if each.source]
         self._formats = Formats(settings, [*self._naming.names, *sources], complain)
         self._scaling = Scaling(settings, self._naming.name_of)
-        awaited = self._naming.names - {name for name, each in settings.channels.items() if each.hold}
+        awaited = self._naming.names - self._naming.held
         self._aligner = Aligner(self._rate_hz, awaited if wanted else None, complain)
         self._aligner.shown = self._naming.name_of
         self.counts = self._aligner.counts
@@ -84,6 +93,11 @@ class Decoder:
         return list(self._naming.others)
 
     @property
+    def held(self) -> list[str]:
+        """The names of the slow channels."""
+        return sorted(map(self._naming.name_of, self._naming.held))
+
+    @property
     def units(self) -> dict[str, str]:
         return self._scaling.units
 
@@ -97,16 +111,19 @@ class Decoder:
         again: bool = False,
     ) -> None:
         """An InputError says why it is of no use. `packet` and `again` are MQTT's id and DUP flag."""
-        levels = tuple(topic.split("/"))
+        levels, self._fed_s = tuple(topic.split("/")), now_s
         if levels[-1] == "metadata" and (b"Analysis chain" in payload or topic not in self._settings.topic):
             self._describe(levels, payload, now_s)
             return
-        # A retained sample is an old one, and Homie describes its topics on $name and the like.
-        if (retained and "BIRTH/" not in topic) or (levels[-1].startswith("$") and not self._one_topic):
+        if levels[-1].startswith("$") and not self._one_topic:  # Homie describes its topics on these.
+            return
+        if retained and "BIRTH/" not in topic:
+            if self._naming.held and not self.pace:
+                self._recall(levels, payload, now_s)
             return
         check_size(payload)
         if not self.ordered:
-            self._pass(levels, decode(payload), now_s)
+            self._read(levels, payload, now_s, lossy=False)
             return
         self._recent.add(topic, payload, packet)
         if again and self._recent.came_in_this_packet():
@@ -120,20 +137,23 @@ class Decoder:
         """Those that are complete, if they have `least` samples, and those that waited since before then."""
         frames, self._passing = self._aligner.frames(before_s, least) + self._passing, []
         for frame in frames:
-            if frame.time_s and all(frame.index > i and frame.time_s > t for i, t in self._stamps):
-                self._stamps[1:] = [(frame.index, frame.time_s)]
+            self._note_stamp(frame)
+        if self._slow:
+            frames = [
+                self._slow.joined(each, self.rate_hz, self._fed_s, self._naming.conditions) for each in frames
+            ]
         return list(map(self._scaling.applied, frames))
 
     def saved(self) -> bytes | None:
         """All that a decoder needs to carry on, once the frames have been taken."""
-        if not self.ordered:
+        if not (self.ordered or self._slow):
             return None
         state = {
             "aligner": memory.saved_aligner(self._aligner),
             "recent": self._recent.saved(),
             "formats": self._formats.saved(),
             "units": self._scaling.stated_units,
-            "held": self._scaling.held,
+            **self._slow.saved(),
             "terms": self._terms,
         }
         return orjson.dumps(state, lambda each: each.tolist() if isinstance(each, np.ndarray) else list(each))
@@ -145,14 +165,13 @@ class Decoder:
         self._recent, self._scaling.stated_units = memory.Recent(state["recent"]), state["units"]
         self._follow_stated_rate()
         if state["terms"] == self._terms:
-            self._scaling.held = state["held"]
+            self._slow.restore(state, now_s)
         else:
             self._aligner.restart()
 
     def _read(self, levels: Path, payload: bytes, now_s: float, lossy: bool) -> None:
-        was_away, self.was_away = self.was_away and lossy, False
         try:
-            kind, found = self._formats.read(levels, payload)
+            kind, found, frame = self._formats.read(levels, payload)
         except InputError as error:
             if isinstance(error, UnbornError):
                 self._ask_for_birth(levels, now_s)
@@ -160,21 +179,29 @@ class Decoder:
             elif not self._one_topic and levels not in self._has_numbers and _WORD.fullmatch(payload):
                 return
             raise
-        if isinstance(found, Frame) and self._one_topic:
-            self._pass(levels, found, now_s)
-            self.format, self.ordered = kind, False
-            return
-        if isinstance(found, Frame):
-            values: Any = np.array(list(found.channels.values())).T.ravel()
-            found = [Reading(levels, tuple(found.channels), values, found.index, found.time_s)]
-        if kind == "cp-sens" and self._naming.plan(levels, found[0].keys, now_s).placed:
-            self._formats.cp_sens.check_rate(levels, self._aligner.rate_hz)
-        if was_away and found and kind == "sparkplug":
-            self._ask_for_birth(levels, now_s)
-        elif was_away and found and found[0].counter is None and not (self.is_timed or found[0].time_s):
-            self._aligner.restart()
-        if sum(self._take(reading, now_s) for reading in found):
-            self.format, self._used_s = kind, now_s
+        beside = kind == "twin" and self._take_beside(found, frame, now_s)
+        if kind == "twin":
+            found = [_reading_of(levels, frame)] if frame else found * (not beside)
+        plans = [self._plan(kind, levels, reading, now_s) for reading in found]
+        if placed := any(plan.placed for plan in plans):
+            if frame and self._passes(plans[0]):
+                self._pass(plans[0], frame)
+                self.format, self.ordered = kind, False
+                return
+            if not self.ordered:
+                raise InputError(f"its samples come as {kind}, but those before came in our own format")
+            if frame:
+                self._note_stamp(frame)
+            if kind == "cp-sens":
+                self._formats.cp_sens.check_rate(levels, self._aligner.rate_hz)
+            self.format = kind
+        if found and (placed or kind == "sparkplug"):
+            self._resume(kind, levels, found[0], now_s, lossy)
+        if (
+            sum(self._take(plan, reading, now_s) for plan, reading in zip(plans, found, strict=True))
+            or beside
+        ):
+            self.format, self._used_s = self.format or kind, now_s
             if kind == "numbers" and len(self._has_numbers) < 4096:
                 self._has_numbers.add(levels)
             return
@@ -183,10 +210,34 @@ class Decoder:
         if is_ours or (found and found[0].fresh and now_s - self._used_s > CLAIM_S):
             raise self._naming.unwanted() if found else InputError("the message holds no numbers")
 
-    def _take(self, reading: Reading, now_s: float) -> bool:
-        plan = self._naming.plan(reading.context, reading.keys, now_s)
-        for place, name in plan.held:
-            self._scaling.held[name] = float(reading.values[place - len(reading.keys)])
+    def _passes(self, plan: Plan) -> bool:
+        """Our own format needs no aligning if no other topic can bring samples."""
+        others_are_slow = self._naming.conditions and self._naming.names - self._naming.held <= set(
+            plan.lanes
+        )
+        return self._one_topic or not self.ordered or bool(others_are_slow)
+
+    def _note_stamp(self, frame: Frame) -> None:
+        if frame.time_s and all(frame.index > i and frame.time_s > t for i, t in self._stamps):
+            self._stamps[1:] = [(frame.index, frame.time_s)]
+
+    def _resume(self, kind: Format, levels: Path, first: Reading, now_s: float, lossy: bool) -> None:
+        was_away, self.was_away = self.was_away and lossy, False
+        if was_away and kind == "sparkplug":
+            self._ask_for_birth(levels, now_s)
+        elif was_away and first.counter is None and not (self.is_timed or first.time_s):
+            self._aligner.restart()
+
+    def _plan(self, kind: Format, levels: Path, reading: Reading, now_s: float) -> Plan:
+        if self.pace is None:
+            return self._naming.plan(reading.context, reading.keys, now_s)
+        stated_hz = self._formats.cp_sens.rate_hz(levels) if kind == "cp-sens" else None
+        is_slower = bool(stated_hz and self.rate_hz and stated_hz * SLOWER <= self.rate_hz)
+        plan = self._naming.plan(reading.context, reading.keys, now_s, is_slower or reading.samples == 1)
+        self.pace.count(plan, reading.samples * reading.fresh, is_slower or reading.samples == 1)
+        return plan
+
+    def _take(self, plan: Plan, reading: Reading, now_s: float) -> bool:
         if plan.unit != reading.unit and (reading.fresh or plan.held):
             plan.unit = reading.unit
             lanes = filter(None, (*plan.lanes, *dict(plan.held).values()))
@@ -195,16 +246,42 @@ class Decoder:
             if self._settings.time_at == "last" and reading.time_s and (rate_hz := self.rate_hz):
                 reading = reading._replace(time_s=reading.time_s - (reading.samples - 1) / rate_hz)
             self._aligner.add(plan.lanes, reading, now_s, self._recent.came_before)
+        for place, lane in plan.held:
+            self._slow.add(lane, reading, place, self._aligner.latest, now_s)
         return plan.placed or bool(plan.held)
 
-    def _pass(self, levels: Path, frame: Frame, now_s: float) -> None:
-        plan = self._naming.plan(levels, tuple(frame.channels), now_s)
+    def _take_beside(self, shorter: list[Reading], frame: Frame | None, now_s: float) -> bool:
+        """Of our own format: the channels that have fewer values than the others."""
+        plans = [self._naming.plan(each.context, each.keys, now_s, looks_slow=True) for each in shorter]
+        for plan, reading in zip(plans, shorter, strict=True):
+            if self.pace:
+                self.pace.count(
+                    plan, reading.samples, looks_slow=not frame or reading.samples * SLOWER <= len(frame)
+                )
+        for plan, reading in zip(plans, shorter, strict=True):
+            if plan.placed:
+                if self.pace and frame:
+                    self._plan("twin", reading.context, _reading_of(reading.context, frame), now_s)
+                raise unequal(reading.keys[0], reading.samples, frame)
+        return bool(sum(self._take(plan, each, now_s) for plan, each in zip(plans, shorter, strict=True)))
+
+    def _recall(self, levels: Path, payload: bytes, now_s: float) -> None:
+        """A retained message has old samples, but the slow values that still stand."""
+        with suppress(InputError):
+            check_size(payload)
+            _, found, frame = self._formats.read(levels, payload)
+            for reading in found + ([_reading_of(levels, frame)] if frame else []):
+                self._take(
+                    self._naming.plan(reading.context, reading.keys, now_s),
+                    reading._replace(fresh=False),
+                    now_s,
+                )
+
+    def _pass(self, plan: Plan, frame: Frame) -> None:
         lanes = dict(enumerate(plan.lanes)) | dict(plan.held)
         channels = {
             lanes[place]: values for place, values in enumerate(frame.channels.values()) if lanes[place]
         }
-        if not channels:
-            raise self._naming.unwanted()
         self._scaling.stated_units |= dict.fromkeys(channels, "")
         self._passing.append(Frame(frame.index, channels, frame.time_s))
 
@@ -242,3 +319,8 @@ class Decoder:
         if self._settings.rebirth and now_s - self._asked_s.get(topic, -math.inf) >= REBIRTH_EVERY_S:
             self._asked_s[topic] = now_s
             self.rebirths.append(topic)
+
+
+def _reading_of(levels: Path, frame: Frame) -> Reading:
+    values: Any = np.array(list(frame.channels.values())).T.ravel()
+    return Reading(levels, tuple(frame.channels), values, frame.index, frame.time_s)

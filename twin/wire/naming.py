@@ -24,7 +24,7 @@ class Plan:
     lanes: tuple[str, ...] = ()
     """For each key, its channel, or "" if it is not placed among the samples."""
     held: list[tuple[int, str]] = field(default_factory=list)
-    """The keys whose channels keep their latest value."""
+    """The keys whose channels are slow."""
     placed: bool = False
     heard_s: float = 0.0
     unit: str | None = None
@@ -32,13 +32,19 @@ class Plan:
 
 
 class Naming:
-    def __init__(self, settings: PayloadSettings, wanted: Collection[str] | None) -> None:
+    def __init__(
+        self, settings: PayloadSettings, wanted: Collection[str] | None, conditions: Collection[str] = ()
+    ) -> None:
         """With no channels `wanted`, every source is one."""
         self._keeps_all = wanted is None
         given = {name: each.source for name, each in settings.channels.items() if each.source}
         spelled = {folded(name): name for name in wanted or ()} | {folded(n): n for n in settings.channels}
         self.names = set(spelled.values())
-        self._held = {name for name, each in settings.channels.items() if each.hold}
+        self.conditions = {spelled[folded(name)] for name in conditions}
+        self.held = self.conditions | {name for name, each in settings.channels.items() if each.hold}
+        self._always_held = frozenset(self.held)
+        self.fast: set[str] | None = None
+        """Where no model tells: the lanes that keep pace. Any other is held, if its readings look slow."""
         self._exact = {name for name in wanted or () if folded(name) not in map(folded, settings.channels)}
         self._by_last_part: dict[str, list[tuple[Path, str]]] = defaultdict(list)
         for name in self.names:
@@ -53,13 +59,20 @@ class Naming:
         self.others: dict[str, None] = {}
         """Some of the names that were heard and are not wanted."""
 
-    def plan(self, context: Path, keys: tuple[str, ...], now_s: float) -> Plan:
+    def plan(self, context: Path, keys: tuple[str, ...], now_s: float, looks_slow: bool = False) -> Plan:
         if not (plan := self._plans.get((context, keys))):
             if len(self._plans) >= _CACHED_PLANS:
                 self._plans.clear()
-            plan = self._plans[context, keys] = self._new_plan(context, keys, now_s)
+            plan = self._plans[context, keys] = self._new_plan(context, keys, now_s, looks_slow)
         plan.heard_s = now_s
         return plan
+
+    def keeps_pace(self, lane: str) -> None:
+        """It was taken for slow because it began late."""
+        if self.fast is not None and lane not in self._always_held:
+            self.fast.add(lane)
+            self.held.discard(lane)
+            self._plans.clear()
 
     def name_of(self, lane: str) -> str:
         if lane in self._unknown and lane not in self._made_up:
@@ -87,7 +100,7 @@ class Naming:
         last = source[-1] if source[-1] not in _NAMELESS else _telling_level(source)
         return "/".join([*(part for part in own if part != last), last])
 
-    def _new_plan(self, context: Path, keys: tuple[str, ...], now_s: float) -> Plan:
+    def _new_plan(self, context: Path, keys: tuple[str, ...], now_s: float, looks_slow: bool) -> Plan:
         plan, lanes = Plan(), []
         found = [self._lane((*context, key)) for key in keys]
         for key, lane in zip(keys, found, strict=True):
@@ -104,9 +117,11 @@ class Naming:
                 self._claims[lane] = (*context, key), plan
             else:
                 lane = ""
-            if lane in self._held:
+            if lane and looks_slow and self.fast is not None and lane not in self.fast:
+                self.held.add(lane)
+            if lane in self.held:
                 plan.held.append((place, lane))
-            lanes.append("" if lane in self._held else lane)
+            lanes.append("" if lane in self.held else lane)
         plan.lanes, plan.placed = tuple(lanes), any(lanes)
         return plan
 

@@ -16,8 +16,6 @@ class Scaling:
         self._settings, self._name_of = settings, name_of
         self.stated_units: dict[str, str] = {}
         """For each lane that has been heard; empty where its messages state none."""
-        self.held: dict[str, float | None] = {}
-        """The latest value of each channel that keeps it."""
 
     @property
     def units(self) -> dict[str, str]:
@@ -31,8 +29,7 @@ class Scaling:
 
     def applied(self, frame: Frame) -> Frame:
         channels: dict[str, Floats] = {}
-        held = {name: np.full(len(frame), value, float) for name, value in self.held.items()}
-        for lane, sent in {**held, **frame.channels}.items():
+        for lane, sent in frame.channels.items():
             own = self._settings.channels.get(lane, _AS_SENT)
             values = np.where(np.abs(sent) <= MAX_MAGNITUDE, sent, np.nan)
             if (scale := own.scale or self._settings.scale) != 1 or own.offset:

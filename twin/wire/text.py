@@ -41,6 +41,26 @@ def frame_of(document: Any) -> Frame:
     return checked_frame(int(index), {name: _samples(name, row) for name, row in channels.items()}, time_s)
 
 
+def set_apart(document: dict[str, Any]) -> dict[str, Floats]:
+    """Take the single values, and the lists that are shorter than the longest, out of its channels."""
+    if not isinstance(channels := document["channels"], dict):
+        return {}
+    check_channel_count(len(channels))
+    longest = max((len(row) for row in channels.values() if isinstance(row, list)), default=0)
+    names = [name for name, row in channels.items() if not (isinstance(row, list) and len(row) == longest)]
+    rows = {name: channels.pop(name) for name in names}
+    return {name: _samples(name, row if isinstance(row, list) else [row]) for name, row in rows.items()}
+
+
+def unequal(name: str, samples: int, frame: Frame | None) -> InputError:
+    """For a channel that was set apart and is not slow."""
+    if not frame or samples == 1:
+        return InputError(f"channel {name[:80]!r} is not a list of numbers as long as the others")
+    return InputError(
+        f"channel {name[:80]!r} has {samples} samples but {next(iter(frame.channels))!r} has {len(frame)}"
+    )
+
+
 def parse(payload: bytes) -> Any:
     try:
         return orjson.loads(payload)

@@ -17,7 +17,7 @@ from twin.service.routing import Routes
 from twin.service.settings import MAX_FLEET, AssetSettings
 from twin.signals import Frame
 from twin.start.checks.result import Result
-from twin.start.checks.samples import compare
+from twin.start.checks.samples import compare, unheard_conditions
 from twin.start.hearing import Ear, Message
 from twin.start.tap import Tap
 from twin.wire.mqtt import Broker
@@ -33,15 +33,32 @@ class _Heard:
         if model:
             self.tap.decoder = decoder_for(asset, model, self.tap.complain)
         self.frames: list[Frame] = []
-        self.is_enough = False
+        self._unheard = set(model.conditions or ()) if model else set()
+        self._has_samples = False
+
+    @property
+    def is_enough(self) -> bool:
+        return self._has_samples and not self._unheard
 
     def take(self, messages: Sequence[Message]) -> None:
         if not self.is_enough:
             self.tap.feed(messages)
-            self.frames += self.tap.frames()
-            self.is_enough = (
+            for frame in self.tap.frames():
+                if self._brings_a_condition(frame) or not self._has_samples:
+                    self.frames.append(frame)
+            self._has_samples = (
                 len(self.frames) >= ENOUGH_FRAMES and sum(map(len, self.frames)) >= ENOUGH_SAMPLES
             )
+
+    def _brings_a_condition(self, frame: Frame) -> bool:
+        if not (self.model and (before := self._unheard)):
+            return False
+        named = {
+            name: frame.channels[theirs]
+            for name, theirs in self.model.wiring.match(frame.channels, {}).items()
+        }
+        self._unheard = before.intersection(unheard_conditions(self.model, named))
+        return self._unheard != before
 
     def result(self) -> Result:
         check, topics, tap = f"asset {self.asset.name}", ", ".join(self.asset.topics), self.tap

@@ -38,7 +38,9 @@ def compare(
         adapted = model.wiring.adapt(channels, units)
     except InputError as error:
         return Result(check, "failed", f"{has}: {error}", "correct the unit, or fit a model to this data")
-    if missing := [name for name in (model.channels if model.rule else model.inputs) if name not in adapted]:
+    if missing := [
+        name for name in model.inputs + (model.outputs if model.rule else ()) if name not in adapted
+    ]:
         detail = f"{has}, but not the model's {', '.join(missing)}{suggestion(missing[0], channels)}"
         return Result(check, "failed", detail, "map or rename the channels, or fit a model to this data")
     if rate_hz and abs(rate_hz / model.rate_hz - 1) > WRONG_RATE:
@@ -48,12 +50,29 @@ def compare(
         return Result(
             check, "warning", f"{has}; {oddity}", "look at the sensor and its unit, unless the rig is idle"
         )
+    if unheard := unheard_conditions(model, adapted):
+        detail = (
+            f"{has}, but no value of the condition {', '.join(unheard)}{suggestion(unheard[0], channels)}"
+        )
+        return Result(
+            check,
+            "warning",
+            detail,
+            "if it comes seldom, wait longer with --seconds; else add its topic or map its name",
+        )
     return Result(check, "ok", f"{has}, which suits the model")
 
 
+def unheard_conditions(model: Model, raw: Mapping[str, Floats]) -> list[str]:
+    return [name for name in model.conditions or () if not np.isfinite(raw.get(name, ())).any()]
+
+
 def _oddity(model: Model, raw: Mapping[str, Floats]) -> str | None:
-    table = model.wiring.physical(np.column_stack([raw[name] for name in model.channels]))
-    for name, values, usual in zip(model.channels, table.T, model.sensors.deviation, strict=True):
+    missing = np.full(len(raw[model.outputs[0]]), np.nan)
+    table = model.wiring.physical(np.column_stack([raw.get(name, missing) for name in model.channels]))
+    for name, values, usual in zip(
+        model.inputs + model.outputs, table.T, model.sensors.deviation, strict=False
+    ):
         if not len(values := values[np.isfinite(values)]):
             return f"{name} has no values"
         ratio = values.std() / usual
