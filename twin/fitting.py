@@ -19,6 +19,7 @@ from twin.models.dynamic.twin import DynamicTwin
 from twin.models.protocol import predictions
 from twin.models.review import Review
 from twin.signals import Recording
+from twin.slow_fitting import fit_slow
 from twin.threads import single_threaded
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
@@ -60,6 +61,10 @@ def fit(
     """With a `structure` file the twin starts from its matrices; without, it is identified from the data."""
     require_hours(false_alarm_hours)
     tell = progress or (lambda _: None)
+    if not (inputs or structure) and (
+        slow := fit_slow(recordings, outputs, conditions, rate_hz, false_alarm_hours)
+    ):
+        return slow
     known = read_structure(Path(structure)) if isinstance(structure, str | Path) else structure
     healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz, conditions)
     scaling = Scaling(healthy.mean, healthy.deviation, len(healthy.inputs))

@@ -17,6 +17,7 @@ from twin.models.fleet.intake import flight_channels
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.kept import KeptBaseline, LeftInFile
 from twin.models.marks import Marks
+from twin.models.levels.twin import LevelTwin
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
@@ -32,11 +33,12 @@ class Model:
     outputs: tuple[str, ...]
     units: dict[str, str]
     rate_hz: float
-    twin: DynamicTwin | FleetTwin | PanelTwin
+    twin: DynamicTwin | FleetTwin | PanelTwin | LevelTwin
     sensors: SensorCheck
     observer: Observer | None
     rule: Rule | None
-    """Both are None for a fleet's model, which has seen no healthy flights and so gives no verdict."""
+    """Both are None for a fleet's model, which has seen no healthy flights and so gives no verdict.
+    A twin of slow signals does its own judging: it has no observer, and a rule without tests."""
     summary: FitSummary | Remarks
     table: tuple[Sensor, ...] | None = None
     conditions: tuple[str, ...] | None = None
@@ -60,6 +62,8 @@ class Model:
 
     @property
     def block_samples(self) -> int:
+        if isinstance(self.twin, LevelTwin):
+            return 1
         return self.observer.block_samples if self.observer else BLOCK_SAMPLES
 
     @cached_property

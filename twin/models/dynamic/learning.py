@@ -152,9 +152,11 @@ def learn_dynamic(
         variation = replace(
             varying.variation, slopes=np.pad(slopes, ((0, 0), (0, len(directions) - slopes.shape[1])))
         )
-        directions = np.hstack([directions, pole_parts(network, variation.slopes[: len(variation.names)])])
+        trend = (f"trend of {variation.names[0]}",) * bool(scaling.inputs)
+        tracked = pole_parts(network, variation.slopes[: len(variation.names)])
+        directions = np.hstack([directions, np.pad(tracked, ((0, 0), (len(trend), 0)))])
         sensitivities += tuple(
-            Sensitivity(name, "variation", tuple(outputs), harmless=True) for name in variation.names
+            Sensitivity(name, "variation", tuple(outputs), harmless=True) for name in trend + variation.names
         )
     ideal, force_scale_n = None, np.zeros(0)
     if discretisation:

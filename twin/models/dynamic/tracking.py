@@ -12,7 +12,7 @@ from twin.models.dynamic.network import Network, Run
 from twin.models.dynamic.refinement import linearise
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import LONGEST_HOLE, Segment
-from twin.models.dynamic.tuning import Tuning
+from twin.models.dynamic.tuning import LONGEST_INTERVAL, Tuning
 from twin.models.dynamic.variation import Variation
 from twin.signals import Floats, Integers, Mask
 
@@ -97,7 +97,8 @@ class Tracker:
     """How long one missing measurement disturbs the predictions."""
     ideal: Ideal | None
     variation: Variation | None = None
-    """Its tracked coordinates are the last of the directions."""
+    """Its tracked coordinates are the last of the directions. With inputs, one before them stands for a trend
+    in the first: each mode remembers the past for a time of its own, and so lags by its own amount."""
 
     @cached_property
     def _tangent(self) -> Tangent:
@@ -200,6 +201,10 @@ class Tracker:
             if tuning.gathered == tuning.interval and tuning.jumped:
                 tuning, state = replace(tuning, calm=0), self._restarted(state, state.main)
             elif tuning.gathered == tuning.interval:
+                if self.network.packed.inputs:
+                    derivatives, passed = state.derivatives.copy(), tuning.interval / LONGEST_INTERVAL
+                    derivatives[:, lanes.start - 1] -= passed * derivatives[:, lanes.start]
+                    state = replace(state, derivatives=derivatives)
                 tuning, correction = tuning.updated(variation, conditions[count - 1], len(self.whitening))
                 change = (state.derivatives[:, lanes] @ correction).astype(np.float32)
                 state = replace(state, main=state.main + change, ideal=state.ideal + self.ideal_state(change))

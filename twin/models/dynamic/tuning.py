@@ -11,10 +11,9 @@ from twin.jit import compiled
 from twin.models.dynamic.variation import Variation
 from twin.signals import Floats, Mask
 
-SHORTEST_INTERVAL, LONGEST_INTERVAL = 64, 2048
-DRIFT_SAMPLES = 4096
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 64, 1024
 # In half widths of the resonances, within which the response is linear in the coordinates.
-STEADY, FOUND, JUMP, LONGEST_STEP, PRECISE = 0.05, 0.3, 0.08, 0.7, 0.008
+STEADY, FOUND, JUMP, LONGEST_STEP = 0.05, 0.3, 0.08, 0.7
 JUMP_DEVIATIONS = 6.0
 CALM_SAMPLES = 16_384
 """A second jump within so many is not looked into: damage must not keep the twin searching."""
@@ -51,8 +50,6 @@ class Tuning:
     coordinates: Floats
     offsets: Floats
     """Of the tracked coordinates, from where the conditions would put them."""
-    drift: Floats
-    """Per sample."""
     covariance: Floats
     sums: Floats
     pinned: Mask
@@ -69,7 +66,7 @@ class Tuning:
     def start(cls, variation: Variation) -> "Tuning":
         count = len(variation.names)
         rest, sums = np.zeros(count), np.zeros((count + 3, count))
-        return cls(np.zeros(len(variation.slopes)), rest, rest, np.eye(count), sums, rest > 0)
+        return cls(np.zeros(len(variation.slopes)), rest, np.eye(count), sums, rest > 0)
 
     def searching(self, variation: Variation, conditions: Floats) -> "Tuning":
         """After a break, which may have lasted any time."""
@@ -125,25 +122,17 @@ class Tuning:
         information = self.sums[:count] / power
         covariance = np.linalg.inv(np.linalg.inv(self.covariance) + information)
         step = _bounded(covariance @ self.sums[count] / power, variation)
-        precision = (np.diag(information) / sizes**2).min()
-        # Only where one interval tells more than all before can a trend be told from noise.
-        quick = self.trusted and precision > STEADY**-2 and np.abs(step * sizes).max() < JUMP
-        drift = (self.drift + step / DRIFT_SAMPLES) * ~self.pinned * quick
         # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
         covariance += np.diag(np.maximum((STEADY / sizes) ** 2 - np.diag(covariance), step**2 / 4))
-        interval = self.interval * (2 if precision < PRECISE**-2 / 2 or self.interval < 512 else 1)
         after = replace(
             self,
-            drift=drift,
             sums=0 * self.sums,
             gathered=0,
-            interval=min(interval, LONGEST_INTERVAL) if precision < PRECISE**-2 * 4 else 512,
+            interval=min(2 * self.interval, LONGEST_INTERVAL),
             age=self.age + self.gathered,
             calm=min(self.calm + self.gathered, CALM_SAMPLES),
-        )
-        offsets = self.offsets + step
-        after = after._placed(variation, conditions, offsets + drift * after.interval, covariance)
-        return after, np.where(after.pinned, after.offsets - self.offsets, step)
+        )._placed(variation, conditions, self.offsets + step, covariance)
+        return after, after.offsets - self.offsets
 
 
 def _bounded(step: Floats, variation: Variation) -> Floats:

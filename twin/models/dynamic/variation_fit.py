@@ -106,7 +106,7 @@ def _finished(
     offsets = tracked - sources @ expected
     expected[0] += (offsets.max(axis=0) + offsets.min(axis=0)) / 2
     spreads = np.maximum(np.ptp(offsets, axis=0) / 2, STEADY / np.abs(scale * sizes))
-    patience = min(LONGEST_INTERVAL, sample_count(fit.segments) // len(fit.segments) // 4)
+    patience = min(2 * LONGEST_INTERVAL, sample_count(fit.segments) // len(fit.segments) // 4)
     variation = Variation(
         slopes,
         ramps,
