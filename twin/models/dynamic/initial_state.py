@@ -54,11 +54,23 @@ def update_counts(last: int) -> list[int]:
     return sorted({max(last >> halvings, min(2, last)) for halvings in range(10)})
 
 
+def _misfit(network: Network, whitening: Floats, state: Floats, segment: Segment) -> float:
+    errors = (segment.measured - network.run(state, *segment).predicted)[segment.seen].astype(float)
+    with np.errstate(all="ignore"):
+        total = np.sum((errors @ whitening.T) ** 2) + np.sum((state.astype(float) / PRIOR_DEVIATION) ** 2)
+    return float(np.nan_to_num(total, nan=np.inf))
+
+
 def settled_state(network: Network, whitening: Floats, segment: Segment) -> Singles:
     """The starting state, from the whole segment."""
     state = rest = np.zeros(network.states, np.float32)
     for count in [*update_counts(len(segment.inputs))[-5:], len(segment.inputs)]:
-        state = estimate_state(network, whitening, rest, state, segment.piece(0, count)).state
+        piece = segment.piece(0, count)
+        guess, state = state, estimate_state(network, whitening, rest, state, piece).state
+        if network.packed.forces:
+            # A sharp force, such as friction, can make the step overshoot.
+            options = (state, (state + guess) / 2, (state + 7 * guess) / 8, guess)
+            state = options[np.argmin([_misfit(network, whitening, each, piece) for each in options])]
     return state
 
 

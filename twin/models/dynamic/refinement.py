@@ -196,7 +196,7 @@ def refine(
             trial_errors = errors_of(trial, segments, trial_starts)
             gained = cost - cost_nats(trial_errors, moved + step, trial_starts)
             # A free starting state could hide an unstable predictor for the length of a segment.
-            if gained > 0 and _slowest_pole(trial) <= max(slowest, LARGEST_POLE):
+            if gained > 0 and _slowest_pole(trial) <= max(slowest, LARGEST_POLE) + 1e-12:
                 network, errors, starts, moved, cost = (
                     trial,
                     trial_errors,
