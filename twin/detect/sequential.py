@@ -96,6 +96,10 @@ class SequentialTest:
         )
         return cls(question, standardiser, null, thresholds.astype(np.float32), limits.astype(np.float32))
 
+    def widened(self, factor: float, lean: float) -> "SequentialTest":
+        """For evidence that scatters `factor` times more, and may lean for good by `lean` deviations."""
+        return replace(self, standardiser=self.standardiser.widened(factor, lean))
+
     @cached_property
     def _restarts(self) -> Integers:
         return schedule(len(self.limits))

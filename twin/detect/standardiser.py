@@ -3,7 +3,7 @@
 What is left of a twin's error biases the features, differently at each level, and in bursts at the highest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -120,6 +120,11 @@ class Standardiser:
             energy,
             largest_norm,
         )
+
+    def widened(self, factor: float, lean: float) -> "Standardiser":
+        uncertainty = self.uncertainty.copy()
+        uncertainty[0, 0] += lean**2
+        return replace(self, deviations=factor * self.deviations, uncertainty=uncertainty)
 
     def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
         """(steps, features then regressors), as the scan sums them."""
