@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from twin.errors import DataWarning
-from twin.findings import Finding, Report
+from twin.findings import Diagnosis, Finding, Report
 from twin.models import Model
 from twin.models.fleet.intake import flight_notes
 from twin.models.fleet.twin import FleetTwin
@@ -25,6 +25,8 @@ NOTABLE_LOSS = 0.01
 class Alarm:
     raised: Finding
     cleared: Finding | None = None
+    diagnosis: Diagnosis | None = None
+    """The latest."""
 
 
 @dataclass
@@ -55,6 +57,10 @@ class Outcome:
             for alarm in self.alarms:
                 if finding.change == "cleared" and alarm.raised.kind == finding.kind and not alarm.cleared:
                     alarm.cleared = finding
+        damages = [alarm for alarm in self.alarms if alarm.raised.kind == "damage"]
+        for diagnosis in report.diagnoses:
+            for alarm in [each for each in damages if each.raised.index <= diagnosis.index][-1:]:
+                alarm.diagnosis = diagnosis
 
     @property
     def verdict(self) -> str:
@@ -73,6 +79,9 @@ class Outcome:
             lines.append(
                 f"  {raised.kind} at {raised.index / self.rate_hz:g} s{end}{where}: {raised.message}"
             )
+            if (latest := alarm.diagnosis) and latest.index > raised.index:
+                times = f"by {latest.index / self.rate_hz:g} s, since about {latest.since / self.rate_hz:g} s"
+                lines.append(f"    {times}: {latest.message}")
         for flight in self._flights():
             lines.append(
                 f"  flight from {flight['start']:.0f} to {flight['end']:.0f} s: {_in_words(flight)}, "
@@ -99,6 +108,21 @@ class Outcome:
     def _total(self) -> dict[str, float]:
         return _interval(np.sum([flight.damage for flight in self.wear], axis=0))
 
+    def _diagnosis(self, diagnosis: Diagnosis) -> dict[str, Any]:
+        return {
+            "t": diagnosis.index / self.rate_hz,
+            "place": diagnosis.place,
+            "channels": list(diagnosis.channels),
+            "changes": [
+                {"place": each.place, "quantity": each.quantity, "unit": each.unit, **vars(each.size)}
+                for each in diagnosis.shifts
+            ],
+            "since": diagnosis.since / self.rate_hz,
+            "trend": diagnosis.trend,
+            "per_hour": vars(diagnosis.per_hour) if diagnosis.per_hour else None,
+            "message": diagnosis.message,
+        }
+
     def line(self) -> dict[str, Any]:
         """As `twin replay --json` prints it."""
         fatigue = {"fatigue": self._total() | {"flights": self._flights()}} if self.wear else {}
@@ -115,6 +139,7 @@ class Outcome:
                     "channels": list(alarm.raised.channels),
                     "message": alarm.raised.message,
                     "evidence": [vars(evidence) for evidence in alarm.raised.evidence],
+                    **({"diagnosis": self._diagnosis(alarm.diagnosis)} if alarm.diagnosis else {}),
                 }
                 for alarm in self.alarms
             ],

@@ -1,0 +1,80 @@
+"""From a cause and its course to a diagnosis, with intervals that allow for what the noise does not show."""
+
+import numpy as np
+
+from twin.findings import Diagnosis, Estimate, Shift, Trend
+from twin.models.diagnosis.causes import Cause, Lineup, Suspect
+from twin.models.diagnosis.course import Line, Onset
+from twin.models.diagnosis.trends import DEVIATIONS, estimate
+from twin.models.diagnosis.wording import sentence
+
+FORM_DOUBT = 0.15
+"""Of a size, at 95 %: the matrices' own error, the modes left out, and a change unevenly spread."""
+MOST_PRESLIDING = 0.5
+"""A joint that sticks before it slips dissipates less than the sliding force that the twin assumes, so its
+slip force may be this much above the estimate."""
+ROUGH_DOUBT = 1.0
+SURE_DEVIATIONS, NOTABLE_RISE, STEADY_RISE = 3.0, 0.15, 0.8
+"""Shares of a change: it is growing if it surely rose by the first, and steady if by less than the second."""
+YOUNG = 0.2
+"""While the residual still builds up by more than this share, every change looks like a ramp."""
+MOST_SHIFTS = 4
+
+
+def shift(suspect: Suspect, size: float, deviation: float, less: float = 0, more: float = 0) -> Shift:
+    """`less` and `more` are the shares by which the truth may also be smaller, or larger."""
+    noise, more = DEVIATIONS * deviation, more + MOST_PRESLIDING * (suspect.quantity == "friction")
+    inward = np.hypot(noise, (FORM_DOUBT + less) * size)
+    outward = np.hypot(noise * (1 + more / 2), (FORM_DOUBT + more) * size)
+    below, above = (inward, outward) if size > 0 else (outward, inward)
+    interval = Estimate(float(size), float(size - below), float(size + above))
+    return Shift(suspect.place, suspect.quantity, suspect.unit, interval)
+
+
+def _trend(line: Line | None) -> Trend:
+    if line is None:
+        return "too early to tell"
+    (rise, deviation), size = line.rise, abs(line.mean[0])
+    if abs(rise) > max(SURE_DEVIATIONS * deviation, NOTABLE_RISE * size):
+        return "growing" if rise > 0 else "shrinking"
+    return "steady" if abs(rise) + DEVIATIONS * deviation < STEADY_RISE * size else "too early to tell"
+
+
+def conclude(
+    lineup: Lineup,
+    cause: Cause,
+    onset: Onset,
+    line: Line | None,
+    index: int,
+    rate_hz: float,
+    building: float,
+    *,
+    rough: bool,
+) -> Diagnosis:
+    """`building` is the share by which the residual may still fall short of a change so young."""
+    trend, per_hour = _trend(line), None
+    factor, deviation, more = 1.0, 0.0, building + ROUGH_DOUBT * rough
+    if line and trend != "too early to tell":
+        factor, deviation = line.mean if trend == "steady" else line.now
+        hourly = cause.sizes[0] * 3600 * rate_hz / line.samples
+        doubt = shift(
+            lineup.suspects[cause.members[0]], hourly * line.rise[0], abs(hourly) * line.rise[1]
+        ).size
+        per_hour = estimate(doubt.value, abs(hourly) * line.rise[1]) if trend == "steady" else doubt
+    elif building < YOUNG:
+        more += onset.highest - 1
+    suspects = [lineup.suspects[i] for i in cause.members]
+    shifts = tuple(
+        shift(suspect, factor * size, np.hypot(own, deviation * size), ROUGH_DOUBT * rough, more)
+        for suspect, size, own in zip(suspects[:MOST_SHIFTS], cause.sizes, cause.deviations, strict=False)
+    )
+    message = sentence(shifts, trend, per_hour)
+    if cause.rival is not None:
+        rival = lineup.suspects[cause.rival]
+        message += f"; {rival.place} {rival.quantity} fits almost as well"
+    elif lineup.regions and not suspects[0].in_region:
+        message += "; no region alone explains it"
+    if rough:
+        message += "; the twin cannot follow all of the change, so its size is rough"
+    first = suspects[0]
+    return Diagnosis(index, first.place, first.channels, shifts, onset.index, trend, per_hour, message)

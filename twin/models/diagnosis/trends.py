@@ -1,0 +1,75 @@
+"""The natural modes that a monitor follows, as the residual shows them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.findings import Estimate, ModeReading
+from twin.models.diagnosis.floor import Weighed
+from twin.models.diagnosis.poles import Poles, in_units
+from twin.models.dynamic.network import Network
+from twin.signals import Floats, Integers
+
+DEVIATIONS = 1.96
+"""Either side of a 95 % interval."""
+LINEAR_REACH = 0.08
+"""Of a mode's width. One linear step sizes a shift of the mode to about this share."""
+SHIFT_DOUBT = 0.03
+"""Of a mode's shift: its shape changes too, which the sensitivities leave out."""
+
+
+def estimate(value: float, deviation: float) -> Estimate:
+    return Estimate(
+        float(value), float(value - DEVIATIONS * deviation), float(value + DEVIATIONS * deviation)
+    )
+
+
+@dataclass(frozen=True)
+class Trends:
+    """Arrays are by mode, then by frequency in Hz and damping in per cent."""
+
+    numbers: Integers
+    pairs: Integers
+    """Each mode's pair of states."""
+    term_slopes: Floats
+    rate_hz: float
+    baseline: Floats
+    reference: Floats
+    """The network's own values; the baseline's are corrected for its bias."""
+    basis: Floats
+    """(sensitivities, 2 * modes): those of these modes."""
+    slopes: Floats
+    """(modes, 2, sensitivities)"""
+    reaches: Floats
+    """Likewise, for the decay and the angle, in units of the mode's width."""
+
+    def is_far(self, weighed: Weighed) -> bool:
+        """Whether a mode has surely moved beyond where one linear step is right."""
+        sizes, covariance = weighed.estimate(self.basis)
+        reaches = self.reaches @ self.basis
+        deviations = np.sqrt(np.sum(reaches @ covariance * reaches, axis=2))
+        return bool((np.abs(reaches @ sizes) - 3 * deviations > LINEAR_REACH).any())
+
+    def values(self, network: Network) -> Floats:
+        """NaN for a mode that no longer rings."""
+        return in_units(Poles.of(network, self.term_slopes).exponents[self.pairs], self.rate_hz)
+
+    def read(self, weighed: Weighed, raw: Floats, corrected: Floats) -> tuple[ModeReading, ...]:
+        """The last two are the `values` of the network that gave the residual, and of its reference."""
+        sizes, covariance = weighed.estimate(self.basis)
+        slopes = self.slopes @ self.basis
+        added = slopes @ sizes + self.baseline - self.reference
+        raw, corrected = raw + added, corrected + added
+        shifts = np.abs(corrected - self.baseline)
+        # A change of one unit of damping moves a pole as far as one per cent of frequency does.
+        percent = np.column_stack([self.baseline[:, 0] / 100, np.ones(len(shifts))])
+        doubt = SHIFT_DOUBT * np.linalg.norm(shifts / percent, axis=1, keepdims=True) * percent
+        deviations = np.sqrt(np.sum(slopes @ covariance * slopes, axis=2) + doubt**2)
+        return tuple(
+            ModeReading(
+                int(self.numbers[i]),
+                *map(float, self.baseline[i]),
+                *(estimate(part[i, j], deviations[i, j]) for j in range(2) for part in (raw, corrected)),
+            )
+            for i in np.flatnonzero(np.isfinite(raw + corrected + deviations).all(axis=1))
+        )

@@ -1,0 +1,42 @@
+"""Estimates in words."""
+
+import math
+
+from twin.findings import Estimate, Shift, Trend
+
+
+def figures(estimate: Estimate, sign: int = 1) -> tuple[str, str, str]:
+    """The value and its interval, times `sign`, to the digit that the interval's width earns."""
+    decimals = max(0, 1 - math.floor(math.log10(max(estimate.high - estimate.low, 1e-9) / 1.5)))
+    low, high = sorted((sign * estimate.low, sign * estimate.high))
+    return f"{sign * estimate.value:.{decimals}f}", f"{low:.{decimals}f}", f"{high:.{decimals}f}"
+
+
+def unit_of(unit: str) -> str:
+    return "N of slip" if unit == "N" else unit
+
+
+def duration(seconds: float) -> str:
+    for unit, length_s in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length_s:
+            return f"{seconds / length_s:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def _change(shift: Shift, with_place: bool) -> str:
+    sign = 1 if shift.size.value > 0 else -1
+    value, low, high = figures(shift.size, sign)
+    what = f"{shift.place} {shift.quantity}" if with_place else shift.quantity
+    return f"{what} {'up' if sign > 0 else 'down'} by {value} {unit_of(shift.unit)} (95 %: {low} to {high})"
+
+
+def sentence(shifts: tuple[Shift, ...], trend: Trend, per_hour: Estimate | None) -> str:
+    places = ["", *(shift.place for shift in shifts)]
+    changes = ", ".join(
+        _change(shift, shift.place != last) for shift, last in zip(shifts, places, strict=False)
+    )
+    course = "too early for a trend" if per_hour is None else trend
+    if per_hour and trend != "steady":
+        value, low, high = figures(per_hour, 1 if per_hour.value > 0 else -1)
+        course += f" by {value} {shifts[0].unit} an hour (95 %: {low} to {high})"
+    return f"{changes}; {course}"
