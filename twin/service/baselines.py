@@ -47,14 +47,14 @@ class Baselines:
 
     def model(self, baseline: Baseline) -> Model:
         try:
-            return load(self._path(baseline.fingerprint))
+            return load(self.path(baseline.fingerprint))
         except InputError as error:
             raise InputError(f"{error}; give {baseline.asset} a new one with `twin baseline`") from None
 
     def set(self, asset: str, model: Model, configured: str, by: str, note: str = "") -> list[str]:
         """From now on `model` judges the asset, afresh. Returns the ids of the alarms that this resolves."""
         check_signature(by, note)
-        if (path := self._path(model.fingerprint)) not in self._saved:
+        if (path := self.path(model.fingerprint)) not in self._saved:
             path.parent.mkdir(exist_ok=True)
             model.save(path)
             self._saved.append(path)
@@ -101,7 +101,7 @@ class Baselines:
         self.set(asset.name, configured, fingerprint, _BY_CONFIGURATION)
         return configured
 
-    def _path(self, fingerprint: str) -> Path:
+    def path(self, fingerprint: str) -> Path:
         return self._journal.folder / "models" / f"{fingerprint}.twin"
 
 
