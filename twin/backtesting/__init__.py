@@ -1,0 +1,1 @@
+"""What the monitor would have said of a history, and of synthetic changes added to it."""

@@ -1,0 +1,1 @@
+"""The paper's study of the deviatoric force under noise, redone on a simulated structure."""
