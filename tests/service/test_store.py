@@ -1,5 +1,6 @@
 """What the journal promises across bad streams, restarts and its limits."""
 
+import json
 import random
 import shutil
 import sqlite3
@@ -170,13 +171,37 @@ def test_a_store_of_format_1_carries_on(make_timeline, tmp_path):
     assert (timeline.status().samples, timeline.status().duplicates) == (3 * RATE_HZ, 8)
     assert timeline.journal.value("SELECT count(*) FROM baselines") == 1
     assert timeline.journal.value("SELECT count(*) FROM flights") == 0
-    assert timeline.journal.value("PRAGMA user_version") == 3
+    assert timeline.journal.value("PRAGMA user_version") == 4
+
+
+def test_a_store_of_format_3_carries_on(make_timeline, tmp_path):
+    """It holds the first 2 s of this run as plain JSON, their alarm, and its notices."""
+    tests = Path(__file__).parents[1]
+    (tmp_path / "state").mkdir()
+    shutil.copy(tests / "service/released/3.sqlite", tmp_path / "state" / FILE_NAME)
+    timeline = make_timeline(model=tests / "monitor/released/1.twin")
+    timeline.feed(
+        json.dumps(
+            {"index": frame.index, "time": frame.time_s} | json.loads(encode_json(frame))["channels"]
+        ).encode()
+        for frame in stamped(RodRun(seed=2, damage=100, onset_s=0).frames(3, 512))[8:]
+    )
+    timeline.wait(20)
+    (alarm,) = timeline.alarms()
+    assert (alarm.id, alarm.acknowledged_by, alarm.diagnosis) == ("35073cb3acf1", "night shift", None)
+    assert (timeline.status().samples, timeline.status().gaps, timeline.status().restarts) == (
+        3 * RATE_HZ,
+        0,
+        0,
+    )
+    assert timeline.states() == ["firing", "escalated"]
+    assert timeline.journal.value("PRAGMA user_version") == 4
 
 
 def test_a_newer_store_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 4")
-    with pytest.raises(InputError, match="format 4, from a newer release"):
+        connection.execute("PRAGMA user_version = 5")
+    with pytest.raises(InputError, match="format 5, from a newer release"):
         Journal(tmp_path)
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from twin.findings import Report, Spectrum, Trace
+from twin.findings import Diagnosis, Estimate, ModeReading, Reading, Report, Shift, Spectrum, Trace
 from twin.signals import Axis, Picture, Wear
 
 RATE_HZ = 1000.0
@@ -23,6 +23,7 @@ AWKWARD_NAMES = [
 def model(names=("x", "v"), **changes):
     fields = {"rate_hz": RATE_HZ, "block_samples": BLOCK, "outputs": names, "units": {"x": "m"}}
     fields |= {"false_alarm_hours": 720, "wear_key": None, "twin": SimpleNamespace(derived_unit="MPa")}
+    fields |= {"conditions": ()}
     return SimpleNamespace(**fields | changes, summary=SimpleNamespace(lines=lambda: ["Made up."]))
 
 
@@ -65,6 +66,28 @@ def pictured(whole, heights, sensor="x"):
         values[10, 9] = -height
         pictures.append(Picture("Stress", "MPa", rows, columns, values, True, "", ((sensor, 1.5, 180),), end))
     return replace(whole, pictures=tuple(pictures))
+
+
+def around(value, half):
+    return Estimate(value, value - half, value + half)
+
+
+def reading(index, frequency_hz=50.0, name="joint", temperature=20.0):
+    """Mode 1 is at 50 Hz when healthy, and 0.1 Hz lower in the raw for each degree above 20."""
+    raw_hz = frequency_hz - 0.1 * (temperature - 20)
+    first = ModeReading(
+        1, 50.0, 2.0, around(raw_hz, 0.1), around(frequency_hz, 0.1), around(2.1, 0.3), around(2.0, 0.3)
+    )
+    second = ModeReading(2, 120.0, 1.0, *[around(120.0, 0.2)] * 2, *[around(1.0, 0.2)] * 2)
+    region = Shift(name, "stiffness", "%", around(4 * (frequency_hz - 50), 0.5))
+    return Reading(index, 10.0, (first, second), (region,), {"temperature": temperature})
+
+
+def diagnosis(index, size=-8.0, place="joint", trend="steady"):
+    shift = Shift(place, "stiffness", "%", around(size, 1.0))
+    return Diagnosis(
+        index, place, ("x",), (shift,), 200, trend, around(-0.5, 0.1), f"{place} is {size:g} % off"
+    )
 
 
 def wear(start, end, damage, landed=True):

@@ -19,7 +19,7 @@ def button(page, name):
 
 def tip_at(page, title, across, up=0.6):
     """Both are shares of the plot's size."""
-    area = card(page, title).locator(".u-over")
+    area = card(page, title).locator(".u-over").first
     box = area.bounding_box()
     area.hover(position={"x": across * box["width"], "y": (1 - up) * box["height"]})
-    return card(page, title).locator(".tip")
+    return card(page, title).locator(".tip").first

@@ -20,14 +20,14 @@ from twin.outputs.influx import InfluxSink, alarm_lines, fatigue_line, report_li
 from twin.outputs.timed import TimedReport
 
 PROVISIONING = Path(__file__).parents[2] / "deploy/grafana/provisioning"
-FLEET, ASSET, FATIGUE, SURFACE = ALL = dashboards()
+FLEET, ASSET, FATIGUE, SURFACE, TRENDS = ALL = dashboards()
 
 
 def interpolate(query, name):
     """Fill in the variables as Grafana does."""
     pattern = re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", name)
     during = f"time >= {int(ORIGIN_S)}000ms and time <= {int(ORIGIN_S) + 60}000ms"
-    query = query.replace("$timeFilter", during).replace("$__interval", "1s")
+    query = query.replace("$timeFilter", during).replace("$__interval", "1s").replace("${mode:regex}", "1")
     return re.sub(r"\$\{(asset|channel):regex\}", lambda _: pattern, query)
 
 
@@ -47,6 +47,8 @@ def ask(influxd):
             report = made_up.report(30, names=[name], score=float(number))
             flights = made_up.wear(0, 1000, number * 1e-6), made_up.wear(2000, 3000, 3e-6, landed=False)
             report = replace(made_up.pictured(report, [number + 1] * 30), wear=flights)
+            readings = (made_up.reading(1000, 49 - number, name, temperature=30),)
+            report = replace(report, readings=readings, diagnoses=(made_up.diagnosis(1000, place=name),))
             sink.send(report_lines(name, TimedReport(report, ORIGIN_S, RATE_HZ)))
             flown = FlightSum()
             for flight in flights:
@@ -83,6 +85,16 @@ def test_panels_show_the_right_values(ask):
     assert {row["asset"]: row["score"] for row in worst} == {name: n for n, name in enumerate(AWKWARD_NAMES)}
     assert [row["state"] for row in latest] == ["resolved"] * len(AWKWARD_NAMES)
     assert {row["max"] for row in ask(ASSET["panels"][0]["targets"][0]["query"], AWKWARD_NAMES[2])} == {2}
+
+
+def test_the_trends_have_raw_and_corrected_values(ask):
+    _, regions, frequency, _, diagnoses = (
+        [ask(target["query"], AWKWARD_NAMES[1]) for target in panel["targets"]] for panel in TRENDS["panels"]
+    )
+    name = AWKWARD_NAMES[1]
+    assert [rows[0]["mean"] for rows in frequency] == [47, 48, 47.9, 48.1, 50]
+    assert [(row["region"], row["mean"]) for row in regions[0]] == [(name, -8)]
+    assert [(row["place"], row["size_low"]) for row in diagnoses[0]] == [(name, -9)]
 
 
 def test_the_ranking_and_the_flights_have_their_intervals(ask):

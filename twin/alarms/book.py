@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from twin.alarms.alarm import Alarm, Change
+from twin.alarms.alarm import Alarm, Change, DatedDiagnosis
 from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.findings import Evidence, Kind
@@ -51,6 +51,7 @@ class AlarmBook:
         channels: tuple[str, ...] = (),
         evidence: tuple[Evidence, ...] = (),
         with_telemetry: bool = False,
+        diagnosis: DatedDiagnosis | None = None,
     ) -> Alarm | None:
         """A new alarm, or None where this fault has one already."""
         with self._journal.transaction():
@@ -61,7 +62,18 @@ class AlarmBook:
             alarm = Alarm(
                 alarm_id, asset, kind, "firing", "warning", time_s, self._now(), message, channels, evidence
             )
-            return self._record(replace(alarm, telemetry=telemetry), "firing")
+            return self._record(replace(alarm, telemetry=telemetry, diagnosis=diagnosis), "firing")
+
+    def update(self, alarm: Alarm, time_s: float, message: str, channels: tuple[str, ...]) -> None:
+        """It is still the same alarm, but about other channels or limits."""
+        if (message, channels) != (alarm.message, alarm.channels):
+            self._record(replace(alarm, message=message, channels=channels, updated_time=time_s), "updated")
+
+    def diagnose(self, asset: str, diagnosis: DatedDiagnosis) -> None:
+        """Of the open damage alarm. A better estimate is no change of the alarm's state."""
+        with self._journal.transaction():
+            if alarm := self.open_alarm(asset, "damage"):
+                self._record(replace(alarm, diagnosis=diagnosis), None)
 
     def escalate(self, asset: str, kind: Kind, time_s: float) -> None:
         with self._journal.transaction():
@@ -129,14 +141,15 @@ class AlarmBook:
     def telemetry_path(self, alarm_id: str) -> Path:
         return self._journal.folder.absolute() / "telemetry" / f"{alarm_id}.parquet"
 
-    def _record(self, alarm: Alarm, change: Change) -> Alarm:
+    def _record(self, alarm: Alarm, change: Change | None) -> Alarm:
         record = orjson.dumps(alarm, option=orjson.OPT_SERIALIZE_NUMPY)
         self._journal.run(
             "INSERT INTO alarms VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (id) DO UPDATE SET resolved_at = excluded.resolved_at, record = excluded.record",
             *(alarm.id, alarm.asset, alarm.kind, alarm.resolved_at, record),
         )
-        self._journal.run("INSERT INTO changes (change, record) VALUES (?, ?)", change, record)
+        if change:
+            self._journal.run("INSERT INTO changes (change, record) VALUES (?, ?)", change, record)
         return alarm
 
     def _select(self, condition: str, *values: object) -> list[Alarm]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from twin.errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FILE_NAME = "journal.sqlite"
 BUSY_TIMEOUT_S = 30.0
 _WAL_KEPT_BYTES = 16 * 2**20

@@ -1,6 +1,6 @@
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,9 +19,11 @@ from twin.cli._shared import (
 )
 
 if TYPE_CHECKING:
+    from twin.alarms.limits import Limit
     from twin.findings import Report
     from twin.models import Model
     from twin.monitor import Monitor
+    from twin.outputs.trend_table import Follow
     from twin.replaying import Outcome
     from twin.sources.source import Source
     from twin.web.report import HtmlReport
@@ -47,6 +49,7 @@ def replayed(
     page: "HtmlReport | None",
     influxdb: str | None,
     bucket: str,
+    trends: "Follow | None" = None,
 ) -> Iterator["Outcome"]:
     """An outcome for each recording, or one for them all; each from a new `monitor`."""
     from twin.channel_table import read_channel_table
@@ -65,6 +68,8 @@ def replayed(
             if page:
                 more = f" and {len(group) - 1} more, joined" if len(group) > 1 else ""
                 listeners.append(page.follow(first.source + more, first.start_s))
+            if trends:
+                listeners.append(trends(first.source, first.start_s))
             if influxdb:
                 from twin.outputs.influx import replay_writer
 
@@ -87,10 +92,30 @@ def replayed(
         raise nothing_within(sources)
 
 
-def page_for(model: "Model", title: str) -> "HtmlReport":
+def page_for(model: "Model", title: str, limits: Sequence["Limit"] = ()) -> "HtmlReport":
     from twin.web.report import HtmlReport
 
-    return HtmlReport(model, title)
+    return HtmlReport(model, title, limits)
+
+
+def _limited(model: "Model", texts: list[str]) -> tuple[list["Limit"], Callable[[], "Monitor"]]:
+    from twin.monitor import Monitor
+
+    if not texts:
+        return [], lambda: Monitor(model)
+    from twin.alarms.crossings import LimitedMonitor
+    from twin.alarms.limits import Limit, check_limits
+
+    check_limits(limits := [Limit.parse(text) for text in texts], model)
+    return limits, lambda: LimitedMonitor(model, limits)
+
+
+def _trends_in(path: Path | None, model: "Model") -> AbstractContextManager["Follow | None"]:
+    if not path:
+        return nullcontext()
+    from twin.outputs.trend_table import trends_writer
+
+    return trends_writer(path, model)
 
 
 def command(
@@ -105,28 +130,38 @@ def command(
     channels: Channels = None,
     start: From = None,
     end: To = None,
+    trends: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="Write the natural frequencies, damping and conditions over time."),
+    ] = None,
+    limit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE,...", help="Such as mode=1,fall_percent=2; repeat it for more."),
+    ] = None,
 ) -> None:
     """Run the monitor over recordings."""
     from twin.models import load
-    from twin.monitor import Monitor
     from twin.sources.source import sources_of
 
     sources = sources_of(files, start, end)
-    check_targets([report], [model_file, channels, *(source.path for source in sources)])
+    check_targets([report, trends], [model_file, channels, *(source.path for source in sources)])
     model, alarmed = load(model_file), False
-    page = page_for(model, model_file.name) if report else None
-    for outcome in replayed(
-        model,
-        sources,
-        lambda: Monitor(model),
-        join=join,
-        channels=channels,
-        page=page,
-        influxdb=influxdb,
-        bucket=bucket,
-    ):
-        alarmed |= bool(outcome.alarms)
-        print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
+    limits, monitor = _limited(model, limit or [])
+    page = page_for(model, model_file.name, limits) if report else None
+    with _trends_in(trends, model) as follow:
+        for outcome in replayed(
+            model,
+            sources,
+            monitor,
+            join=join,
+            channels=channels,
+            page=page,
+            influxdb=influxdb,
+            bucket=bucket,
+            trends=follow,
+        ):
+            alarmed |= bool(outcome.alarms)
+            print(json.dumps(outcome.line()) if as_json else "\n".join(outcome.lines()), flush=True)
     if page and report:
         page.write(report)
     raise typer.Exit(fail_on_alarm and alarmed)

@@ -41,7 +41,7 @@ def _alert(notice: Notice, severity: str, lifetime_s: float) -> dict[str, object
             "severity": severity,
             "alarm": alarm.id,
         },
-        "annotations": {"summary": alarm.message, "description": notice.text},
+        "annotations": {"summary": alarm.summary, "description": notice.text},
         "startsAt": format_time(min(alarm.raised_at, notice.created_at)),
         "endsAt": format_time(notice.created_at + lifetime_s),
     }

@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 import orjson
 
 from twin.alarms.alarm import Alarm
-from twin.alarms.wording import describe, evidence_lines, headline
+from twin.alarms.wording import describe, diagnosis_lines, evidence_lines, headline
 
-NoticeState: TypeAlias = Literal["firing", "escalated", "reminder", "resolved", "test"]
+NoticeState: TypeAlias = Literal["firing", "escalated", "updated", "reminder", "resolved", "test"]
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,14 @@ class Notice:
 
     @property
     def text(self) -> str:
-        return "\n".join([describe(self.alarm, self.state), *evidence_lines(self.alarm)])
+        alarm, state = self.alarm, self.state
+        return "\n".join([describe(alarm, state), *diagnosis_lines(alarm, state), *evidence_lines(alarm)])
 
     def to_json(self) -> bytes:
         own = {"state": self.state, "notice": self.id, "created_at": self.created_at, "text": self.text}
-        return orjson.dumps(self.alarm.as_dict() | {"alarm_state": self.alarm.state} | own)
+        return orjson.dumps(
+            self.alarm.as_dict() | {"alarm_state": self.alarm.state} | own, option=orjson.OPT_SERIALIZE_NUMPY
+        )
 
     @classmethod
     def from_json(cls, body: bytes) -> "Notice":

@@ -28,7 +28,7 @@ class Asset:
         self.name, self.settings, self.model, self._clock = settings.name, settings, model, clock
         self._book = AlarmBook(journal, clock.wall)
         self._no_data_s = settings.no_data_s or config.alarms.no_data_s
-        self.tracker = Tracker(self.name, model, journal, self._book, config.store.lead_in_s)
+        self.tracker = Tracker(self.name, model, journal, self._book, config.store.lead_in_s, settings.limits)
         with journal.transaction():
             self.intake = Intake(settings, model, journal, clock)
         self.records = Records()
@@ -102,4 +102,5 @@ class Asset:
             problem="; ".join(problems) or None,
             fatigue=tracker.flights.total if tracker.flights else None,
             flying=bool(tracker.flights and tracker.flights.flying),
+            faulty_channels=next((each.channels for each in open_alarms if each.kind == "sensor-fault"), ()),
         )

@@ -15,7 +15,7 @@ from twin.models import Model, load
 from twin.service.settings import AssetSettings
 
 _BY_CONFIGURATION = "the configuration"
-_MODELS_OWN_KINDS: tuple[Kind, ...] = ("damage", "sensor-fault", "outside-calibration")
+_MODELS_OWN_KINDS: tuple[Kind, ...] = ("damage", "sensor-fault", "outside-calibration", "limit")
 
 _log = logging.getLogger(__name__)
 
@@ -64,6 +64,7 @@ class Baselines:
                 *(asset, model.fingerprint, configured, by, self._now(), note),
             )
             self._journal.run("DELETE FROM checkpoints WHERE asset = ?", asset)
+            self._journal.run("DELETE FROM limits WHERE asset = ?", asset)
             self._journal.run("DELETE FROM airframes WHERE asset = ?", asset)
             if model.wear_key is not None:
                 self._journal.run("INSERT INTO airframes VALUES (?)", asset)

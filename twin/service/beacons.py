@@ -11,6 +11,7 @@ from twin.outputs.http import Endpoint
 from twin.outputs.mqtt import MqttOutput
 from twin.outputs.sink import DeliveryError
 from twin.service.desk import Desk
+from twin.service.status import AssetStatus
 
 _STATUS_EVERY_S = 0.25
 _RETRY_S = 1.0
@@ -32,6 +33,10 @@ def send_heartbeats(endpoint: Endpoint, every_s: float, desk: Desk, stopping: th
         stopping.wait(every_s if healthy else min(every_s, _RETRY_S))
 
 
+def _faults(asset: AssetStatus) -> dict[str, object]:
+    return {"faulty_channels": asset.faulty_channels, "monitoring": asset.score is not None}
+
+
 def show_statuses(
     output: MqttOutput, follows: Callable[[str], bool], desk: Desk, stopping: threading.Event
 ) -> None:
@@ -45,6 +50,7 @@ def show_statuses(
                     "severity": asset.severity,
                     "alarms": asset.alarms,
                 }
+                | (_faults(asset) if asset.faulty_channels else {})
             )
             for asset in desk.assets()
             if follows(asset.name)

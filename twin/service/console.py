@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from twin.alarms.alarm import CRITICAL_HOURS, Alarm, Change
-from twin.alarms.wording import describe, evidence_lines
+from twin.alarms.wording import describe, diagnosis_lines, evidence_lines
 from twin.service.config import load_config
 from twin.service.running import Service
 
@@ -63,7 +63,7 @@ def expected_false_alarms(hours_between: Iterable[float | None]) -> str:
 
 def _print_text(alarm: Alarm, change: Change) -> None:
     evidence = evidence_lines(alarm) if change == "firing" else []
-    print(describe(alarm, change), *evidence, sep="\n    ", flush=True)
+    print(describe(alarm, change), *diagnosis_lines(alarm, change), *evidence, sep="\n    ", flush=True)
 
 
 def _print_json(alarm: Alarm, change: Change) -> None:

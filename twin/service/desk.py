@@ -3,19 +3,24 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from twin.alarms.alarm import Alarm
 from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
+from twin.alarms.limits import Limit
 from twin.alarms.outbox import Outbox
 from twin.models import Model
 from twin.outputs.courier import Courier
 from twin.outputs.fatigue import Flight
 from twin.outputs.timed import TimedReport
+from twin.outputs.trends import Trends
 from twin.service.engine import Engine
 from twin.service.flight_book import latest_flights
 from twin.service.metrics import render_metrics
 from twin.service.scores import Scores
 from twin.service.status import AssetStatus, Health
+from twin.service.trend_book import TrendBook
 from twin.signals import Floats
 
 
@@ -57,6 +62,22 @@ class Desk:
         # A span shorter than a block would leave holes that look like a lack of verdicts.
         blocks = max(1, int(seconds * asset.model.rate_hz / asset.model.block_samples))
         return Scores(self._journal, name).peaks(asset.tracker.time_s or 0.0, seconds, min(points, blocks))
+
+    def trends(self, name: str, seconds: float) -> Trends:
+        """Of the last `seconds` of the data's time."""
+        end_s = self._engine.assets[name].tracker.time_s or 0.0
+        return TrendBook(self._journal, name).between(end_s - seconds, end_s)
+
+    def limits(self, name: str) -> Sequence[Limit]:
+        return self._engine.assets[name].settings.limits
+
+    def conditions(self, name: str) -> list[tuple[str, float, float]]:
+        """Each one's name, its value in the model's unit (NaN before the first) and its age in seconds."""
+        asset = self._engine.assets[name]
+        heard, channels = asset.intake.stream.conditions, asset.model.channels
+        raw = np.array([heard[each].value if each in heard else None for each in channels], float)
+        values = dict(zip(channels, asset.model.wiring.physical(raw).tolist(), strict=True))
+        return [(each, values[each], heard[each].quiet_s) for each in heard]
 
     def watch(self, callback: Callable[[str, TimedReport], None]) -> None:
         """The callback gets each report that has blocks, on the engine's thread."""

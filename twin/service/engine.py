@@ -17,6 +17,7 @@ import numpy as np
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
+from twin.alarms.limits import check_limits
 from twin.alarms.outbox import Outbox
 from twin.alarms.wording import printable
 from twin.models import Model, load
@@ -27,7 +28,7 @@ from twin.service.asset import Asset
 from twin.service.baselines import Baselines
 from twin.service.clock import Clock
 from twin.service.complaints import Complaints
-from twin.service.config import Config
+from twin.service.config import Config, about
 from twin.service.intake import Message, decoder_for
 from twin.service.notifier import Notifier
 from twin.service.routing import Routes
@@ -61,6 +62,8 @@ class Engine:
             decoder_for(
                 settings, model, lambda *_: None
             )  # A fleet's mistakes show now, not when it is first heard.
+            with about(settings.name):
+                check_limits(settings.limits, model)
         self._complain = Complaints("fleet", clock.steady)
         self.routes = Routes(config.assets)
         self.routes.recall(journal)
@@ -234,6 +237,7 @@ class Engine:
             for asset in self.assets.values():
                 # By the earlier clock: one wild time stamp must not erase the history.
                 asset.tracker.scores.forget(min(now_s, asset.tracker.time_s or now_s), retention_s)
+                asset.tracker.trends.forget()
             dropped = self._outbox.trim(int(self.config.store.outbox_mb * 1e6), now_s - retention_s)
         if dropped:
             self.dropped += dropped

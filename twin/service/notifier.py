@@ -9,6 +9,16 @@ from twin.outputs.alertmanager import REFRESH_S, Alertmanager
 from twin.outputs.notice import Notice, NoticeState
 from twin.service.subscribers import Subscriber
 
+UPDATE_S, DAMAGE_UPDATE_S = 10.0, 600.0
+"""The least time after a notice until an update. A young diagnosis may change its mind."""
+
+
+def _gist(alarm: Alarm) -> str:
+    """A change of this is worth a notice."""
+    if found := alarm.diagnosis:
+        return found.place + " growing" * (found.trend == "growing")
+    return ", ".join(alarm.channels) or alarm.message
+
 
 class Notifier:
     def __init__(self, journal: Journal, subscribers: Sequence[Subscriber], remind_s: float) -> None:
@@ -17,20 +27,22 @@ class Notifier:
 
     def announce(self, alarm: Alarm, now_s: float) -> None:
         """Within a transaction."""
-        rows = self._journal.run("SELECT subscriber, severity, told_at FROM told WHERE alarm = ?", alarm.id)
-        told = {name: (severity, now_s - told_at) for name, severity, told_at in rows}
+        rows = self._journal.run(
+            "SELECT subscriber, severity, told_at, gist FROM told WHERE alarm = ?", alarm.id
+        )
+        told = {name: (severity, now_s - told_at, gist) for name, severity, told_at, gist in rows}
         for subscriber in self._subscribers:
             if state := self._news(subscriber, alarm, told.get(subscriber.name)):
                 self._outbox.put(subscriber.name, Notice(alarm, state, now_s).to_json(), now_s, alarm.id)
                 self._journal.run(
-                    "INSERT OR REPLACE INTO told VALUES (?, ?, ?, ?)",
-                    *(alarm.id, subscriber.name, alarm.severity, now_s),
+                    "INSERT OR REPLACE INTO told VALUES (?, ?, ?, ?, ?)",
+                    *(alarm.id, subscriber.name, alarm.severity, now_s, _gist(alarm)),
                 )
         if alarm.state == "resolved":
             self._journal.run("DELETE FROM told WHERE alarm = ?", alarm.id)
 
     def _news(
-        self, subscriber: Subscriber, alarm: Alarm, told: tuple[str, float] | None
+        self, subscriber: Subscriber, alarm: Alarm, told: tuple[str, float, str | None] | None
     ) -> NoticeState | None:
         if alarm.state == "resolved":
             return "resolved" if told else None
@@ -38,9 +50,11 @@ class Notifier:
             return None
         if told is None:
             return "firing"
-        severity, age_s = told
+        severity, age_s, gist = told
         if severity != alarm.severity:
             return "escalated"
+        if gist not in (None, _gist(alarm)) and age_s >= (DAMAGE_UPDATE_S if alarm.diagnosis else UPDATE_S):
+            return "updated"
         if isinstance(subscriber.sink, Alertmanager):
             due = age_s >= REFRESH_S
         else:

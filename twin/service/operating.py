@@ -64,6 +64,11 @@ def in_columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
+def _message(alarm: Alarm) -> str:
+    found = alarm.diagnosis
+    return alarm.summary + (f" (since about {format_time(found.since_time)})" if found else "")
+
+
 def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
     """A line for each alarm, in columns, and for each silence in force."""
     rows = [("id", "time", "asset", "kind", "severity", "state", "message")]
@@ -71,7 +76,15 @@ def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
         by = alarm.resolved_by if alarm.state == "resolved" else alarm.acknowledged_by
         state = alarm.state + (f" by {by}" if by else "") + (", silenced" if alarm.silenced_until else "")
         rows.append(
-            (alarm.id, format_time(alarm.time), alarm.asset, alarm.kind, alarm.severity, state, alarm.message)
+            (
+                alarm.id,
+                format_time(alarm.time),
+                alarm.asset,
+                alarm.kind,
+                alarm.severity,
+                state,
+                _message(alarm),
+            )
         )
     lines = in_columns(rows) if alarms else ["no alarms"]
     if has_store(config):

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from twin.alarms.alarm import Severity
+from twin.alarms.limits import MOST_LIMITS, Limit
 from twin.findings import Kind
 from twin.service.secret import Secret, reveal
 from twin.wire.mqtt import Broker
@@ -121,6 +122,7 @@ class AssetSettings(PayloadSettings):
     no_data_s: OrNever | None = None
     max_assets: Annotated[int, Field(ge=1, le=MAX_FLEET)] = 1000
     ignore: tuple[Name, ...] = ()
+    limits: Annotated[tuple[Limit, ...], Field(max_length=MOST_LIMITS)] = ()
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

@@ -10,6 +10,7 @@ from twin.outputs.fatigue import Fatigue
 Status: TypeAlias = Kind | Literal["no-verdict", "healthy"]
 WORST_FIRST: tuple[Status, ...] = (
     "damage",
+    "limit",
     "sensor-fault",
     "no-data",
     "outside-calibration",
@@ -45,6 +46,8 @@ class AssetStatus:
     fatigue: Fatigue | None
     """None unless its model counts fatigue."""
     flying: bool
+    faulty_channels: tuple[str, ...]
+    """Those of the open sensor-fault alarm. There is a score as long as the others still give a verdict."""
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,27 @@ between the two again and discards the reports, so each effect happens once.
 """
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
-from twin.alarms.alarm import turning_points
+from twin.alarms.alarm import DatedDiagnosis, turning_points
 from twin.alarms.book import AlarmBook
+from twin.alarms.crossings import Crossings
 from twin.alarms.journal import Journal
+from twin.alarms.limits import Limit
+from twin.alarms.wording import LIMITS_CHANGED
 from twin.errors import InputError
-from twin.findings import Evidence, Kind
+from twin.findings import Diagnosis, Evidence, Finding, Kind
 from twin.models import Model
 from twin.monitor import Monitor
 from twin.outputs.timed import TimedReport
+from twin.outputs.trends import condition_units
 from twin.service.clips import Clips
 from twin.service.flight_book import FlightBook
 from twin.service.sample_log import Run, SampleLog
 from twin.service.scores import Scores
+from twin.service.trend_book import TrendBook
 from twin.signals import Frame
 
 CHECKPOINT_BLOCKS = 240
@@ -32,12 +38,20 @@ _log = logging.getLogger(__name__)
 
 class Tracker:
     def __init__(
-        self, asset: str, model: Model, journal: Journal, book: AlarmBook, lead_in_s: float | None
+        self,
+        asset: str,
+        model: Model,
+        journal: Journal,
+        book: AlarmBook,
+        lead_in_s: float | None,
+        limits: Sequence[Limit] = (),
     ) -> None:
         self.asset, self.model, self._journal, self._book = asset, model, journal, book
         self._log = SampleLog(journal, asset, model.rate_hz)
         self.clips = Clips(journal, asset, model, self._log, lead_in_s)
         self.scores = Scores(journal, asset)
+        self.trends, self._has_limits = TrendBook(journal, asset), bool(limits)
+        self._crossings = Crossings(limits, journal.value("SELECT state FROM limits WHERE asset = ?", asset))
         self.flights = None if model.wear_key is None else FlightBook(journal, asset)
         progress = journal.run("SELECT position, samples, time_s FROM progress WHERE asset = ?", asset)
         self.position: int
@@ -52,6 +66,10 @@ class Tracker:
         """Just before the run that was fed last."""
         self._monitor = Monitor(model)
         self._recover()
+        if not self._crossings.message and book.open_alarm(asset, "limit"):
+            with journal.transaction():
+                book.resolve(asset, "limit", self.time_s or 0.0, note=LIMITS_CHANGED)
+                journal.run("DELETE FROM limits WHERE asset = ?", asset)
 
     def _recover(self) -> None:
         self._journal.run(
@@ -85,17 +103,23 @@ class Tracker:
     def record(self, timed: TimedReport) -> None:
         """Within a transaction."""
         escalated = False
-        for index, finding in turning_points(timed.report):
-            if finding is None:
+        for index, event in turning_points(self._crossings.added_to(timed.report)):
+            if event is None:
                 if not escalated:
                     self._book.escalate(self.asset, "damage", timed.time_of(index))
-            elif finding.change == "cleared":
-                self._book.resolve(self.asset, finding.kind, timed.time_of(index))
+            elif isinstance(event, Diagnosis):
+                self._book.diagnose(self.asset, DatedDiagnosis.of(event, timed.time_of))
+            elif event.change == "cleared":
+                self._book.resolve(self.asset, event.kind, timed.time_of(index))
             else:
-                details = finding.message, finding.channels, finding.evidence
-                self.fire(finding.kind, timed.time_of(index), index, timed.origin_s, *details)
-            escalated = finding is None
+                self._raise(event, timed)
+            escalated = event is None
         self.scores.add(timed)
+        self.trends.add(timed, condition_units(self.model))
+        if self._has_limits and timed.report.readings:
+            self._journal.run(
+                "INSERT OR REPLACE INTO limits VALUES (?, ?)", self.asset, self._crossings.saved()
+            )
         if self.flights:
             if self._was_switched_off:
                 self.flights.cut_short()
@@ -107,6 +131,15 @@ class Tracker:
         if self.position - self._checkpointed >= CHECKPOINT_BLOCKS * self.model.block_samples:
             self._checkpoint()
 
+    def _raise(self, finding: Finding, timed: TimedReport) -> None:
+        time_s, kind = timed.time_of(finding.index), finding.kind
+        if kind != "damage" and (alarm := self._book.open_alarm(self.asset, kind)):
+            self._book.update(alarm, time_s, finding.message, finding.channels)
+            return
+        diagnosis = finding.diagnosis and DatedDiagnosis.of(finding.diagnosis, timed.time_of)
+        details = finding.message, finding.channels, finding.evidence, diagnosis
+        self.fire(kind, time_s, finding.index, timed.origin_s, *details)
+
     def fire(
         self,
         kind: Kind,
@@ -116,10 +149,12 @@ class Tracker:
         message: str,
         channels: tuple[str, ...] = (),
         evidence: tuple[Evidence, ...] = (),
+        diagnosis: DatedDiagnosis | None = None,
     ) -> None:
         """Raise an alarm and plan its telemetry, where this baseline has seen any."""
         seen = position > self._since
-        if (alarm := self._book.fire(self.asset, kind, time_s, message, channels, evidence, seen)) and seen:
+        alarm = self._book.fire(self.asset, kind, time_s, message, channels, evidence, seen, diagnosis)
+        if alarm and seen:
             self.clips.plan(alarm.id, position, origin_s, evidence, earliest=self._since)
 
     def _checkpoint(self) -> None:

@@ -20,6 +20,7 @@ from twin.web.page import render
 from twin.web.replay_routes import replay_routes
 
 YEAR_S = 366 * 86_400
+_TrendSpan = Annotated[int, Query(gt=0, le=5 * YEAR_S)]
 
 
 def build_app(desk: Desk, host: str, token: str | None) -> FastAPI:
@@ -68,6 +69,14 @@ def _page_routes(desk: Desk) -> APIRouter:
     @router.get("/scores")
     def scores(name: str, seconds: Annotated[int, Query(gt=0, le=YEAR_S)]) -> Response:
         return _json(live.scores(name, seconds))
+
+    @router.get("/trends")
+    def trends(name: str, seconds: _TrendSpan) -> Response:
+        return _json(live.trends(name, seconds))
+
+    @router.get("/trends.csv")
+    def trends_csv(name: str, seconds: _TrendSpan = 5 * YEAR_S) -> Response:
+        return Response(live.trends_csv(name, seconds), media_type="text/csv")
 
     @router.get("/alarms")
     def alarms() -> Response:

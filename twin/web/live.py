@@ -1,14 +1,18 @@
 """What the pages show of a running monitor."""
 
+import io
 import time
+from itertools import repeat
 from typing import Any
 
 from twin.alarms.alarm import Alarm
 from twin.outputs.timed import TimedReport
+from twin.outputs.trend_table import write_trends
 from twin.service.desk import Desk
 from twin.service.status import WORST_FIRST, AssetStatus
 from twin.web.history import History
 from twin.web.plot_data import Json
+from twin.web.trend_view import trend_view
 
 ASSET_ALARMS = 20
 ASSET_FLIGHTS = 20
@@ -30,8 +34,17 @@ class Live:
     def asset(self, name: str, span: int) -> Json:
         status, model = self._desk.asset(name), self._desk.model(name)
         history = self._histories.get(name) or History(model)
+        conditions = [
+            {"name": each, "value": value, "unit": model.units.get(each, ""), "age_s": int(age_s)}
+            for each, value, age_s in self._desk.conditions(name)
+        ]
         return self._page(
-            asset=vars(status) | {"quiet_s": _quiet_s(status), "false_alarm_hours": model.false_alarm_hours},
+            asset=vars(status)
+            | {
+                "quiet_s": _quiet_s(status),
+                "false_alarm_hours": model.false_alarm_hours,
+                "conditions": conditions,
+            },
             alarms=[shown(alarm) for alarm in self._desk.alarms(name, limit=ASSET_ALARMS)],
             flights=[each.as_dict() for each in self._desk.flights(name, ASSET_FLIGHTS)]
             if status.fatigue
@@ -42,6 +55,15 @@ class Live:
     def scores(self, name: str, seconds: int) -> Json:
         times_s, scores = self._desk.history(name, seconds=seconds, points=1200)
         return self._page(times_s=times_s.tolist(), scores=scores.tolist())
+
+    def trends(self, name: str, seconds: int) -> Json:
+        trends = self._desk.trends(name, seconds)
+        return self._page(**trend_view(trends, self._desk.limits(name)), has_any=bool(trends.series))
+
+    def trends_csv(self, name: str, seconds: int) -> bytes:
+        trends, file = self._desk.trends(name, seconds), io.BytesIO()
+        write_trends(file, "asset", trends.series, zip(repeat(name), trends.times_s.tolist(), trends.figures))
+        return file.getvalue()
 
     def alarms(self) -> Json:
         return self._page(alarms=[shown(alarm) for alarm in self._desk.alarms(limit=LISTED_ALARMS)])
@@ -65,6 +87,7 @@ class Live:
             "trend": history.trend() if history else [],
             "quiet_s": _quiet_s(asset),
             "problem": asset.problem,
+            "faulty_channels": asset.faulty_channels,
         } | ({"fatigue": asset.fatigue, "flying": asset.flying} if asset.fatigue else {})
 
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 
+from twin.alarms.alarm import DatedDiagnosis
+from twin.alarms.limits import Limit
 from twin.findings import Report
 from twin.models import Model
 from twin.outputs.fatigue import Flight, FlightSum
 from twin.outputs.timed import TimedReport
+from twin.outputs.trends import Thinned, condition_units
 from twin.replaying import Outcome
 from twin.signals import Singles, Wear
 from twin.web.plot_data import Json, PlotData
 from twin.web.reel import Reel
 from twin.web.timeline import Timeline
+from twin.web.trend_view import trend_view
 
-ROWS = 1024
+ROWS, TREND_ROWS = 1024, 512
 CLOSE_UP_BYTES = 3_000_000
 ALARM_CLOSE_UPS = 8
 
@@ -20,8 +24,9 @@ ALARM_CLOSE_UPS = 8
 class Playback:
     """Peaks over the whole recording, and close-ups at even steps and at its first alarms."""
 
-    def __init__(self, model: Model, name: str, origin_s: float = 0.0) -> None:
-        self._origin_s = origin_s
+    def __init__(self, model: Model, name: str, origin_s: float = 0.0, limits: Sequence[Limit] = ()) -> None:
+        self._model, self._origin_s, self._limits = model, origin_s, limits
+        self._trends = Thinned(TREND_ROWS)
         self._data = PlotData(model)
         self._outcome = Outcome(name, model.rate_hz)
         self._timeline: Timeline | None = None
@@ -42,6 +47,8 @@ class Playback:
         self._timeline = self._timeline or Timeline(ROWS, peaks.shape[1], 1, sliding=False)
         self._timeline.add(blocks, spans_s, peaks)
         self._flights |= {wear.start: wear for wear in report.wear}
+        for reading in report.readings:
+            self._trends.add(self._time_of(reading.index), reading, condition_units(self._model))
         if report.pictures:
             self._pictured = True
             self._reel.add(TimedReport(report, self._origin_s, self._outcome.rate_hz))
@@ -68,13 +75,18 @@ class Playback:
     def result(self) -> Json:
         """The replay line, with its alarms on the plots' clock, and the plots."""
         line = self._outcome.line()
-        for alarm in line["alarms"]:
+        for alarm, found in zip(line["alarms"], self._outcome.alarms, strict=True):
+            alarm["diagnosis"] = found.diagnosis and DatedDiagnosis.of(found.diagnosis, self._time_of)
             alarm["time"] = self._origin_s + alarm["t"]
             if alarm["cleared"] is not None:
                 alarm["cleared"] += self._origin_s
         view = self._data.view(self._timeline, list(self._close_ups.values()))
         return line | {
-            "view": view | {"pictures": self._reel.view(every_shot=True)},
+            "view": view
+            | {
+                "pictures": self._reel.view(every_shot=True),
+                "trends": trend_view(self._trends.trends, self._limits),
+            },
             "warnings": list(self.notes),
             "flights": [self._flight(wear).as_dict() for wear in self._flights.values()],
             "fatigue": self.summed(FlightSum()).fatigue,
@@ -90,6 +102,9 @@ class Playback:
         rate_hz = self._outcome.rate_hz
         start_s = self._origin_s + wear.start / rate_hz
         return Flight.of(wear, rate_hz, start_s, "landed" if wear.landed else "cut-short")
+
+    def _time_of(self, index: int) -> float:
+        return self._origin_s + index / self._model.rate_hz
 
     def _wanted(self, block: int) -> bool:
         return block % self._stride == 0 or block in self._pinned

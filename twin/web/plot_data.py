@@ -88,8 +88,8 @@ class PlotData:
             "bands_hz": self._bands_hz.tolist(),
             "starts_s": spans_s[:, 0].round(6).tolist(),
             "ends_s": spans_s[:, 1].round(6).tolist(),
-            "rows": _packed(peaks),
-            "close_ups": [{"end_s": end_s, "samples": _packed(samples)} for end_s, samples in close_ups],
+            "rows": packed(peaks),
+            "close_ups": [{"end_s": end_s, "samples": packed(samples)} for end_s, samples in close_ups],
         }
 
 
@@ -98,5 +98,5 @@ def _singles(values: Floats) -> Singles:
         return values.astype(np.float32)
 
 
-def _packed(values: Floats) -> str:
-    return b64encode(np.ascontiguousarray(values, "<f4").data).decode()
+def packed(values: Floats) -> str:
+    return b64encode(np.ascontiguousarray(values, "<f4").tobytes()).decode()

@@ -7,10 +7,13 @@ import os
 import subprocess
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import orjson
 
+from twin.alarms.crossings import LimitedMonitor
+from twin.alarms.limits import Limit
 from twin.errors import DataWarning, InputError
 from twin.models import Model, load
 
@@ -18,9 +21,10 @@ TIMEOUT_S = 900
 _BAD_INPUT = 2
 
 
-def replay_apart(model: Model, recording: Path, folder: Path) -> bytes:
+def replay_apart(model: Model, limits: Sequence[Limit], recording: Path, folder: Path) -> bytes:
     """The JSON of a `Playback`. `folder` is for temporary files."""
     model.save(folder / "model.twin")
+    (folder / "limits.json").write_bytes(orjson.dumps([limit.model_dump() for limit in limits]))
     command = [sys.executable, "-P", "-m", __name__, str(folder / "model.twin"), str(recording)]
     try:
         job = subprocess.run(command, capture_output=True, timeout=TIMEOUT_S)
@@ -39,10 +43,11 @@ def _replay(model_path: Path, path: Path) -> bytes:
     from twin.web.playback import Playback
 
     model = load(model_path)
+    limits = [Limit(**each) for each in orjson.loads(model_path.with_name("limits.json").read_bytes())]
     with warnings.catch_warnings(record=True) as caught:
         recording = read_for(model, path)
-        playback = Playback(model, path.name, recording.start_s)
-        notes = replay(model, [recording], playback.add).notes
+        playback = Playback(model, path.name, recording.start_s, limits)
+        notes = replay(model, [recording], playback.add, monitor=LimitedMonitor(model, limits)).notes
     told = [_without_folder(each.message, path) for each in caught if each.category is DataWarning]
     playback.notes = list(dict.fromkeys([*told, *(_without_folder(note, path) for note in notes)]))
     return orjson.dumps(playback.result(), option=orjson.OPT_SERIALIZE_NUMPY)

@@ -36,7 +36,9 @@ def replay_routes(desk: Desk) -> APIRouter:
         if alarm.telemetry is None:
             raise HTTPException(404, "this alarm has no saved telemetry")
         with workplace() as folder:
-            result = replay_apart(desk.model(alarm.asset), Path(alarm.telemetry), folder)
+            result = replay_apart(
+                desk.model(alarm.asset), desk.limits(alarm.asset), Path(alarm.telemetry), folder
+            )
         return Response(result, media_type="application/json")
 
     @router.post("/replay/upload")
@@ -52,7 +54,7 @@ def replay_routes(desk: Desk) -> APIRouter:
             with path.open("wb") as file:
                 async for piece in request.stream():
                     file.write(piece)
-            result = await run_in_threadpool(replay_apart, model, path, folder)
+            result = await run_in_threadpool(replay_apart, model, desk.limits(asset), path, folder)
         return Response(result, media_type="application/json")
 
     return router

@@ -1,8 +1,9 @@
 """The dashboard's views of a fit or a replay, as one HTML file that needs no server or network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from twin.alarms.limits import Limit
 from twin.files import replacing
 from twin.findings import Report
 from twin.models import Model
@@ -13,13 +14,13 @@ from twin.web.playback import CLOSE_UP_BYTES, Playback
 
 
 class HtmlReport:
-    def __init__(self, model: Model, title: str) -> None:
-        self._model, self._title = model, title
+    def __init__(self, model: Model, title: str, limits: Sequence[Limit] = ()) -> None:
+        self._model, self._title, self._limits = model, title, limits
         self._playbacks: list[Playback] = []
 
     def follow(self, name: str, start_s: float = 0.0) -> Callable[[Report], None]:
         """Start another recording, whose first sample is at `start_s`, and return what takes its reports."""
-        self._playbacks.append(Playback(self._model, name, start_s))
+        self._playbacks.append(Playback(self._model, name, start_s, self._limits))
         for playback in self._playbacks:
             playback.shrink(CLOSE_UP_BYTES // len(self._playbacks))
         return self._playbacks[-1].add

@@ -3,8 +3,19 @@
 import json
 from pathlib import Path
 
-from twin.outputs.grafana.panels import Json, colour, dashboard, link, panel, query, red_from, variable
+from twin.outputs.grafana.panels import (
+    Json,
+    colour,
+    dashboard,
+    dashed,
+    link,
+    panel,
+    query,
+    red_from,
+    variable,
+)
 from twin.outputs.grafana.surfaces import flights, picture, ranking
+from twin.outputs.grafana.trends import trends
 from twin.outputs.influx.lines import SIGNAL_STEP_S
 
 # Grafana's regex format escapes the value, so a name cannot end the pattern.
@@ -23,11 +34,13 @@ _SCORE_PLOT = {
         "scaleDistribution": {"type": "symlog", "log": 10, "linearThreshold": 1},
     },
 }
+_ALL = {"multi": True, "includeAll": True, "current": {"text": "All", "value": "$__all"}}
+_BY_NUMBER = 3
 _ASSET_LINK = link("Open the asset", "/d/twin-asset?var-asset=${__data.fields.asset:percentencode}")
 
 
 def dashboards() -> list[Json]:
-    return [_fleet(), _asset(), _fatigue(), _surface()]
+    return [_fleet(), _asset(), _fatigue(), _surface(), _trends()]
 
 
 def export(folder: Path) -> list[Path]:
@@ -96,10 +109,9 @@ def _fleet() -> Json:
 
 def _signals(top: int) -> Json:
     signal = f"FROM twin_signal WHERE {_OF_ASSET} AND {_CHANNEL} {_BY_TIME} fill(none)"
-    dashed = colour("light-blue") | {"custom.lineStyle": {"fill": "dash", "dash": [4, 4]}}
     lines = {
-        "interval high": ('max("high")', dashed),
-        "interval low": ('min("low")', dashed),
+        "interval high": ('max("high")', dashed("light-blue")),
+        "interval low": ('min("low")', dashed("light-blue")),
         "predicted max": ('max("predicted")', colour("blue")),
         "predicted min": ('min("predicted")', colour("blue")),
         "measured max": ('max("measured")', colour("orange")),
@@ -135,9 +147,7 @@ def _variables(measurement: str) -> list[Json]:
         variable(
             "channel",
             f'SHOW TAG VALUES FROM twin_signal WITH KEY = "channel" WHERE {_ASSET}',
-            multi=True,
-            includeAll=True,
-            current={"text": "All", "value": "$__all"},
+            **_ALL,
         ),
     ]
 
@@ -170,6 +180,17 @@ def _surface() -> Json:
     panels = [picture(_OF_ASSET), _score((0, 16, 24, 7)), _signals(23), flights((0, 31, 24, 8), _ASSET)]
     title = "twin: airframe or panel"
     return dashboard("twin-surface", title, panels, _variables("twin_picture"), _marks(_OF_ASSET))
+
+
+def _trends() -> Json:
+    asset = variable("asset", 'SHOW TAG VALUES FROM twin_health WITH KEY = "asset"')
+    mode = variable(
+        "mode", f'SHOW TAG VALUES FROM twin_mode WITH KEY = "mode" WHERE {_ASSET}', sort=_BY_NUMBER, **_ALL
+    )
+    return dashboard("twin-trends", "twin: trends", trends(_OF_ASSET), [asset, mode], _marks(_OF_ASSET)) | {
+        "time": {"from": "now-7d", "to": "now"},
+        "refresh": "1m",
+    }
 
 
 def _fatigue() -> Json:

@@ -53,6 +53,10 @@ def colour(name: str) -> Json:
     return {"color": {"mode": "fixed", "fixedColor": name}}
 
 
+def dashed(shade: str) -> Json:
+    return colour(shade) | {"custom.lineStyle": {"fill": "dash", "dash": [4, 4]}}
+
+
 def link(title: str, url: str) -> Json:
     unused = dict.fromkeys(["asDropdown", "targetBlank", "includeVars", "keepTime"], False)
     return {

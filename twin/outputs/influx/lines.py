@@ -8,7 +8,7 @@ import numpy as np
 
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.wording import time_of_change
-from twin.findings import Report
+from twin.findings import Estimate, Report, Shift
 from twin.outputs.decimation import Records, block_peaks, pooled, spectral_peaks
 from twin.outputs.fatigue import Fatigue, FlightSum
 from twin.outputs.timed import TimedReport
@@ -38,6 +38,8 @@ def report_lines(asset: str, timed: TimedReport, records: Records | None = None)
         _spectra(tag, report),
         _pictures(tag, timed, records),
         _flights(tag, timed),
+        _readings(tag, report),
+        _diagnoses(tag, timed),
     )
     lines = (f"{point} {origin_ns + round(index * 1e9 / timed.rate_hz)}\n" for point, index in points)
     return "".join(lines).encode()
@@ -46,10 +48,9 @@ def report_lines(asset: str, timed: TimedReport, records: Records | None = None)
 def alarm_lines(alarm: Alarm, change: Change) -> bytes:
     """One change of an alarm, at the time when it happened."""
     tags = {"asset": alarm.asset, "kind": alarm.kind, "state": change}
-    texts = {"id": alarm.id, "severity": alarm.severity, "message": alarm.message}
+    texts = {"id": alarm.id, "severity": alarm.severity, "message": alarm.summary}
     series = ",".join(f"{key}={value.translate(_TAG)}" for key, value in tags.items())
-    fields = ",".join(f'{key}="{value.translate(_TEXT)}"' for key, value in texts.items())
-    return f"twin_alarm,{series} {fields} {_nanoseconds(time_of_change(alarm, change))}\n".encode()
+    return f"twin_alarm,{series} {_texts(**texts)} {_nanoseconds(time_of_change(alarm, change))}\n".encode()
 
 
 def fatigue_line(asset: str, total: Fatigue, time_s: float) -> bytes:
@@ -66,6 +67,10 @@ def _nanoseconds(time_s: float) -> int:
 def _numbers(**fields: float) -> str:
     """InfluxDB refuses NaN and infinity, so such a field is left out."""
     return ",".join([f"{key}={value:.9g}" for key, value in fields.items() if isfinite(value)])
+
+
+def _texts(**fields: str) -> str:
+    return ",".join(f'{key}="{value.translate(_TEXT)}"' for key, value in fields.items())
 
 
 def _health(asset: str, report: Report) -> Iterator[tuple[str, int]]:
@@ -108,6 +113,56 @@ def _pictures(asset: str, timed: TimedReport, records: Records) -> Iterator[tupl
             if isfinite(value := values[row][column]):
                 fields = f"value={value:.4g},row_at={row_at:.4g},column_at={column_at:.4g}"
                 yield f"twin_picture,asset={asset},column={column:02},row={row:02} {fields}", picture.index
+
+
+def _estimate(name: str, unit: str, estimate: Estimate) -> dict[str, float]:
+    figures = {"": estimate.value, "_low": estimate.low, "_high": estimate.high}
+    return {f"{name}{end}{unit}": value for end, value in figures.items()}
+
+
+def _readings(asset: str, report: Report) -> Iterator[tuple[str, int]]:
+    for reading in report.readings:
+        points = []
+        for mode in reading.modes:
+            fields = _numbers(
+                **_estimate("frequency", "_hz", mode.frequency_hz),
+                **_estimate("corrected_frequency", "_hz", mode.corrected_frequency_hz),
+                **_estimate("damping", "_percent", mode.damping_percent),
+                **_estimate("corrected_damping", "_percent", mode.corrected_damping_percent),
+                baseline_frequency_hz=mode.baseline_hz,
+                baseline_damping_percent=mode.baseline_damping_percent,
+            )
+            points.append((f"twin_mode,asset={asset},mode={mode.number}", fields))
+        for shift in reading.regions:
+            points.append((f"twin_region,asset={asset},{_shift_tags(shift)}", _numbers(**vars(shift.size))))
+        for name, value in reading.conditions.items():
+            points.append(
+                (f"twin_condition,asset={asset},condition={name.translate(_TAG)}", _numbers(value=value))
+            )
+        yield from ((f"{series} {fields}", reading.index) for series, fields in points if fields)
+
+
+def _shift_tags(shift: Shift) -> str:
+    tags = {"quantity": shift.quantity, "region": shift.place, "unit": shift.unit}
+    return ",".join(f"{key}={value.translate(_TAG)}" for key, value in tags.items() if value)
+
+
+def _diagnoses(asset: str, timed: TimedReport) -> Iterator[tuple[str, int]]:
+    for found in timed.report.diagnoses:
+        shift = found.shifts[0]
+        texts = _texts(
+            place=found.place,
+            quantity=shift.quantity,
+            unit=shift.unit,
+            trend=found.trend,
+            message=found.message,
+        )
+        numbers = _numbers(
+            **_estimate("size", "", shift.size),
+            **(_estimate("per_hour", "", found.per_hour) if found.per_hour else {}),
+            age_s=(found.index - found.since) / timed.rate_hz,
+        )
+        yield f"twin_diagnosis,asset={asset} {texts},{numbers}", found.index
 
 
 def _flights(asset: str, timed: TimedReport) -> Iterator[tuple[str, int]]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from twin.alarms.alarm import Alarm, turning_points
-from twin.findings import Report
+from twin.findings import Diagnosis, Report
 from twin.outputs.decimation import Records
 from twin.outputs.fatigue import RunningSum
 from twin.outputs.influx.lines import alarm_lines, fatigue_line, report_lines
@@ -63,7 +63,12 @@ class _Alarms:
     def follow(self, timed: TimedReport) -> Iterator[bytes]:
         for index, finding in turning_points(timed.report):
             time_s = timed.time_of(index)
-            if finding and finding.change == "raised":
+            if isinstance(finding, Diagnosis):
+                continue
+            if finding and finding.change == "raised" and (alarm := self._open.get(finding.kind)):
+                self._open[finding.kind] = replace(alarm, message=finding.message, updated_time=time_s)
+                yield alarm_lines(self._open[finding.kind], "updated")
+            elif finding and finding.change == "raised":
                 name = f"replay-{finding.kind}-{index}"
                 alarm = Alarm(
                     name, self._asset, finding.kind, "firing", "warning", time_s, time_s, finding.message

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
+from twin.alarms.limits import check_limits
 from twin.errors import InputError
 from twin.models import Model, load
 from twin.service.config import Config, load_config
@@ -41,6 +42,7 @@ def check(path: Path, seconds: float, notify: bool = False) -> Iterator[Result]:
             for asset in config.assets:
                 if asset.model == model_path:
                     decoder_for(asset, model, lambda _kind, _text: None)
+                    check_limits(asset.limits, model)
         except InputError as error:
             yield Result(name, "failed", str(error), "make it with `twin fit`, or correct the asset")
         else:

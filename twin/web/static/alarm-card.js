@@ -1,7 +1,30 @@
 // One alarm with its evidence, live or from a replay.
 
-import { el } from "twin/dom.js";
-import { badge, duration, moment, score, tone } from "twin/format.js";
+import { el, tile } from "twin/dom.js";
+import { badge, duration, moment, number, score, tone } from "twin/format.js";
+
+const SHOWN_SHIFTS = 3;
+
+export const isOpenAt = (alarm, time) =>
+  alarm.time <= time + 1e-5 && !(alarm.cleared !== null && alarm.cleared <= time);
+
+function amount({ value, low, high }, unit) {
+  const signed = (each) => `${each > 0 ? "+" : ""}${number(each, 3)}`;
+  return [`${signed(value)} ${unit}`, `95 %: ${signed(low)} to ${signed(high)}`];
+}
+
+function diagnosisTiles({ place, shifts, trend, per_hour, since_time, time }) {
+  const figure = (label, [value, detail]) => tile(label, value, "plain", detail);
+  return el(
+    "div.tiles.diagnosis",
+    tile("Where", place),
+    shifts
+      .slice(0, SHOWN_SHIFTS)
+      .map((shift) => figure(shift.place === place ? shift.quantity : `${shift.place}: ${shift.quantity}`, amount(shift.size, shift.unit))),
+    tile("Since about", moment(since_time), "plain", `as of ${moment(time)}`),
+    tile("Trend", trend, "plain", per_hour && amount(per_hour, `${shifts[0].unit} an hour`).join(", ")),
+  );
+}
 
 function evidenceRow(seen) {
   const value = seen.score ?? Infinity;
@@ -21,6 +44,7 @@ function evidenceRow(seen) {
 
 function story(alarm) {
   const parts = [`Raised ${moment(alarm.time)}`];
+  if (alarm.updated_time) parts.push(`changed ${moment(alarm.updated_time)}`);
   if (alarm.acknowledged_by)
     parts.push(`acknowledged by ${alarm.acknowledged_by} ${moment(alarm.acknowledged_at)}`);
   if (alarm.note) parts.push(`“${alarm.note}”`);
@@ -35,6 +59,7 @@ export function alarmCard(alarm, { heading, actions = [], expanded = true }) {
     "div.alarm-head",
     badge(alarm.kind),
     heading,
+    alarm.kind === "sensor-fault" && alarm.channels.map((name) => el("span.tag.faulty", name)),
     alarm.severity === "critical" && el("span.tag.critical", "critical"),
     alarm.state && el("span.tag", alarm.state),
     el("span.quiet", story(alarm)),
@@ -49,7 +74,8 @@ export function alarmCard(alarm, { heading, actions = [], expanded = true }) {
   return el(
     `article.card.alarm.${alarm.state === "resolved" ? "idle" : tone(alarm.kind)}`,
     head,
-    el("p", alarm.message || alarm.channels.join(", ")),
+    el("p", alarm.diagnosis?.message ?? (alarm.message || alarm.channels.join(", "))),
+    alarm.diagnosis && diagnosisTiles(alarm.diagnosis),
     alarm.evidence.length > 0 && evidence,
   );
 }

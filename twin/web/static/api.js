@@ -6,7 +6,7 @@ const PATIENCE_MS = 5000;
 const STALE = "The monitor does not answer: this page is stale";
 const connection = document.querySelector("#connection");
 
-export async function request(path, parameters = {}, options = {}) {
+async function send(path, parameters, options) {
   const token = localStorage.getItem("twin-token");
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(`api/${path}?${new URLSearchParams(parameters)}`, { ...options, headers });
@@ -16,7 +16,18 @@ export async function request(path, parameters = {}, options = {}) {
     const message = typeof detail === "string" ? detail : `the monitor answered ${response.status}`;
     throw Object.assign(new Error(message), { status: response.status });
   }
-  return response.json();
+  return response;
+}
+
+export async function request(path, parameters = {}, options = {}) {
+  return (await send(path, parameters, options)).json();
+}
+
+/** A plain link could not carry the token. */
+export async function download(path, parameters, fileName) {
+  const href = URL.createObjectURL(await (await send(path, parameters, {})).blob());
+  el("a", { href, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Call `refresh` again and again until `signal` aborts. Returns a function that asks for a call now. */

@@ -5,7 +5,8 @@ import { poll, request } from "twin/api.js";
 import { boardShape, createBoard } from "twin/board.js";
 import { card, choice, drawOnChange, el, facts } from "twin/dom.js";
 import { fatigueTiles, flightsCard } from "twin/fatigue.js";
-import { ago, badge, count, duration, number, score } from "twin/format.js";
+import { ago, badge, count, duration, number, score, without } from "twin/format.js";
+import { liveTrends } from "twin/live-trends.js";
 import { scorePlot } from "twin/score-plot.js";
 
 const LONG_SPANS_S = [3600, 86400, 30 * 86400];
@@ -47,6 +48,12 @@ function streamFacts(asset) {
     "Last data": ago(asset.quiet_s),
     "Sample rate": `${number(asset.rate_hz, 6)} Hz`,
     "Samples seen": count(asset.samples),
+    ...Object.fromEntries(
+      asset.conditions.map(({ name, value, unit, age_s }) => [
+        `Condition: ${name}`,
+        value === null ? "no value yet, so no verdict" : `${number(value, 4)} ${unit}, ${ago(age_s)}`,
+      ]),
+    ),
     Gaps: `${count(asset.gaps)} (${count(asset.lost_samples)} samples)`,
     "Messages rejected": `${count(asset.rejected)} of ${count(asset.messages)}`,
     ...(asset.false_alarm_hours
@@ -61,6 +68,7 @@ function streamFacts(asset) {
 
 export function assetPage(main, parameters, signal) {
   const name = parameters.get("name") ?? "";
+  const trendScene = { window: [0, 1], alarms: [] };
   let span = 0;
   let board, drawnShape, boardLife;
   const [state, tools, open, worn, place, flown, past, stream] = [
@@ -73,9 +81,10 @@ export function assetPage(main, parameters, signal) {
     "div.stack",
     "dl",
   ].map((each) => el(each));
-  const drawState = drawOnChange(state, ([status, value, flying]) => [
+  const drawState = drawOnChange(state, ([status, value, flying, sensors]) => [
     badge(status),
     value ? el("span.quiet", `score ${value}`) : "",
+    sensors ? el("span.tag.faulty", sensors) : "",
     flying ? el("span.tag", "in flight") : "",
   ]);
   const drawWorn = drawOnChange(worn, (fatigue) => (fatigue ? [fatigueTiles(fatigue)] : []));
@@ -91,7 +100,13 @@ export function assetPage(main, parameters, signal) {
   signal.addEventListener("abort", () => boardLife?.abort());
 
   function draw({ asset, alarms, flights, view }) {
-    drawState([asset.status, view.judges && score(asset.score), asset.flying && asset.status !== "no-data"]);
+    drawState([
+      asset.status,
+      view.judges && score(asset.score),
+      asset.flying && asset.status !== "no-data",
+      asset.faulty_channels.length > 0 && without(asset.faulty_channels, asset.score !== null),
+    ]);
+    trendScene.alarms = alarms;
     drawWorn(asset.fatigue);
     drawFlown(flights);
     drawOpen(alarms.filter((alarm) => alarm.state !== "resolved"));
@@ -106,7 +121,11 @@ export function assetPage(main, parameters, signal) {
       boardLife = new AbortController();
       board = createBoard(
         view,
-        [view.judges && longTermCard(name, boardLife.signal), card("Stream", null, stream)],
+        [
+          view.judges && longTermCard(name, boardLife.signal),
+          card("Stream", null, stream),
+          ...(view.judges ? liveTrends(name, trendScene, boardLife.signal) : []),
+        ],
         boardLife.signal,
       );
       place.replaceChildren(board.node);

@@ -3,7 +3,7 @@
 import { poll, request } from "twin/api.js";
 import { card, choice, drawOnChange, el, link, setText, tile } from "twin/dom.js";
 import { ranking } from "twin/fatigue.js";
-import { ago, badge, count, score, tone } from "twin/format.js";
+import { ago, badge, count, score, tone, without } from "twin/format.js";
 
 const TREND_POINTS = 30;
 const FIRST_SCREEN_ROWS = 30;
@@ -53,7 +53,8 @@ function createRow(name) {
     cells.drawStatus([asset.status, asset.severity]);
     setText(cells.value, score(asset.score));
     setText(cells.heard, ago(asset.quiet_s));
-    setText(cells.problem, asset.problem ?? "");
+    const sensors = asset.faulty_channels.length > 0 && without(asset.faulty_channels, asset.score !== null);
+    setText(cells.problem, [sensors, asset.problem].filter(Boolean).join("; "));
     cells.trend.setAttribute("d", trendPath(asset.trend));
   };
   return row;

@@ -5,6 +5,7 @@ import { el } from "twin/dom.js";
 const LABELS = {
   damage: "Damage",
   "sensor-fault": "Sensor fault",
+  limit: "Limit crossed",
   "no-data": "No data",
   "outside-calibration": "Outside calibration",
   "no-verdict": "No verdict",
@@ -18,6 +19,10 @@ export function tone(status) {
 }
 
 export const badge = (status) => el(`span.badge.${tone(status)}`, label(status));
+
+/** How an asset stands while these channels are faulty. */
+export const without = (channels, isJudged) =>
+  `${isJudged ? "monitoring goes on" : "no verdict now"} without ${channels.join(", ")}`;
 
 export const count = (value) => value.toLocaleString("en");
 

@@ -1,10 +1,10 @@
 // A replayed recording with play, pause and seek, for the replay page and for reports.
 
-import { alarmCard } from "twin/alarm-card.js";
+import { alarmCard, isOpenAt } from "twin/alarm-card.js";
 import { createBoard } from "twin/board.js";
 import { card, choice, drawOnChange, el, facts, setText } from "twin/dom.js";
 import { fatigueTiles, flightsCard } from "twin/fatigue.js";
-import { badge, duration, instant, number, score } from "twin/format.js";
+import { badge, duration, instant, number, score, without } from "twin/format.js";
 
 const LISTED_ALARMS = 100;
 
@@ -42,12 +42,15 @@ export function createPlayer(playback, signal) {
     slider.value = time - start;
     setText(position, `${(time - start).toFixed(1)} / ${(end - start).toFixed(1)} s`);
     const value = scores[data.times.findLastIndex((each) => each <= time + 1e-5)] ?? null;
-    const open = alarms.filter(
-      (alarm) => alarm.time <= time + 1e-5 && !(alarm.cleared !== null && alarm.cleared <= time),
-    );
+    const open = alarms.filter((alarm) => isOpenAt(alarm, time));
     const worst = open.find((alarm) => alarm.kind === "damage") ?? open[0];
     drawReading([worst?.kind ?? (value === null ? "no-verdict" : "healthy"), score(value)]);
-    drawNow({ Time: instant(time), "Open alarms": String(open.length) });
+    const faulty = open.find((alarm) => alarm.kind === "sensor-fault")?.channels;
+    drawNow({
+      Time: instant(time),
+      "Open alarms": String(open.length),
+      ...(faulty?.length && { Sensors: without(faulty, value !== null) }),
+    });
     board.seek(time);
   }
 

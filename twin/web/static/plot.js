@@ -91,6 +91,17 @@ export function createPlot(
   return { node, plot };
 }
 
+/** A threshold or a limit. */
+export function drawLevel(plot, value) {
+  const { ctx, bbox } = plot;
+  const y = Math.round(plot.valToPos(value, "y", true));
+  ctx.save();
+  Object.assign(ctx, { strokeStyle: COLOURS.bad, lineWidth: devicePixelRatio });
+  ctx.setLineDash([5 * devicePixelRatio, 4 * devicePixelRatio]);
+  ctx.stroke(new Path2D(`M${bbox.left} ${y + 0.5}h${bbox.width}`));
+  ctx.restore();
+}
+
 function timeLabels(plot, ticks, axis, space, step) {
   const inMilliseconds = ticks.every((tick) => Math.abs(tick) < 0.5);
   const [size, unit] = inMilliseconds ? [1e-3, "ms"] : timeUnit(step);

@@ -2,22 +2,12 @@
 
 import { card } from "twin/dom.js";
 import { moment, score } from "twin/format.js";
-import { COLOURS, createPlot, legend, line } from "twin/plot.js";
+import { COLOURS, createPlot, drawLevel, legend, line } from "twin/plot.js";
 
 function ticks(plot, axis, low, high) {
   if (high < 3) return [0, 0.5, 1, 2].filter((tick) => tick <= high);
   const decades = Array.from({ length: Math.floor(Math.log10(high)) + 1 }, (_, power) => 10 ** power);
   return [0, ...decades, ...(high < 100 ? [3, 30] : [])].filter((tick) => tick <= high).sort((a, b) => a - b);
-}
-
-function drawThreshold(plot) {
-  const { ctx, bbox } = plot;
-  const y = Math.round(plot.valToPos(1, "y", true));
-  ctx.save();
-  Object.assign(ctx, { strokeStyle: COLOURS.bad, lineWidth: devicePixelRatio });
-  ctx.setLineDash([5 * devicePixelRatio, 4 * devicePixelRatio]);
-  ctx.stroke(new Path2D(`M${bbox.left} ${y + 0.5}h${bbox.width}`));
-  ctx.restore();
 }
 
 export function scorePlot(scene, signal) {
@@ -26,7 +16,7 @@ export function scorePlot(scene, signal) {
     series: [{ ...line(COLOURS.measured, 1.5), fill: "#111c2e0d" }],
     y: { distr: 4, asinh: 0.5, range: (plot, low, high) => [0, Math.max(1.5, 1.4 * high)] },
     yAxis: { splits: ticks, filter: (plot, splits) => splits },
-    draw: [drawThreshold],
+    draw: [(plot) => drawLevel(plot, 1)],
     describe: ({ data }, i) =>
       `${moment(data[0][i])} · ${data[1][i] === null ? "no verdict" : score(data[1][i])}`,
   };

@@ -1,5 +1,6 @@
 // One channel, measured against predicted: its peaks over time beside a close-up at the full rate.
 
+import { isOpenAt } from "twin/alarm-card.js";
 import { card, choice, el, setText } from "twin/dom.js";
 import { instant, moment, number } from "twin/format.js";
 import { COLOURS, createPlot, legend, line } from "twin/plot.js";
@@ -80,6 +81,19 @@ export function signalCards(title, view, channels, modes, scene, signal) {
     const ranges = mode.flatMap((name) => (name ? data.range(name, channel) : [nothing, nothing]));
     peaks.plot.setData([data.times, ...ranges]);
     showCloseUp(true);
+    markFaults();
+  }
+
+  function markFaults() {
+    const time = scene.playhead ?? Infinity;
+    const faulty = scene.alarms
+      .filter((alarm) => alarm.kind === "sensor-fault" && isOpenAt(alarm, time))
+      .flatMap((alarm) => alarm.channels);
+    [...picker.children].forEach((option, i) => {
+      const isFaulty = faulty.includes(view.channels[channels[i]].name);
+      option.classList.toggle("faulty", isFaulty);
+      setText(option, isFaulty ? `${names[i]} · faulty` : names[i]);
+    });
   }
 
   const names = channels
@@ -100,6 +114,6 @@ export function signalCards(title, view, channels, modes, scene, signal) {
   return {
     nodes: [card(title, el("div.tools", picker, switcher), peaks.node), card(closeTitle, key, close.node)],
     show,
-    seek: () => (peaks.plot.redraw(false), showCloseUp(false)),
+    seek: () => (peaks.plot.redraw(false), showCloseUp(false), markFaults()),
   };
 }
