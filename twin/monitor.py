@@ -1,46 +1,22 @@
 """Frames in, findings out: the one path for live data and for replay."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from twin import storage
-from twin.detect.observation import Blocks, Pending
-from twin.detect.persistence import Persistence
-from twin.detect.rule import Judgement, RuleState
-from twin.detect.sensors import Runs
-from twin.detect.table import Table
 from twin.errors import InputError
-from twin.findings import Finding, Gap, Kind, Report, Spectrum, Trace
+from twin.findings import Gap, Kind, Report, Trace
 from twin.models import Model
-from twin.models.conditions import overloads, sensor_faults
-from twin.models.dynamic.stepper import TwinState
-from twin.models.fleet.twin import FleetState
-from twin.models.multiscale.panel.twin import PanelState
-from twin.models.protocol import BATCH_SAMPLES, Twin
-from twin.signals import Floats, Frame, Integers, Mask, Picture, Prediction
+from twin.models.judging import Judge, MonitorState
+from twin.models.protocol import BATCH_SAMPLES
+from twin.signals import Floats, Frame
 
 FORMAT, FORMAT_VERSION = "twin checkpoint", 3
 LONGEST_FILLED_GAP_SAMPLES = 32_768
 """A gap's first samples pass through as missing values. By then the state has stopped changing."""
-FAULT_BLOCKS, OVERLOAD_BLOCKS = 8, 16
 SEAM_SAMPLES, SEAM_POWER = 64, 2.0
-
-
-@dataclass(frozen=True)
-class MonitorState:
-    fingerprint: str
-    next_index: int | None
-    remainder: Floats
-    """The samples after the last whole block."""
-    runs: Runs
-    twin: TwinState | FleetState | PanelState
-    pending: Pending | None
-    rule: RuleState | None
-    fault: Persistence
-    overload: Persistence
 
 
 class Monitor:
@@ -48,21 +24,17 @@ class Monitor:
 
     def __init__(self, model: Model, checkpoint: bytes | None = None) -> None:
         self.model = model
-        self._twin: Twin = model.twin
+        self._judge = Judge(model)
         if checkpoint is None:
-            width = len(model.channels)
-            parts = (
-                Runs.start(len(model.sensors.mean)),
-                self._twin.start(),
-                model.observer.start() if model.observer else None,
-                model.rule.start() if model.rule else None,
-            )
-            counters = (Persistence(FAULT_BLOCKS), Persistence(OVERLOAD_BLOCKS))
-            self.state = MonitorState(model.fingerprint, None, np.zeros((0, width)), *parts, *counters)
+            self.state = self._judge.start()
         else:
             self.state = storage.decode(MonitorState, checkpoint, FORMAT, FORMAT_VERSION)
             if self.state.fingerprint != model.fingerprint:
                 raise InputError("the checkpoint belongs to another model")
+            if fault := self.state.fault:
+                self.state = replace(
+                    self.state, roster=self._judge.keeper.resumed(fault, self.state.runs), fault=None
+                )
 
     @property
     def next_index(self) -> int | None:
@@ -71,8 +43,9 @@ class Monitor:
     @property
     def open_kinds(self) -> frozenset[Kind]:
         is_open: dict[Kind, bool] = {
-            "damage": bool(self.state.rule and self.state.rule.clearing_blocks),
-            "sensor-fault": self.state.fault.is_open,
+            "damage": bool(self.state.rule and self.state.rule.clearing_blocks)
+            or bool(self.state.watch and self.state.watch.is_open),
+            "sensor-fault": bool(self.state.roster and self.state.roster.named.any()),
             "outside-calibration": self.state.overload.is_open,
         }
         return frozenset(kind for kind in is_open if is_open[kind])
@@ -105,7 +78,7 @@ class Monitor:
     def end_flight(self) -> None:
         """The asset was switched off: its twin starts again, while the evidence and the alarms stay."""
         remainder = np.full_like(self.state.remainder, np.nan)
-        self.state = replace(self.state, twin=self._twin.start(), remainder=remainder)
+        self.state = replace(self.state, twin=self.model.twin.start(), remainder=remainder)
 
     def continues(self, frame: Frame) -> bool:
         """Whether these samples could follow the last ones with nothing in between. Changes nothing."""
@@ -114,7 +87,9 @@ class Monitor:
         )
         if len(table) == len(self.state.remainder):
             return True
-        residual = self._twin.advance(self.state.twin, table)[1].residual[len(self.state.remainder) :]
+        assert self.state.roster
+        prediction = self._judge.keeper.advance_twin(self.state.roster, self.state.twin, table)[1]
+        residual = prediction.residual[len(self.state.remainder) :]
         return bool(np.mean(residual**2) < SEAM_POWER)
 
     def _table(self, frame: Frame) -> Floats:
@@ -138,87 +113,16 @@ class Monitor:
         end, index = index + len(table), index - len(state.remainder)
         table = np.concatenate([state.remainder, table])
         whole = len(table) - len(table) % self.model.block_samples
-        for first in range(0, whole, BATCH_SAMPLES):
-            state, report = self._judge(
+        first = 0
+        while first < whole:
+            state, report = self._judge.advance(
                 state, table[first : min(whole, first + BATCH_SAMPLES)], index + first
             )
+            first = int(report.ends[-1]) - index
             reports.append(report)
         return replace(state, next_index=end, remainder=table[whole:].copy())
-
-    def _judge(self, state: MonitorState, table: Floats, index: int) -> tuple[MonitorState, Report]:
-        model, block = self.model, self.model.block_samples
-        ends = index + block * np.arange(1, len(table) // block + 1)
-        runs, screened, dead = model.sensors.screen(state.runs, table)
-        twin, prediction = self._twin.advance(state.twin, screened)
-        blocks = Blocks.of(prediction, block)
-        state, judged, judgement, spectra = self._verdicts(state, blocks, ends)
-        if prediction.idle is not None:
-            dead &= ~prediction.idle[:, None]
-        # Without a baseline the outputs are only for show.
-        dead[:, len(model.inputs) :] &= model.rule is not None
-        fault, faults = sensor_faults(model, state.fault, screened, dead, ends)
-        overload, outside = overloads(model, state.overload, blocks, prediction, dead, ends)
-        pictures = _pictures(prediction, index, ends)
-        values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
-        trace = Trace(
-            model.outputs + model.twin.derived, *(part.reshape(len(ends), block, -1) for part in values)
-        )
-        findings = sorted(
-            [*(_placed(each, pictures) for each in judgement.findings), *faults, *outside],
-            key=lambda finding: finding.index,
-        )
-        wear = tuple(flight.shifted(index) for flight in prediction.wear)
-        report = Report(
-            ends,
-            judged,
-            judgement.score,
-            judgement.rarity_hours,
-            trace,
-            spectra,
-            tuple(findings),
-            (),
-            pictures,
-            wear,
-        )
-        return replace(state, runs=runs, twin=twin, fault=fault, overload=overload), report
-
-    def _verdicts(
-        self, state: MonitorState, blocks: Blocks, ends: Integers
-    ) -> tuple[MonitorState, Mask, Judgement, tuple[Spectrum, ...]]:
-        observer, rule = self.model.observer, self.model.rule
-        if not (observer and rule and state.pending and state.rule):
-            unknown = np.full(len(ends), np.nan)
-            return state, np.zeros(len(ends), bool), Judgement(unknown, unknown, []), ()
-        pending, judged, tables = observer.observe(state.pending, blocks)
-        after, judgement = rule.judge(state.rule, judged, tables, ends)
-        spectra = _spectra(tables.get("KS STFT"), observer.spectral.frequencies_hz(self.model.rate_hz), ends)
-        return replace(state, pending=pending, rule=after), judged, judgement, spectra
 
     def _nothing(self) -> Report:
         names = self.model.outputs + self.model.twin.derived
         trace = Trace(names, *np.zeros((4, 0, self.model.block_samples, len(names))))
         return Report(np.zeros(0, int), np.zeros(0, bool), np.zeros(0), np.zeros(0), trace, (), (), ())
-
-
-def _spectra(cells: Table | None, frequencies_hz: Floats, ends: Integers) -> tuple[Spectrum, ...]:
-    if cells is None:
-        return ()
-    p_values = 2 * special.ndtr(-np.abs(cells.features)).reshape(len(cells.blocks), -1, len(frequencies_hz))
-    return tuple(
-        Spectrum(int(end), frequencies_hz, p) for end, p in zip(ends[cells.blocks], p_values, strict=True)
-    )
-
-
-def _pictures(prediction: Prediction, index: int, ends: Integers) -> tuple[Picture, ...]:
-    if prediction.picture is None:
-        return ()
-    drawn = ((prediction.picture(end - 1 - index), end) for end in ends.tolist())
-    return tuple(replace(picture, index=end) for picture, end in drawn if picture)
-
-
-def _placed(finding: Finding, pictures: tuple[Picture, ...]) -> Finding:
-    """A damage alarm, with the place that the twin suspects at that moment."""
-    places = [each.place for each in pictures if each.index == finding.index and each.place]
-    if finding.change == "cleared" or not places:
-        return finding
-    return replace(finding, message=f"{places[0]}: {finding.message}")

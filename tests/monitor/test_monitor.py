@@ -187,7 +187,8 @@ def test_a_condition_is_no_sensor_and_is_named_when_it_leaves_the_baselines_rang
     def advance(self, state, table, plain=type(rod_model.twin).advance):
         state, prediction = plain(self, state, table[:, :-1])
         degrees = table[:, -1:]
-        return state, replace(prediction, surroundings=Surroundings(("air",), degrees, degrees > 30, degrees))
+        around = Surroundings(("air",), degrees, degrees > 30, degrees[:, :0])
+        return state, replace(prediction, surroundings=around)
 
     monkeypatch.setattr(type(rod_model.twin), "advance", advance)
     model = replace(rod_model, conditions=("air",))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.detect.faults.usual import Usual
 from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask
 
@@ -45,6 +46,8 @@ class SensorCheck:
     deviation: Floats
     moving: Floats
     """The rms above which a channel shows motion, not just its own noise."""
+    usual: Usual | None = None
+    """Without it, only dead sensors are recognised."""
 
     @classmethod
     def fit(
@@ -72,15 +75,12 @@ class SensorCheck:
             screened[:, self.inputs : width][dead[:, self.inputs :]] = np.nan
         return Runs(table[-1, :width].copy(), counts[-1].copy()), screened, dead
 
-    def faults(self, screened: Floats, dead: Mask, blocks: int) -> tuple[Mask, Integers]:
-        """The dead channels of each block, and its vote: 1 for a fault, -1 for none, 0 where it cannot tell.
+    def votes(self, screened: Floats, dead: Mask, blocks: int) -> Integers:
+        """(blocks, channels): 1 for a dead channel, -1 for a live one, 0 where a block cannot tell.
 
         A dead channel is a fault only while another one shows the structure moving.
         """
         dead = dead.reshape(blocks, -1, dead.shape[1])
-        if not dead.any():
-            return dead[:, 0], np.full(blocks, -1)
         faulty = dead.mean(axis=1) > 0.5
         sizes = screened[:, : len(self.mean)].reshape(dead.shape).std(axis=1)
-        moving = ((sizes > self.moving) & ~faulty).any(axis=1)
-        return faulty, np.where(faulty.any(axis=1), moving, -1)
+        return np.where(faulty, ((sizes > self.moving) & ~faulty).any(axis=1, keepdims=True), -1)

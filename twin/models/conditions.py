@@ -1,4 +1,4 @@
-"""Alarms for what is plain to see without the detector: dead sensors, and data beyond a model's range."""
+"""The alarm for data beyond a model's range, which is plain to see without the detector."""
 
 from itertools import compress
 
@@ -8,24 +8,7 @@ from twin.detect.observation import Blocks
 from twin.detect.persistence import EXCUSED, Persistence
 from twin.findings import Change, Finding
 from twin.models.model import Model
-from twin.signals import Floats, Integers, Mask, Prediction
-
-
-def sensor_faults(
-    model: Model, fault: Persistence, screened: Floats, dead: Mask, ends: Integers
-) -> tuple[Persistence, list[Finding]]:
-    faulty, votes = model.sensors.faults(screened, dead, len(ends))
-    fault, turns = fault.advance(votes)
-    findings = []
-    for block, opened in turns:
-        channels = tuple(compress(model.channels, faulty[block]))
-        message = (
-            f"{', '.join(channels)}: no values, or always the same one" if opened else "all sensors are back"
-        )
-        findings.append(
-            Finding("sensor-fault", "raised" if opened else "cleared", int(ends[block]), channels, message)
-        )
-    return fault, findings
+from twin.signals import Integers, Mask, Prediction
 
 
 def _mostly(marks: Mask, blocks: int) -> Mask:

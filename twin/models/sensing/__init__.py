@@ -1,0 +1,1 @@
+"""Which sensors a twin can trust, and how it goes on without the others."""

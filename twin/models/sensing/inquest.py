@@ -1,0 +1,151 @@
+"""Whether a window's errors are a sensor's doing, and whose.
+
+The likeliest repair is made and the twin run again, until the errors are white or no repair helps. A sensor
+is blamed for what its repair explains and no change of the structure does, provided that little is left.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.detect.faults import shapes
+from twin.detect.faults.usual import SIZED_KINDS, Usual
+from twin.models.sensing.repairs import Repair, best_swap, repairs
+from twin.models.sensing.window import Bench, Window
+from twin.signals import Floats
+
+LEAST_NATS, PLAIN_NATS = 9.0, 14.0
+OVER_USUAL = 2.0
+MOST_REPAIRS = 8
+LEAST_PROGRESS, ENOUGH = 0.1, 0.25
+"""A repair must explain the first share of the errors' colour. None follows once that is below the second
+share of what a repair explained."""
+TIE_NATS, TIE_SHARE = 8.0, 0.003
+
+
+@dataclass(frozen=True)
+class Blame:
+    kind: str
+    channels: tuple[int, ...]
+    size: float
+    """A gain's factor, a clipping's level, or the rms or peak of what was added, over the channel's rms."""
+    extent: float
+    """The size on a scale that is 0 without a fault."""
+    nats: float = np.inf
+    is_likely: bool = True
+    """It explains the errors better than damage does."""
+    is_plain: bool = True
+    """And leaves little unexplained."""
+
+
+def blames_of(repair: Repair, nats: float) -> list[Blame]:
+    kind, size = repair.kind, repair.sizes[0]
+    if kind == "hum":
+        sized = zip(repair.channels, repair.sizes, strict=True)
+        return [Blame(kind, (i,), size, size, nats) for i, size in sized if size > max(repair.sizes) / 5]
+    extent = float(abs(np.log(abs(size))) + 2 * (size < 0)) if kind == "gain" else size
+    return [Blame(kind, repair.channels, size, extent, nats)]
+
+
+class Result(NamedTuple):
+    blames: list[Blame]
+    colour_nats: float
+    """What no repair explained."""
+
+
+def clipped(values: Floats, channels: list[int], usual: Usual) -> list[Blame]:
+    """Clipping needs no twin to be seen."""
+    plateaus = ((channel, *shapes.clipping(values[:, channel])) for channel in channels)
+    blames = (Blame("clipped", (channel,), level, share) for channel, share, level in plateaus)
+    return [each for each in blames if _is_unusual(each, usual)]
+
+
+def _is_unusual(blame: Blame, usual: Usual) -> bool:
+    sizes = usual.sizes[list(blame.channels), SIZED_KINDS.index(blame.kind)]
+    return bool(blame.extent > OVER_USUAL * sizes.min())
+
+
+def _finalists(window: Window, least_nats: float, *, swaps: bool) -> list[Repair]:
+    best: dict[tuple[int, ...], Repair] = {}
+    for repair in sorted(repairs(window), key=lambda repair: -repair.nats):
+        best.setdefault(repair.channels, repair)
+    first, *others = best.values()
+    finalists = [first, *(each for each in others[:1] if each.nats > first.nats / 2)]
+    if swaps and max(first.nats, window.colour_nats) > least_nats and (swap := best_swap(window)):
+        finalists.append(swap)
+    return [each for each in finalists if each.nats > least_nats]
+
+
+def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, list[Blame]]:
+    trials = [(Window(window.bench, each.values, window.onset), each) for each in finalists]
+    gains = np.array([window.cost - after.cost - repair.stretch_nats for after, repair in trials])
+    tied = [trials[i] for i in np.argsort(-gains) if gains[i] >= gains.max() * (1 - TIE_SHARE) - TIE_NATS]
+    after, repair = (tied or trials)[0]
+    if len(tied) > 1 and all(each.kind == "gain" for _, each in tied):
+        # With only two channels, one's gain is the other's loss.
+        repair = replace(repair, channels=tuple(sorted(each.channels[0] for _, each in tied)))
+    elif len(tied) > 1 and all(each.kind == repair.kind for _, each in tied):
+        after, repair = min(tied, key=lambda trial: np.nansum(trial[1].values ** 2))
+    return after, blames_of(repair, float(gains.max()))
+
+
+def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: int = 0) -> Result:
+    """What is wrong with which channels, beyond the usual. The search goes on past the `known` ones.
+
+    `guess` is the sample at which the trouble may have begun.
+    """
+    found = list[Blame]()
+    window = Window(bench, values, guess=guess)
+    colour_nats = max(0, window.colour_nats - usual.colour_nats)
+    for count in range(MOST_REPAIRS):
+        least_nats = max(LEAST_NATS, LEAST_PROGRESS * colour_nats)
+        if not (finalists := _finalists(window, least_nats, swaps=count < 2)):
+            break
+        after, blames = _repaired(window, finalists)
+        if not blames or not (blame := blames[0]).nats > least_nats:
+            break
+        window, colour_nats = after, max(0, after.colour_nats - usual.colour_nats)
+        found += [each for each in blames if _is_unusual(each, usual)]
+        news = [each for each in found if known.isdisjoint(each.channels)]
+        if colour_nats < LEAST_NATS or (
+            news and colour_nats < ENOUGH * news[0].nats and not _is_rough(blame)
+        ):
+            break
+    judged = [
+        replace(
+            each,
+            is_likely=each.nats > max(colour_nats, window.structure_nats) / 2,
+            is_plain=each.nats > max(PLAIN_NATS, 2 * colour_nats, window.structure_nats / 2),
+        )
+        for each in _merged(found, known)
+    ]
+    # No fault but hum comes to most sensors at once. A structure's change does.
+    spread = {
+        channel for each in judged if each.is_likely and each.kind != "hum" for channel in each.channels
+    }
+    if len(spread) > max(2, bench.trusted.sum() // 2):
+        judged = [replace(each, is_likely=False, is_plain=False) for each in judged]
+    return Result(judged, colour_nats)
+
+
+def _is_rough(blame: Blame) -> bool:
+    """A large drift may be a gain's side effect, on a channel whose mean is far from zero."""
+    return blame.kind == "drift" and blame.extent > 1
+
+
+def _merged(found: list[Blame], known: set[int]) -> list[Blame]:
+    """One for each channel. What a repair left over may have been put down to a bystander."""
+    merged: dict[tuple[int, ...], Blame] = {}
+    for each in found:
+        if (first := merged.get(each.channels)) is None:
+            merged[each.channels] = each
+        elif first.kind == each.kind == "gain":
+            merged[each.channels] = replace(first, size=first.size * each.size, nats=first.nats + each.nats)
+        else:
+            leader = each if each.kind == "gain" and each.extent > 0.1 else first
+            merged[each.channels] = replace(leader, nats=first.nats + each.nats)
+    most_nats = max((each.nats for each in merged.values() if known.isdisjoint(each.channels)), default=0)
+    return [
+        each for each in merged.values() if each.nats > LEAST_PROGRESS * most_nats or known & {*each.channels}
+    ]

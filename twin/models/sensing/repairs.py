@@ -1,0 +1,159 @@
+"""Each fault as a repair of the samples, fitted to the errors that the structure cannot explain.
+
+The twin is close to linear, so a waveform taken off one channel takes its own effect off the errors.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from scipy import ndimage
+
+from twin.detect.faults import shapes
+from twin.models.sensing.window import Window
+from twin.signals import Floats
+
+MOST_SUSPECTS = 8
+"""Outputs that are looked at: those with the largest errors."""
+LOG_GAINS = np.sinh(np.linspace(-1, 1, 201) * 4) / np.sinh(4) * np.log(1e3)
+"""To try, each with both signs. They lie closest together near a gain of 1."""
+LIKE_SCALES = 10.0
+SPIKE_ECHO_SAMPLES, MOST_ECHO = 24, 0.2
+
+
+@dataclass(frozen=True)
+class Repair:
+    kind: str
+    channels: tuple[int, ...]
+    sizes: tuple[float, ...]
+    """A gain's factor; else in units of each channel's rms."""
+    values: Floats
+    nats: float
+    """What it should gain, were the twin linear."""
+    stretch_nats: float = 0.0
+    """Shrinking an output shrinks its errors, and explains nothing by that: the log of the Jacobian."""
+
+
+def suspects(window: Window) -> list[int]:
+    inputs, live = window.bench.scaling.inputs, np.flatnonzero(window.bench.live)
+    power = np.mean(window.errors[window.onset :] ** 2, axis=0)
+    worst = np.argsort(-np.abs(np.log(power / np.median(power) + 1e-30)))[:MOST_SUSPECTS]
+    return [*range(inputs), *np.sort(inputs + live[worst]).tolist()]
+
+
+def _less(window: Window, channel: int, waveform: Floats) -> Floats:
+    values = window.values.copy()
+    values[:, channel] -= waveform
+    return values
+
+
+def _effects(window: Window, channel: int, waveforms: list[Floats]) -> Floats:
+    """(samples, outputs, waveforms)"""
+    return window.unexplained(np.dstack([window.effect(_less(window, channel, each)) for each in waveforms]))
+
+
+def _added(window: Window, kind: str, channels: list[int], waveforms: list[Floats]) -> Iterator[Repair]:
+    # Small steps keep a nonlinear twin near its own run.
+    waveforms = [each / (3 * np.abs(each).max() + 1e-30) for each in waveforms]
+    effects = np.dstack([_effects(window, channel, waveforms) for channel in channels])
+    flat, values = effects.reshape(window.left.size, -1), window.values.copy()
+    shares = np.linalg.lstsq(flat.T @ flat, flat.T @ window.left.ravel(), rcond=1e-9)[0]
+    left, faults = window.left - effects @ shares, shares.reshape(len(channels), -1) @ waveforms
+    nats = window.cost - float(window.cost_of(window.moments(left, left))) - len(shares) / 2
+    values[:, channels] -= faults.T
+    sizes = np.sqrt(np.mean(faults[:, window.onset :] ** 2, axis=1))
+    if kind != "spikes":
+        yield Repair(kind, tuple(channels), tuple(sizes.tolist()), values, nats)
+    elif _leaves_no_echo(window.left, left, faults[0]):
+        yield Repair(kind, tuple(channels), (float(np.abs(faults).max()),), values, nats)
+
+
+def _leaves_no_echo(before: Floats, after: Floats, spikes: Floats) -> bool:
+    """A knock moves the structure on, so that taking its first samples away explains little of it."""
+    near = ndimage.maximum_filter1d(np.abs(spikes) > np.abs(spikes).max() / 3, 2 * SPIKE_ECHO_SAMPLES + 1)
+    powers = [np.sum(errors**2, axis=1) for errors in (before, after)]
+    usual = min(powers[1].mean(), 1.5 * np.median(powers[1]) * (1 + 1 / before.shape[1]))
+    excess_before, excess_after = (np.sum(power[near] - usual) for power in powers)
+    chance = 2 * usual * np.sqrt(2 * near.sum() / before.shape[1])
+    return bool(excess_after < MOST_ECHO * excess_before + chance)
+
+
+def _gain(window: Window, channel: int, active: Floats) -> Repair:
+    """About the channel's mean. If the sensor's zero is far from that, a drift's repair goes first."""
+    moving = np.nan_to_num(window.values[:, channel]) * active
+    left, effect = window.left, _effects(window, channel, [moving])[..., 0]
+    gains = np.concatenate([np.exp(LOG_GAINS), -np.exp(LOG_GAINS)])
+    shares, cross = (1 - 1 / gains)[:, None, None, None], window.moments(left, effect)
+    moments = window.moments(left, left) - shares * (cross + cross.swapaxes(1, 2))
+    stretches = (channel >= window.bench.scaling.inputs) * active.sum() * np.log(np.abs(gains))
+    costs = window.cost_of(moments + shares**2 * window.moments(effect, effect)) + stretches
+    best = int(np.argmin(costs))
+    values = _less(window, channel, shares[best].item() * moving)
+    return Repair(
+        "gain", (channel,), (float(gains[best]),), values, window.cost - costs[best], stretches[best]
+    )
+
+
+def _hums(window: Window) -> Iterator[Repair]:
+    """On one channel; and on all outputs, as from a ground loop, if that is clearly better."""
+    places, channels = np.arange(len(window.values)), suspects(window)
+    outputs = channels[window.bench.scaling.inputs :]
+    tones = shapes.mains_tones(window.left[window.onset :], window.bench.rate_hz)
+    for first in {0, window.onset} if tones else ():
+        waves = [
+            (places >= first) * turn(2 * np.pi * each * places) for each in tones for turn in (np.cos, np.sin)
+        ]
+        singles = [repair for channel in channels for repair in _added(window, "hum", [channel], waves)]
+        yield from singles
+        best_nats = max(each.nats for each in singles)
+        yield from (
+            each for each in _added(window, "hum", outputs, waves) if each.nats > 1.2 * best_nats + 10
+        )
+
+
+def repairs(window: Window) -> Iterator[Repair]:
+    """Of each kind, for each suspect, from the window's start and from its onset."""
+    inputs, places = window.bench.scaling.inputs, np.arange(len(window.values))
+    yield from _hums(window)
+    for channel in suspects(window):
+        series = np.nan_to_num(window.values[:, channel])
+        error = None
+        if channel >= inputs:
+            error = np.nan_to_num(window.values[:, channel] - window.predicted[:, channel - inputs])
+        if guesses := shapes.spikes(series, error):
+            yield from _added(window, "spikes", [channel], guesses)
+        for first in {0, window.onset}:
+            active = (places >= first) * 1.0
+            yield from _added(window, "drift", [channel], [active, active * (places - first)])
+            if window.bench.trusted.sum() > 1:
+                yield _gain(window, channel, active)
+
+
+def best_swap(window: Window) -> Repair | None:
+    """A swap across units spoils the starting state, so it is judged from rest, on the last samples."""
+    bench, rest = window.bench, np.zeros_like(window.start)
+    offset, scale, late = (
+        bench.scaling.offset,
+        bench.scaling.scale,
+        max(window.onset, len(window.values) // 2),
+    )
+
+    def cost_from_rest(values: Floats) -> float:
+        errors = bench.run(rest, values)[1][late:]
+        return float(
+            np.linalg.slogdet(errors.T @ errors + 1e-9 * np.eye(errors.shape[1]))[1] * len(errors) / 2
+        )
+
+    swaps, unswapped = [], cost_from_rest(window.values)
+    for pair, first in product(combinations(suspects(window), 2), {0, window.onset}):
+        columns, others, values = list(pair), list(pair[::-1]), window.values.copy()
+        raw = values[first:, others] * scale[others] + offset[others]
+        values[first:, columns] = (raw - offset[columns]) / scale[columns]
+        if pair[0] >= bench.scaling.inputs and scale[columns].max() < LIKE_SCALES * scale[columns].min():
+            left = window.left - window.unexplained(window.effect(values))
+            nats = window.cost - float(window.cost_of(window.moments(left, left)))
+        else:
+            nats = unswapped - cost_from_rest(values)
+        swaps.append(Repair("swapped", pair, (1.0, 1.0), values, nats))
+    return max(swaps, key=lambda each: each.nats, default=None)

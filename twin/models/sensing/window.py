@@ -1,0 +1,127 @@
+"""A stretch of samples run through the twin, with its errors linearised in all that could explain them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from twin.detect.faults import shapes
+from twin.models.dynamic.initial_state import settled_state
+from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.tangent import Tangent
+from twin.models.dynamic.training_data import Scaling, Segment
+from twin.signals import Floats, Mask
+
+HEAD_SAMPLES = 384
+"""The starting state is estimated from these. What is left of its error is fitted with the rest."""
+LARGEST_ERROR = 1e5
+RIDGE = 1e-7
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a window is run on."""
+
+    network: Network
+    whitening: Floats
+    directions: Floats
+    harmless: Mask
+    """Of the directions."""
+    trusted: Mask
+    """Of the inputs and outputs. The others have no gain and no weight."""
+    scaling: Scaling
+    rate_hz: float
+
+    @cached_property
+    def live(self) -> Mask:
+        return self.trusted[self.scaling.inputs :]
+
+    @cached_property
+    def tangent(self) -> Tangent:
+        return Tangent(self.network, self.directions, self.whitening)
+
+    def segment(self, values: Floats) -> Segment:
+        return Segment(*np.split(values.astype(np.float32), [self.scaling.inputs], axis=1))
+
+    def run(self, start: Floats, values: Floats, *, traced: bool = False) -> tuple[Run, Floats]:
+        """Also gives the live outputs' whitened errors."""
+        segment = self.segment(values)
+        run = self.network.run(start, *segment, traced=traced)
+        errors = np.nan_to_num(segment.measured - run.predicted, nan=LARGEST_ERROR)
+        errors[~segment.seen] = 0
+        return run, np.clip(errors, -LARGEST_ERROR, LARGEST_ERROR) @ self.whitening[self.live].T
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """Of like span, less what is lost in rounding."""
+    gram = (columns.T @ columns).astype(float)
+    sizes = np.sqrt(np.diag(gram)) + 1e-20
+    energies, axes = np.linalg.eigh(gram / np.outer(sizes, sizes))
+    kept = energies > RIDGE
+    return np.asarray(columns @ (axes[:, kept] / np.sqrt(energies[kept]) / sizes[:, None]))
+
+
+def _without(basis: Floats, errors: Floats) -> Floats:
+    """`errors` is (samples, outputs, ...)."""
+    flat = errors.reshape(len(basis), -1)
+    return np.asarray(flat - basis @ (basis.T @ flat)).reshape(errors.shape)
+
+
+class Window:
+    """`values` are standardised inputs and outputs. A change may have been there from the start, or have come
+    at `onset`, which is found from the errors' power if it can be, and else is `guess`."""
+
+    def __init__(self, bench: Bench, values: Floats, onset: int | None = None, guess: int = 0) -> None:
+        self.bench, self.values, segment = bench, values, bench.segment(values)
+        self.start = settled_state(bench.network, bench.whitening, segment.piece(0, HEAD_SAMPLES))
+        run, self.errors = bench.run(self.start, values, traced=True)
+        self.predicted = run.predicted
+        if onset is None:
+            margin = max(32, 8 * self.errors.shape[1])
+            onset = shapes.onset(self.errors, margin) or guess * (margin <= guess <= len(values) - margin)
+        self.onset, tangent, count = onset, bench.tangent, len(bench.harmless)
+        slopes = tangent.run(tangent.at_rest(initial_state=True), run.trace, segment.seen)[1]
+        if onset:
+            late = tangent.run(tangent.at_rest(), run.trace[onset:], segment.seen[onset:])[1]
+            slopes = np.dstack([slopes, np.pad(late[..., ~bench.harmless], ((onset, 0), (0, 0), (0, 0)))])
+        columns = np.clip(np.nan_to_num(slopes[:, bench.live]), -1e12, 1e12).reshape(self.errors.size, -1)
+        structural = np.ones(columns.shape[1], bool)
+        structural[:count], structural[count : count + bench.network.states] = ~bench.harmless, False
+        self._basis = _orthonormal(columns.astype(float))
+        self._idle = columns[:, ~structural]
+        self.left = self.unexplained(self.errors)
+        """The errors that neither the starting state nor any change of the structure explains."""
+        self.cost = float(self.cost_of(self.moments(self.left, self.left)))
+
+    def unexplained(self, errors: Floats) -> Floats:
+        return _without(self._basis, errors)
+
+    def effect(self, values: Floats) -> Floats:
+        """What other values would take away from the errors."""
+        return self.errors - self.bench.run(self.start, values)[1]
+
+    @cached_property
+    def _parts(self) -> list[slice]:
+        return [slice(self.onset), slice(self.onset, None)] if self.onset else [slice(None)]
+
+    def moments(self, first: Floats, second: Floats) -> Floats:
+        """(parts, outputs, outputs): the sums of products before the onset, and from it on."""
+        return np.array([first[part].T @ second[part] for part in self._parts])
+
+    def cost_of(self, moments: Floats) -> Floats:
+        """Minus the log likelihood, in nats. The errors' covariance is free, as loads change it."""
+        lengths = np.array([len(self.values[part]) for part in self._parts])
+        floor = 1e-12 * np.eye(moments.shape[-1])
+        return np.asarray(np.linalg.slogdet(moments / lengths[:, None, None] + floor)[1] @ lengths / 2)
+
+    @cached_property
+    def structure_nats(self) -> float:
+        """What changes of the structure explain, less what so many directions would by chance."""
+        basis = _orthonormal(self._idle.astype(float))
+        left = _without(basis, self.errors)
+        chance = (self._basis.shape[1] - basis.shape[1]) / 2
+        return max(0.0, float(self.cost_of(self.moments(left, left))) - self.cost - chance)
+
+    @cached_property
+    def colour_nats(self) -> float:
+        return shapes.colour_nats(self.left[self.onset :])
