@@ -222,3 +222,17 @@ def test_a_short_vibration_channel_is_still_refused(blocks, warm_model_path, tmp
     timeline.engine.take(packets([("rig", own(0, blocks[0], x16=[1, 2]))]))
     assert "'x16' has 2 samples but" in timeline.status().problem
     timeline.journal.close()
+
+
+def test_one_thermometer_serves_a_fleet_and_other_assets(blocks, warm_model_path, tmp_path):
+    other = f'[[assets]]\nname = "rod-1"\nmodel = "{warm_model_path}"\ntopic = ["lone", "site/temperature"]'
+    entry = f'topic = ["site/+/vib", "site/temperature"]\n{other}'
+    timeline = Timeline(write(tmp_path, warm_model_path, entry, "rod {1}"))
+    sent = [[(topic, binary(n, blocks[n])) for topic in ("site/a/vib", "site/b/vib", "lone")] for n in (0, 1)]
+    timeline.engine.take(packets([("site/temperature", "3"), *sent[0], ("site/temperature", "4"), *sent[1]]))
+    values = {
+        name: each.intake.stream.conditions["temperature"].value
+        for name, each in timeline.engine.assets.items()
+    }
+    assert values == {"rod-1": 4, "rod a": 4, "rod b": 4}
+    timeline.journal.close()

@@ -41,8 +41,11 @@ class Config(Table):
     def _check_names(self) -> Self:
         if not self.mqtt and any(asset.topic for asset in self.assets):
             raise ValueError("mqtt is missing, and an asset has a topic")
-        # Assets may share a topic if each says which of its values are its own.
-        topics = [topic for asset in self.assets if not asset.channels for topic in set(asset.topic)]
+        # Assets may share a topic if each says which of its values are its own, or has another to itself.
+        unmapped = [set(asset.topic) for asset in self.assets if not asset.channels]
+        users = Counter(topic for each in unmapped for topic in each)
+        shared = {topic for each in unmapped if all(users[topic] > 1 for topic in each) for topic in each}
+        topics = [topic for topic in users.elements() if topic in shared]
         for what, values in (
             ("assets have the name", [asset.name for asset in self.assets]),
             ("assets have the topic", topics),

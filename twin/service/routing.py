@@ -25,6 +25,9 @@ class Routes:
                     self._wild.append((pattern, entry))
                 else:
                     self._literal[pattern].append(entry)
+        for entry in entries:
+            for topic in _shared(entry):
+                self._literal.setdefault(topic, [])
         self._wild_filters = [each for each in self.filters if wildcards(each)]
         self._fleets = [
             (pattern, entry)
@@ -64,6 +67,9 @@ class Routes:
             return False
         self._sizes[fleet.name] += 1
         self.assets[asset.name] = asset
+        for each in _shared(fleet):
+            self._literal[each].append(asset)
+            self._found.pop(each, None)
         # Another topic that gives the same name must now be refused.
         self._found = {
             each: found for each, found in self._found.items() if not found or found[0].name != asset.name
@@ -117,6 +123,11 @@ class Routes:
                 return None
             return fleet, fleet.model_copy(update={"name": name, "topic": topics})
         return None
+
+
+def _shared(entry: AssetSettings) -> list[str]:
+    """A fleet's topics without a wildcard, such as the site's temperature, feed all its assets."""
+    return [each for each in entry.filters if entry.is_fleet and not wildcards(each)]
 
 
 def filled_in(pattern: str, parts: dict[int, str]) -> str:

@@ -133,7 +133,7 @@ class AssetSettings(PayloadSettings):
             kind = "a folder" if self.folder else "a fleet" if self.is_fleet else "one asset on a topic"
             raise ValueError(f"the key {min(idle)!r} has no meaning for {kind}")
         highest = max(map(int, PLACEHOLDER.findall(self.name)), default=0)
-        if self.is_fleet and (few := [topic for topic in self.topic if wildcards(topic) < highest]):
+        if self.is_fleet and (few := [topic for topic in self.topic if 0 < wildcards(topic) < highest]):
             raise ValueError(f"its name holds {{{highest}}}, but {few[0]} has not that many wildcards")
         return self
 

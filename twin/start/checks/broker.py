@@ -114,7 +114,8 @@ def _listen(
     routes, heard, deadline_s = Routes(assets), dict[str, _Heard](), time.monotonic() + seconds
     while time.monotonic() < deadline_s:
         for message in ear.take(0.1):
-            for asset in routes.of(message.topic):
+            sharing = (each.asset for each in heard.values() if message.topic in each.asset.topic)
+            for asset in routes.of(message.topic) or list(sharing):
                 if asset.name not in heard and len(heard) < MAX_FLEET:
                     heard[asset.name] = _Heard(asset, models.get(asset.model))
                 if asset.name in heard:
