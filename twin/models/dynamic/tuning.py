@@ -11,7 +11,7 @@ from twin.jit import compiled
 from twin.models.dynamic.variation import Variation
 from twin.signals import Floats, Mask
 
-SHORTEST_INTERVAL, LONGEST_INTERVAL = 64, 1024
+SHORTEST_INTERVAL, HURRIED_INTERVAL, LONGEST_INTERVAL = 64, 128, 1024
 # In half widths of the resonances, within which the response is linear in the coordinates.
 STEADY, FOUND, JUMP, LONGEST_STEP = 0.05, 0.3, 0.08, 0.7
 JUMP_DEVIATIONS = 6.0
@@ -124,11 +124,12 @@ class Tuning:
         step = _bounded(covariance @ self.sums[count] / power, variation)
         # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
         covariance += np.diag(np.maximum((STEADY / sizes) ** 2 - np.diag(covariance), step**2 / 4))
+        hurried = np.abs(step * sizes).max() > JUMP / 2
         after = replace(
             self,
             sums=0 * self.sums,
             gathered=0,
-            interval=min(2 * self.interval, LONGEST_INTERVAL),
+            interval=int(np.clip(self.interval * (0.5 if hurried else 2), HURRIED_INTERVAL, LONGEST_INTERVAL)),
             age=self.age + self.gathered,
             calm=min(self.calm + self.gathered, CALM_SAMPLES),
         )._placed(variation, conditions, self.offsets + step, covariance)
