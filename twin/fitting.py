@@ -13,11 +13,13 @@ from twin.healthy import Healthy
 from twin.mechanics.structure import Structure
 from twin.mechanics.structure_file import read_structure
 from twin.models import Model
+from twin.models.diagnosis.learning import Examiner
 from twin.models.dynamic.learning import learn_dynamic, memory_samples
 from twin.models.dynamic.training_data import Scaling
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.protocol import predictions
 from twin.models.review import Review
+from twin.models.sensing.calibration import learn_usual
 from twin.signals import Recording
 from twin.slow_fitting import fit_slow
 from twin.threads import single_threaded
@@ -85,6 +87,7 @@ def fit(
         setting = _setting(twin, healthy, identified=known is None)
         block_samples = setting.block_samples
         review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
+        examiner = Examiner(twin, healthy.tables, healthy.rate_hz)
 
         def blocks(reviewed: bool) -> Iterator[Blocks]:
             for prediction in predictions(
@@ -93,16 +96,20 @@ def fit(
                 yield (cut := Blocks.of(prediction, block_samples))
                 if reviewed:
                     review.add(prediction, cut)
+                    examiner.add(prediction, cut)
 
         calibration = calibrate(
             blocks(False), blocks(True), setting, samples // block_samples, false_alarm_hours
         )
+        diagnoser, overview = examiner.conclude(calibration)
     form = "from matrices" if known else "from inputs and outputs" if healthy.inputs else "from outputs alone"
     summary = review.summary(form, twin.stepper.tracker.network, healthy.rate_hz, samples, calibration)
     if variation := twin.stepper.tracker.variation:
         summary = replace(summary, variation=tuple(variation.lines()))
     error_shares = np.array([channel.error_share for channel in summary.channels])
+    tables = list(map(np.hstack, zip(healthy.tables, healthy.surroundings, strict=True)))
     sensors = SensorCheck.fit(healthy.tables, healthy.mean, healthy.deviation, error_shares)
+    sensors = replace(sensors, usual=learn_usual(twin, tables, block_samples, healthy.rate_hz))
     return Model(
         healthy.inputs,
         healthy.outputs,
@@ -112,6 +119,7 @@ def fit(
         sensors,
         calibration.observer,
         calibration.rule,
-        summary,
+        replace(summary, overview=overview),
         conditions=healthy.conditions or None,
+        diagnoser=diagnoser,
     )

@@ -11,13 +11,14 @@ from twin.detect.rule import Rule
 from twin.detect.sensors import SensorCheck
 from twin.errors import InputError
 from twin.files import replacing
+from twin.models.diagnosis.diagnoser import Diagnoser
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.generator import Generator
 from twin.models.fleet.intake import flight_channels
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.kept import KeptBaseline, LeftInFile
-from twin.models.marks import Marks
 from twin.models.levels.twin import LevelTwin
+from twin.models.marks import Marks
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
@@ -46,6 +47,8 @@ class Model:
     marks: Marks | None = None
     baseline: KeptBaseline | LeftInFile | None = None
     """Read it through `kept_baseline`."""
+    diagnoser: Diagnoser | None = None
+    """Of a dynamic twin, from format 3 on."""
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from twin.models.diagnosis.overview import Overview
+
 
 @dataclass(frozen=True)
 class ChannelFit:
@@ -28,6 +30,7 @@ class FitSummary:
     origin: tuple[str, ...] | None = None
     """How the baseline was sampled or extended."""
     variation: tuple[str, ...] | None = None
+    overview: Overview | None = None
 
     def lines(self) -> list[str]:
         width = max(len("channel"), *(len(channel.name) for channel in self.channels))
@@ -43,6 +46,7 @@ class FitSummary:
                 for channel in self.channels
             ),
             *(self.variation or ()),
+            *(self.overview.lines() if self.overview else ()),
             *detector_lines(self.false_alarm_hours, self.judged_seconds, self.highest_score),
             *(f"Caution: {caution}" for caution in self.cautions),
         ]
