@@ -42,16 +42,12 @@ class DatedDiagnosis:
         def estimate(figures: dict[str, float | None]) -> Estimate:
             return Estimate(**{key: math.nan if value is None else value for key, value in figures.items()})
 
-        return cls(
-            **fields
-            | {
-                "channels": tuple(fields["channels"]),
-                "shifts": tuple(
-                    Shift(**each | {"size": estimate(each["size"])}) for each in fields["shifts"]
-                ),
-                "per_hour": fields["per_hour"] and estimate(fields["per_hour"]),
-            }
+        fields.update(
+            channels=tuple(fields["channels"]),
+            shifts=tuple(Shift(**each | {"size": estimate(each["size"])}) for each in fields["shifts"]),
+            per_hour=fields["per_hour"] and estimate(fields["per_hour"]),
         )
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ class Tracker:
         if kind != "damage" and (alarm := self._book.open_alarm(self.asset, kind)):
             self._book.update(alarm, time_s, finding.message, finding.channels)
             return
-        diagnosis = finding.diagnosis and DatedDiagnosis.of(finding.diagnosis, timed.time_of)
+        diagnosis = DatedDiagnosis.of(finding.diagnosis, timed.time_of) if finding.diagnosis else None
         details = finding.message, finding.channels, finding.evidence, diagnosis
         self.fire(kind, time_s, finding.index, timed.origin_s, *details)
 

@@ -58,7 +58,7 @@ class Decoder:
         self.counts = self._aligner.counts
         self.format: Format | None = None
         self.ordered = True
-        """False while our own format comes on one topic: those frames pass as they were sent."""
+        """False while all samples come in our own format on one topic: they pass as they were sent."""
         self.rebirths: list[str] = []
         """The topics on which Sparkplug nodes should be asked for their births."""
         self.was_away = False
@@ -179,63 +179,84 @@ class Decoder:
             elif not self._one_topic and levels not in self._has_numbers and _WORD.fullmatch(payload):
                 return
             raise
-        beside = kind == "twin" and self._take_beside(found, frame, now_s)
         if kind == "twin":
-            found = [_reading_of(levels, frame)] if frame else found * (not beside)
-        plans = [self._plan(kind, levels, reading, now_s) for reading in found]
-        if placed := any(plan.placed for plan in plans):
-            if frame and self._passes(plans[0]):
-                self._pass(plans[0], frame)
-                self.format, self.ordered = kind, False
-                return
-            if not self.ordered:
-                raise InputError(f"its samples come as {kind}, but those before came in our own format")
-            if frame:
-                self._note_stamp(frame)
-            if kind == "cp-sens":
-                self._formats.cp_sens.check_rate(levels, self._aligner.rate_hz)
-            self.format = kind
-        if found and (placed or kind == "sparkplug"):
-            self._resume(kind, levels, found[0], now_s, lossy)
-        if (
-            sum(self._take(plan, reading, now_s) for plan, reading in zip(plans, found, strict=True))
-            or beside
-        ):
+            is_used = self._take_own(levels, frame, found, now_s)
+        else:
+            is_used = False
+            for reading in found:
+                is_used |= self._take_foreign(kind, levels, reading, now_s, lossy)
+        if is_used:
             self.format, self._used_s = self.format or kind, now_s
             if kind == "numbers" and len(self._has_numbers) < 4096:
                 self._has_numbers.add(levels)
             return
         # Other topics of a wildcard, and other measurements of Telegraf, are no mistake beside ours.
         is_ours = self._one_topic and kind != "sparkplug" and not (found and found[0].context != levels)
-        if is_ours or (found and found[0].fresh and now_s - self._used_s > CLAIM_S):
-            raise self._naming.unwanted() if found else InputError("the message holds no numbers")
+        if is_ours or ((frame or (found and found[0].fresh)) and now_s - self._used_s > CLAIM_S):
+            raise self._naming.unwanted() if frame or found else InputError("the message holds no numbers")
 
-    def _passes(self, plan: Plan) -> bool:
-        """Our own format needs no aligning if no other topic can bring samples."""
-        others_are_slow = self._naming.conditions and self._naming.names - self._naming.held <= set(
-            plan.lanes
-        )
-        return self._one_topic or not self.ordered or bool(others_are_slow)
+    def _take_foreign(self, kind: Format, levels: Path, reading: Reading, now_s: float, lossy: bool) -> bool:
+        if self.pace:
+            stated_hz = self._formats.cp_sens.rate_hz(levels) if kind == "cp-sens" else None
+            is_slower = bool(stated_hz and self.rate_hz and stated_hz * SLOWER <= self.rate_hz)
+            samples = reading.samples * reading.fresh
+            plan = self._plan(
+                reading.context, reading.keys, now_s, samples, is_slower or reading.samples == 1
+            )
+        else:
+            plan = self._naming.plan(reading.context, reading.keys, now_s)
+        if plan.placed:
+            if not self.ordered:
+                raise InputError(f"its samples come as {kind}, but those before came in our own format")
+            if kind == "cp-sens":
+                self._formats.cp_sens.check_rate(levels, self._aligner.rate_hz)
+            self.format = kind
+        if self.was_away and (plan.placed or kind == "sparkplug"):
+            self.was_away = False
+            if lossy and kind == "sparkplug":
+                self._ask_for_birth(levels, now_s)
+            elif lossy and reading.counter is None and not (self.is_timed or reading.time_s):
+                self._aligner.restart()
+        return self._take(plan, reading, now_s)
+
+    def _take_own(self, levels: Path, frame: Frame | None, shorter: list[Reading], now_s: float) -> bool:
+        """The `shorter` channels must be slow ones, or of no use."""
+        samples = len(frame) if frame else 0
+        plan = self._plan(levels, tuple(frame.channels), now_s, samples, samples == 1) if frame else Plan()
+        beside = [
+            (
+                self._plan(
+                    levels, each.keys, now_s, each.samples, each.samples * SLOWER <= (samples or math.inf)
+                ),
+                each,
+            )
+            for each in shorter
+        ]
+        if wrong := next((reading for its, reading in beside if its.placed), None):
+            raise unequal(wrong.keys[0], wrong.samples, frame)
+        is_used = any([self._take(*each, now_s) for each in beside])
+        if not frame:
+            return is_used
+        if plan.placed:
+            self.format = "twin"
+            # It needs no aligning if no other topic can bring samples.
+            if self._one_topic or not self.ordered or self._naming.lacks_only_conditions(plan):
+                self._pass(plan, frame)
+                return True
+            self._note_stamp(frame)
+        return self._take(plan, _reading_of(levels, frame), now_s) or is_used
+
+    def _plan(
+        self, context: Path, keys: tuple[str, ...], now_s: float, samples: int, looks_slow: bool
+    ) -> Plan:
+        plan = self._naming.plan(context, keys, now_s, looks_slow)
+        if self.pace:
+            self.pace.count(plan, samples, looks_slow)
+        return plan
 
     def _note_stamp(self, frame: Frame) -> None:
         if frame.time_s and all(frame.index > i and frame.time_s > t for i, t in self._stamps):
             self._stamps[1:] = [(frame.index, frame.time_s)]
-
-    def _resume(self, kind: Format, levels: Path, first: Reading, now_s: float, lossy: bool) -> None:
-        was_away, self.was_away = self.was_away and lossy, False
-        if was_away and kind == "sparkplug":
-            self._ask_for_birth(levels, now_s)
-        elif was_away and first.counter is None and not (self.is_timed or first.time_s):
-            self._aligner.restart()
-
-    def _plan(self, kind: Format, levels: Path, reading: Reading, now_s: float) -> Plan:
-        if self.pace is None:
-            return self._naming.plan(reading.context, reading.keys, now_s)
-        stated_hz = self._formats.cp_sens.rate_hz(levels) if kind == "cp-sens" else None
-        is_slower = bool(stated_hz and self.rate_hz and stated_hz * SLOWER <= self.rate_hz)
-        plan = self._naming.plan(reading.context, reading.keys, now_s, is_slower or reading.samples == 1)
-        self.pace.count(plan, reading.samples * reading.fresh, is_slower or reading.samples == 1)
-        return plan
 
     def _take(self, plan: Plan, reading: Reading, now_s: float) -> bool:
         if plan.unit != reading.unit and (reading.fresh or plan.held):
@@ -250,32 +271,14 @@ class Decoder:
             self._slow.add(lane, reading, place, self._aligner.latest, now_s)
         return plan.placed or bool(plan.held)
 
-    def _take_beside(self, shorter: list[Reading], frame: Frame | None, now_s: float) -> bool:
-        """Of our own format: the channels that have fewer values than the others."""
-        plans = [self._naming.plan(each.context, each.keys, now_s, looks_slow=True) for each in shorter]
-        for plan, reading in zip(plans, shorter, strict=True):
-            if self.pace:
-                self.pace.count(
-                    plan, reading.samples, looks_slow=not frame or reading.samples * SLOWER <= len(frame)
-                )
-        for plan, reading in zip(plans, shorter, strict=True):
-            if plan.placed:
-                if self.pace and frame:
-                    self._plan("twin", reading.context, _reading_of(reading.context, frame), now_s)
-                raise unequal(reading.keys[0], reading.samples, frame)
-        return bool(sum(self._take(plan, each, now_s) for plan, each in zip(plans, shorter, strict=True)))
-
     def _recall(self, levels: Path, payload: bytes, now_s: float) -> None:
         """A retained message has old samples, but the slow values that still stand."""
         with suppress(InputError):
             check_size(payload)
             _, found, frame = self._formats.read(levels, payload)
             for reading in found + ([_reading_of(levels, frame)] if frame else []):
-                self._take(
-                    self._naming.plan(reading.context, reading.keys, now_s),
-                    reading._replace(fresh=False),
-                    now_s,
-                )
+                plan = self._naming.plan(reading.context, reading.keys, now_s)
+                self._take(plan, reading._replace(fresh=False), now_s)
 
     def _pass(self, plan: Plan, frame: Frame) -> None:
         lanes = dict(enumerate(plan.lanes)) | dict(plan.held)
@@ -284,6 +287,7 @@ class Decoder:
         }
         self._scaling.stated_units |= dict.fromkeys(channels, "")
         self._passing.append(Frame(frame.index, channels, frame.time_s))
+        self.ordered = False
 
     def _keep_for_metadata(self, topic: str, payload: bytes) -> None:
         self.format, stream = "cp-sens", self._formats.cp_sens

@@ -67,6 +67,9 @@ class Naming:
         plan.heard_s = now_s
         return plan
 
+    def lacks_only_conditions(self, plan: Plan) -> bool:
+        return bool(self.conditions) and self.names - self.held <= set(plan.lanes)
+
     def keeps_pace(self, lane: str) -> None:
         """It was taken for slow because it began late."""
         if self.fast is not None and lane not in self._always_held:
