@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.detect.bands import band_weights
 from twin.detect.excitation import Excitation
 from twin.detect.observation import Blocks, Observer
 from twin.detect.questions import list_questions
+from twin.detect.repertoire import Repertoire, Shapes
 from twin.detect.rule import Rule
-from twin.detect.scores import Scores
+from twin.detect.scores import Scores, self_normalised
 from twin.detect.sequential import SequentialTest
 from twin.detect.spectral import Spectral
 from twin.detect.table import Table
@@ -54,6 +56,11 @@ class Setting:
     """False where the residual's spectrum tells only of the logger's rate and filters."""
     linear: bool = False
     """True where `wander` is all of the twin's error, so that it holds at levels that it has not seen."""
+    novel_bias: float | None = None
+    """How far the evidence may lean for each unit of the load's novelty, in standard deviations of one block.
+    None where the load's spectrum is nothing to the twin."""
+    driven: bool = True
+    """Whether the loads are measured."""
 
 
 def require_hours(false_alarm_hours: float) -> None:
@@ -72,12 +79,22 @@ def _require_blocks(count: int, setting: Setting) -> None:
         )
 
 
+def _fit_repertoire(loads: list[list[Floats]], excitation: Excitation, setting: Setting) -> Repertoire:
+    levels, scores, marks, bands = map(np.concatenate, zip(*loads, strict=True))
+    rows = ~(excitation.still(levels) | excitation.unloaded(levels))
+    bins = None if setting.driven else band_weights(setting.block_samples).sum(axis=0)
+    return Repertoire.fit(Shapes(marks[rows], bands[rows]), levels[rows], scores[rows], excitation, bins)
+
+
 def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: int) -> Observer:
     span_blocks = _power_of_two(expected_blocks / STEPS_WANTED, 1, LONGEST_SPAN_BLOCKS)
     every = max(1, expected_blocks // REFERENCE_BLOCKS)
-    levels, kept = [], []
+    levels, kept, loads = [], [], []
     for blocks in healthy:
         levels.append(blocks.levels[blocks.usable])
+        if setting.novel_bias is not None:
+            parts = (blocks.levels, self_normalised(blocks.scores), *blocks.shapes(driven=setting.driven))
+            loads.append([part[blocks.usable] for part in parts])
         whole = np.flatnonzero(blocks.usable)
         whole = whole[np.arange(len(whole)) // span_blocks % every == 0]
         kept.append((blocks.levels[whole], blocks.residual[whole], blocks.scores[whole]))
@@ -97,8 +114,11 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
         -(-setting.memory_samples // setting.block_samples),
         setting.residual_floor,
         excitation,
-        Scores.fit(np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities),
+        Scores.fit(
+            np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities, adaptive=bool(loads)
+        ),
         Spectral.fit(spans, setting.block_samples),
+        _fit_repertoire(loads, excitation, setting) if loads else None,
     )
 
 
@@ -144,7 +164,10 @@ def calibrate(
         observer.span_blocks,
         len(scores.blocks) * block_s,
     ):
-        if question.source in joined and len((table := joined[question.source]).blocks) >= FEWEST_BLOCKS:
+        if (
+            question.source in joined
+            and np.count_nonzero((table := joined[question.source]).weights) >= FEWEST_BLOCKS
+        ):
             tests.append(
                 SequentialTest.fit(
                     question,
@@ -153,6 +176,8 @@ def calibrate(
                     setting.optimism,
                     setting.wander,
                     linear=setting.linear,
+                    regimes=observer.regimes,
+                    novel_bias=setting.novel_bias,
                 )
             )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)

@@ -1,6 +1,6 @@
 """How hard a block is excited, against the range that the baseline saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,12 +8,15 @@ from twin.signals import Floats, Mask
 
 LOAD, RESPONSE, ACTIVITY, REACH = range(4)
 """Columns of a table of levels, as logarithms: a block's rms of the first three, and its peak reach."""
+RANGE_QUANTILES = (0.002, 0.5, 0.998)
 QUIET_FACTOR = 3.0
 UNSEEN_PEAK_BLOCKS = 40
 SAFE_REACH = 0.7
 QUIETEST_RESPONSE = 0.05
 """Of the baseline's strong blocks. Stops within a baseline must not teach it that silence is healthy."""
 REGRESSORS = 6
+ABOVE, BELOW, NOVELTY = 4, 5, 6
+"""Columns of the regressors. The last is there only with a repertoire."""
 NO_REACH = -60.0
 """Below this level the twin has no nonlinear part."""
 
@@ -37,9 +40,7 @@ class Excitation:
     @classmethod
     def fit(cls, levels: Floats, overload_factor: float, trusted_share: float) -> "Excitation":
         floor = np.quantile(levels[:, RESPONSE], 0.95) + np.log(QUIETEST_RESPONSE)
-        lowest, middle, highest = np.quantile(
-            levels[levels[:, RESPONSE] > floor], [0.002, 0.5, 0.998], axis=0
-        )
+        lowest, middle, highest = np.quantile(levels[levels[:, RESPONSE] > floor], RANGE_QUANTILES, axis=0)
         quietest = max(floor, lowest[RESPONSE] - np.log(QUIET_FACTOR))
         # A short baseline has missed the usual peaks, and its thresholds are wide enough to bear them.
         furthest = highest + np.log(min(2.0, 1 + UNSEEN_PEAK_BLOCKS / len(levels)))
@@ -48,6 +49,11 @@ class Excitation:
             np.log(SAFE_REACH), usual_reach, usual_reach + furthest[REACH] - highest[REACH]
         )
         return cls(lowest, middle, highest, float(quietest), overload_factor, furthest)
+
+    def narrowed(self, levels: Floats) -> "Excitation":
+        """With the range of these blocks alone."""
+        lowest, middle, highest = np.quantile(levels, RANGE_QUANTILES, axis=0)
+        return replace(self, lowest=lowest, middle=middle, highest=highest)
 
     def unloaded(self, levels: Floats) -> Mask:
         return np.asarray(levels[:, LOAD] < self.lowest[LOAD] - np.log(QUIET_FACTOR))
@@ -62,6 +68,10 @@ class Excitation:
         """A rare peak has pushed the twin beyond what the baseline could teach it."""
         beyond = levels > self.furthest
         return np.asarray(beyond[:, REACH] | beyond[:, ACTIVITY] & (self.highest[REACH] > NO_REACH))
+
+    def swing(self, levels: Floats) -> Floats:
+        """The load's power, from 0 to 1 over the baseline."""
+        return np.asarray(np.exp(2 * np.minimum(levels[:, LOAD] - self.highest[LOAD], 0)))
 
     def regressors(self, levels: Floats) -> Floats:
         """(blocks, REGRESSORS): a cubic in the activity within the baseline's range, then how far the

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
-from twin.detect.standardiser import PRIOR_STEPS, Standardiser, fitted_columns
+from twin.detect.standardiser import PRIOR_STEPS, Standardiser
 from twin.signals import Floats, Integers
 
 SIGNIFICANCE = 2.5
@@ -24,11 +24,12 @@ class Null:
     support: Floats
 
     @classmethod
-    def fit(cls, values: Floats, standardiser: Standardiser, longest: int, lean: Floats) -> "Null":
+    def fit(cls, values: Floats, parts: tuple[Standardiser, ...], longest: int, lean: Floats) -> "Null":
         """`lean`, on the first regressors, is a bias that is allowed for elsewhere, so not here again."""
-        count, width = len(values), len(standardiser.deviations)
-        columns = fitted_columns(len(standardiser.means))
-        uncertainty = standardiser.uncertainty[np.ix_(columns, columns)]
+        count, (regressors, width) = len(values), parts[0].means.shape
+        own = parts[0].fitted_columns
+        uncertainty = linalg.block_diag(*(part.uncertainty[np.ix_(own, own)] for part in parts))
+        columns = np.add.outer(regressors * np.arange(len(parts)), own).ravel()
         running = np.pad(np.cumsum(values[:, np.r_[:width, width + columns]], axis=0), ((1, 0), (0, 0)))
 
         def statistics(window: int) -> Floats:
@@ -39,7 +40,7 @@ class Null:
             return np.asarray((sums[:, :width] ** 2).sum(axis=1) / variance)
 
         single = statistics(1)
-        mean = base = max(single.mean(), 0.9 * standardiser.energy)
+        mean = base = max(single.mean(), 0.9 * parts[0].energy)
         freedom = float(np.clip(2 * mean**2 / (single.var() * (1 + np.sqrt(2 / count)) + 1e-9), 1, width))
         support = count * freedom + 2 * PRIOR_STEPS
         rows = [(mean, freedom, support)]

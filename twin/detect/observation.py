@@ -1,19 +1,23 @@
 """Predictions cut into blocks, screened, and turned into each test's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from twin.detect.by_regime import gathered, spread_out
 from twin.detect.excitation import REGRESSORS, Excitation, log_rms
 from twin.detect.intervals import MISS_RATE
 from twin.detect.questions import METHODS
+from twin.detect.repertoire import Repertoire, Shapes
 from twin.detect.scores import Scores, sample_scores
 from twin.detect.spectral import DOMAINS, Spectral
 from twin.detect.table import Table
 from twin.signals import Floats, Mask, Prediction
 
 LEAST_VALID_SHARE = 0.75
+LEAST_PURITY = 0.85
+"""A span gives evidence only if this share of its blocks had one kind of load."""
 
 
 class Blocks(NamedTuple):
@@ -24,6 +28,7 @@ class Blocks(NamedTuple):
     residual: Floats
     scores: Floats
     misses: Floats
+    load: Floats
     weights: Floats | None = None
     coordinates: Floats | None = None
     """Of the surroundings that the twin follows."""
@@ -49,8 +54,11 @@ class Blocks(NamedTuple):
         weights = None if prediction.weight is None else cut(prediction.weight).mean(axis=1)
         around = prediction.surroundings
         coordinates = None if around is None else np.nan_to_num(cut(around.coordinates).mean(axis=1))
-        parts = (np.column_stack(levels), cut(prediction.residual), cut(scores), misses)
+        parts = (np.column_stack(levels), cut(prediction.residual), cut(scores), misses, cut(prediction.load))
         return cls(valid_share, *parts, weights, coordinates)
+
+    def shapes(self, *, driven: bool) -> Shapes:
+        return Shapes.of_inputs(self.load, self.levels) if driven else Shapes.of_outputs(self.load)
 
     @property
     def usable(self) -> Mask:
@@ -65,6 +73,10 @@ class Pending:
     """Whole blocks that do not yet fill a span."""
     regressors: Floats
     wait_blocks: int = 0
+    averages: Floats | None = None
+    """Of the load's departures from the repertoire."""
+    swing: float | None = None
+    """That of the last judged block."""
 
 
 @dataclass(frozen=True)
@@ -78,16 +90,39 @@ class Observer:
     excitation: Excitation
     scores: Scores
     spectral: Spectral
+    repertoire: Repertoire | None = None
+
+    @property
+    def regimes(self) -> int:
+        return len(self.repertoire.centres) if self.repertoire else 1
 
     def start(self) -> Pending:
         return Pending(
             np.zeros((0, self.block_samples, len(self.spectral.mean_power)), np.float32),
             np.zeros((0, REGRESSORS)),
+            averages=np.zeros(self.repertoire.novelty.tolerances.shape) if self.repertoire else None,
         )
 
     def _weights(self, residual: Floats) -> Floats:
         power = np.einsum("bko,bko->b", residual, residual) / residual[0].size + 1e-30
         return np.asarray(np.sqrt(power / (power + self.residual_floor**2)), float)
+
+    def _regressors(self, pending: Pending, blocks: Blocks, judged: Mask) -> tuple[Pending, Floats]:
+        """For the judged blocks."""
+        levels, repertoire = blocks.levels[judged], self.repertoire
+        further = [] if blocks.coordinates is None else [blocks.coordinates[judged]]
+        if repertoire is None or pending.averages is None:
+            return pending, np.hstack([self.excitation.regressors(levels), *further])
+        shapes = Shapes._make(part[judged] for part in blocks.shapes(driven=repertoire.driven))
+        averages, regimes, regressors = repertoire.advance(pending.averages, shapes, levels)
+        pending = replace(pending, averages=averages)
+        if not repertoire.driven:
+            # A wide swing stiffens or softens a structure. The block's own would explain away its evidence.
+            swings = self.excitation.swing(levels)
+            swings = np.append(swings[:1] if pending.swing is None else pending.swing, swings)
+            further.append(swings[:-1, None])
+            pending = replace(pending, swing=float(swings[-1]) if len(swings) else None)
+        return pending, spread_out(np.hstack([regressors, *further]), regimes, self.regimes)
 
     def observe(self, pending: Pending, blocks: Blocks) -> tuple[Pending, Mask, dict[str, Table]]:
         """Which blocks can be judged, and their features by source."""
@@ -98,29 +133,31 @@ class Observer:
             np.where(upset, places + 1 + self.memory_blocks, pending.wait_blocks)
         )
         judged = blocks.usable & (places >= calm_from) & ~excitation.still(blocks.levels)
-        regressors = excitation.regressors(blocks.levels)
-        if blocks.coordinates is not None:
-            regressors = np.hstack([regressors, blocks.coordinates])
+        pending, regressors = self._regressors(pending, blocks, judged)
         weights = self._weights(blocks.residual) if blocks.weights is None else blocks.weights
-        rows = (regressors[judged], weights[judged], places[judged])
+        rows = (regressors, weights[judged], places[judged])
         tables = {
             "scores": Table(self.scores.of_blocks(blocks.scores)[judged], *rows),
             "interval misses": Table(blocks.misses[judged], *rows),
         }
         whole = judged & (blocks.valid_share == 1)
         residual = np.concatenate([pending.residual, blocks.residual[whole]])
-        regressors = np.concatenate([pending.regressors.reshape(-1, regressors.shape[1]), regressors[whole]])
+        regressors = np.concatenate(
+            [pending.regressors.reshape(-1, regressors.shape[1]), regressors[whole[judged]]]
+        )
         spans = len(residual) // self.span_blocks
         used = spans * self.span_blocks
         if spans:
             ends = places[whole][self.span_blocks - 1 - len(pending.residual) :: self.span_blocks]
             means = regressors[:used].reshape(spans, self.span_blocks, -1).mean(axis=1)
+            pure = gathered(means, self.regimes)[1] >= LEAST_PURITY
             joined = residual[:used].reshape(spans, -1, residual.shape[2])
-            compared, rows = self.spectral.compare(joined), (means, self._weights(joined), ends)
+            compared, rows = self.spectral.compare(joined), (means, self._weights(joined) * pure, ends)
             for domain, both in zip(DOMAINS, compared, strict=True):
                 tables |= {
                     f"{method} {domain}": Table(each, *rows)
                     for method, each in zip(METHODS, both, strict=True)
                 }
         wait_blocks = max(0, int(calm_from[-1]) - len(places))
-        return Pending(residual[used:].copy(), regressors[used:].copy(), wait_blocks), judged, tables
+        left = {"residual": residual[used:].copy(), "regressors": regressors[used:].copy()}
+        return replace(pending, wait_blocks=wait_blocks, **left), judged, tables

@@ -10,6 +10,9 @@ from twin.signals import Floats, Sensitivity
 from twin.signals.prediction import REGIONS
 
 METHODS = ("KS", "CvM")
+SHARP_MODES = "frequencies"
+"""The group of those frequencies that an unmeasured load's spectrum can hardly seem to move."""
+SHARP_EXPOSURE = 0.3
 TRUSTED_CYCLES = 1000
 OVERLAP = 1.2
 """KS and CvM, or a region's tests, mostly fire together, so each may cross somewhat more than its share."""
@@ -45,6 +48,7 @@ def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) 
                 tuple(features[i] for i in members),
                 share,
                 localised=pointing,
+                exposure=SHARP_EXPOSURE if group == SHARP_MODES else None,
             )
         )
         # One feature needs less evidence than a group does, and most faults are nearly one of them.

@@ -55,8 +55,9 @@ def advance_sums(
     """Add each row of `values` to the sums, in place.
 
     A sum's statistic is |features|^2 over its variance: its age, plus what the baseline's own `uncertainty`
-    adds along its regressors. Returns for each row the largest statistic over its age's limit, and which sum
-    of what age gave it: first among all sums, then among those no older than `recent`.
+    adds along its regressors, with a square for each regime, one below the other. Returns for each row the
+    largest statistic over its age's limit, and which sum of what age gave it: first among all sums, then
+    among those no older than `recent`.
     """
     features = values.shape[1] - len(uncertainty)
     ratios, winners = np.zeros((len(values), 2)), np.zeros((len(values), 2, 2), np.int64)
@@ -82,8 +83,10 @@ def advance_sums(
             if energy <= ratios[row, int(age <= recent)] * variance * limits[age - 1]:
                 continue
             for i in range(len(uncertainty)):
-                for j in range(len(uncertainty)):
-                    variance += total[features + i] * uncertainty[i, j] * total[features + j]
+                if total[features + i] != 0:
+                    first = features + i - i % uncertainty.shape[1]
+                    for j in range(uncertainty.shape[1]):
+                        variance += total[features + i] * uncertainty[i, j] * total[first + j]
             ratio = energy / (variance * limits[age - 1])
             for view in range(1 + (age <= recent)):
                 if ratio > ratios[row, view]:

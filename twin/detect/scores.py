@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.signals import Floats, Sensitivity
+from twin.jit import compiled
+from twin.signals import Floats, Integers, Sensitivity
 
 WEAKEST_DIRECTION = 0.01
 """Combinations of sensitivities that cancel to below this share of their energy are not amplified further."""
+MOST_CORRELATION = 0.85
+"""Likewise within a block, whose correlations are shrunk by this factor, or more if it has few samples."""
 
 
 def sample_scores(residual: Floats, sensitivities: Floats) -> Floats:
@@ -15,13 +18,47 @@ def sample_scores(residual: Floats, sensitivities: Floats) -> Floats:
     return np.asarray(np.einsum("ko,kod->kd", residual, sensitivities))
 
 
+def self_normalised(scores: Floats) -> Floats:
+    """Each block's sum over its own root sum of squares: close to standard normal, whatever the noise."""
+    total, squares = np.einsum("bkd->bd", scores), np.einsum("bkd,bkd->bd", scores, scores)
+    return np.asarray(total / np.sqrt(squares + 1e-30), float)
+
+
+@compiled(fastmath=True)
+def _decorrelate(features: Floats, grams: Floats, groups: Integers, samples: int) -> None:
+    """Takes from each feature, in place, what the earlier ones of its group explain: Cholesky's method."""
+    count = len(groups)
+    root, sizes = np.zeros((count, count)), np.empty(count)
+    kept = np.array(
+        [max(0.0, min(MOST_CORRELATION, 1 - 2 * np.sum(groups == each) / samples)) for each in groups]
+    )
+    for block in range(len(features)):
+        for i in range(count):
+            sizes[i], left = np.sqrt(grams[block, i, i] + 1e-30), 1.0
+            for j in range(i):
+                if groups[j] == groups[i]:
+                    shared = kept[i] * grams[block, i, j] / (sizes[i] * sizes[j])
+                    for k in range(j):
+                        shared -= root[i, k] * root[j, k]
+                    root[i, j] = shared / root[j, j]
+                    left -= root[i, j] ** 2
+                    features[block, i] -= root[i, j] * features[block, j]
+            root[i, i] = np.sqrt(max(left, 1 - MOST_CORRELATION))
+            features[block, i] /= root[i, i]
+
+
 @dataclass(frozen=True)
 class Scores:
     mixing: Floats
     """(sensitivities, features): those tested, made uncorrelated within each group, then each as it is."""
+    groups: Integers | None = None
+    """If given, each block's features are made uncorrelated anew: how alike they are depends on the load,
+    and under a dwell they are nearly all the same."""
 
     @classmethod
-    def fit(cls, information: Floats, sensitivities: tuple[Sensitivity, ...]) -> "Scores":
+    def fit(
+        cls, information: Floats, sensitivities: tuple[Sensitivity, ...], *, adaptive: bool = False
+    ) -> "Scores":
         """`information` is the covariance of the healthy sample scores."""
         groups = np.array([each.group for each in sensitivities if not each.harmless])
         tested, harmless = slice(len(groups)), slice(len(groups), None)
@@ -34,13 +71,14 @@ class Scores:
             block = np.ix_(groups == group, groups == group)
             variances, axes = np.linalg.eigh((information / np.outer(size, size))[block])
             mixing[block] = axes / np.sqrt(np.maximum(variances, WEAKEST_DIRECTION)) @ axes.T
-        return cls((blinding @ (np.hstack([mixing, np.eye(len(size))]) / size[:, None])).astype(np.float32))
+        mixing = blinding @ (np.hstack([mixing, np.eye(len(size))]) / size[:, None])
+        return cls(mixing.astype(np.float32), np.unique(groups, return_inverse=True)[1] if adaptive else None)
 
     def of_blocks(self, scores: Floats) -> Floats:
-        """From (blocks, samples, sensitivities), each feature's sum over its own root sum of squares.
-
-        That is close to standard normal whatever the noise's size or tails.
-        """
+        """From (blocks, samples, sensitivities), the features."""
         mixed = scores @ self.mixing
-        total, squares = np.einsum("bkd->bd", mixed), np.einsum("bkd,bkd->bd", mixed, mixed)
-        return np.asarray(total / np.sqrt(squares + 1e-30), float)
+        features = self_normalised(mixed)
+        if self.groups is not None:
+            grouped = mixed[..., : len(self.groups)]
+            _decorrelate(features, grouped.swapaxes(1, 2) @ grouped, self.groups, scores.shape[1])
+        return features

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.budget import threshold_nats
+from twin.detect.by_regime import ByRegime, gathered
 from twin.detect.null import Null
 from twin.detect.scan import Sums, advance_sums, schedule
 from twin.detect.standardiser import Standardiser
@@ -39,6 +40,8 @@ class Question:
     blocks_per_step: int = 1
     localised: bool = False
     """Whether it points at a region."""
+    exposure: float | None = None
+    """How much a new load biases it, against other tests."""
 
 
 class Standing(NamedTuple):
@@ -51,10 +54,18 @@ class Standing(NamedTuple):
     """The sum that gave it, and its age."""
 
 
+def _cautious(standardiser: Standardiser, steps: int, optimism: float, lean: Floats) -> Standardiser:
+    caution = np.sqrt(1 + UNSEEN_STEPS / max(steps, 1))
+    uncertainty = standardiser.uncertainty.copy()
+    uncertainty[0, 0] *= max(1, optimism / caution**2)
+    uncertainty[:4, :4] += np.outer(lean, lean)
+    return replace(standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty)
+
+
 @dataclass(frozen=True)
 class SequentialTest:
     question: Question
-    standardiser: Standardiser
+    standardiser: Standardiser | ByRegime
     null: Null
     thresholds_nats: Floats
     limits: Floats
@@ -70,12 +81,19 @@ class SequentialTest:
         wander: float = 0.0,
         *,
         linear: bool = False,
+        regimes: int = 1,
+        novel_bias: float | None = None,
     ) -> "SequentialTest":
         """`optimism` is how many times less sure the healthy means are than their own scatter suggests."""
         features, regressors = table.features[:, question.columns], table.regressors
-        standardiser = Standardiser.fit(
-            features, regressors, np.array([each.weight for each in question.features]), linear=linear
-        )
+        weights = np.array([each.weight for each in question.features])
+        if novel_bias is not None:
+            novel_bias *= (question.exposure or 1) * question.blocks_per_step**0.5
+        if regimes > 1:
+            features, regressors = features[table.weights > 0], regressors[table.weights > 0]
+            fitted: Standardiser | ByRegime = ByRegime.fit(features, regressors, weights, regimes, novel_bias)
+        else:
+            fitted = Standardiser.fit(features, regressors, weights, novel_bias, linear=linear)
         # A window much longer than the baseline would only measure the baseline's own error.
         longest = min(
             LONGEST_WINDOW_BLOCKS // question.blocks_per_step, 1 << max(5, len(features).bit_length() - 1)
@@ -83,17 +101,15 @@ class SequentialTest:
         # The regressors start with the powers of the log activity, so these are its exponential's terms.
         lean = wander / np.array([1, 1, 2, 6])
         null = Null.fit(
-            standardiser.apply(features, regressors, np.ones(len(features))), standardiser, longest, lean
+            fitted.apply(features, regressors, np.ones(len(features))), fitted.parts, longest, lean
         )
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
-        caution = np.sqrt(1 + UNSEEN_STEPS / len(features))
-        uncertainty = standardiser.uncertainty.copy()
-        uncertainty[0, 0] *= max(1, optimism / caution**2)
-        uncertainty[:4, :4] += np.outer(lean, lean)
-        standardiser = replace(
-            standardiser, deviations=caution * standardiser.deviations, uncertainty=uncertainty
+        counts = np.bincount(gathered(regressors, regimes)[0], minlength=regimes)
+        parts = tuple(
+            _cautious(part, count, optimism, lean) for part, count in zip(fitted.parts, counts, strict=True)
         )
+        standardiser = ByRegime(parts) if regimes > 1 else parts[0]
         return cls(question, standardiser, null, thresholds.astype(np.float32), limits.astype(np.float32))
 
     def widened(self, factor: float, lean: float) -> "SequentialTest":
@@ -103,6 +119,10 @@ class SequentialTest:
     @cached_property
     def _restarts(self) -> Integers:
         return schedule(len(self.limits))
+
+    @cached_property
+    def _uncertainties(self) -> Floats:
+        return np.vstack([part.uncertainty for part in self.standardiser.parts])
 
     def start(self) -> Sums:
         return Sums.empty(len(self.limits), sum(self.standardiser.means.shape))
@@ -117,7 +137,7 @@ class SequentialTest:
             self.standardiser.apply(
                 table.features[:, self.question.columns], table.regressors, table.weights
             ).astype(np.float32),
-            self.standardiser.uncertainty,
+            self._uncertainties,
             self.limits,
             recent_blocks // self.question.blocks_per_step,
         )

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy import special
 
-from twin.detect.excitation import REGRESSORS
+from twin.detect.excitation import ABOVE, BELOW, NOVELTY
 from twin.signals import Floats, Integers
 
 STEP_TAIL = 6e-5
@@ -42,9 +42,8 @@ def _trend(features: Floats, regressors: Floats, sizes: tuple[float, ...]) -> tu
     return best[1] @ regressors.T @ features, best[1]
 
 
-def fitted_columns(regressors: int) -> Integers:
-    """All regressors but those that are zero within the baseline's range."""
-    return np.r_[:4, REGRESSORS:regressors]
+def _fitted_columns(regressors: int, novel_bias: float | None) -> Integers:
+    return np.r_[:4, NOVELTY + (novel_bias is not None) : regressors]
 
 
 def _spread_by_level(values: Floats, levels: Floats) -> tuple[Floats, Floats]:
@@ -85,14 +84,22 @@ class Standardiser:
     energy: float
     """What the squares of a healthy step add up to."""
     largest_norm: float
+    novel_bias: float | None = None
+    """The bias to expect per unit of the load's novelty, where that is a regressor."""
 
     @classmethod
     def fit(
-        cls, features: Floats, regressors: Floats, weights: Floats, *, linear: bool = False
+        cls,
+        features: Floats,
+        regressors: Floats,
+        weights: Floats,
+        novel_bias: float | None = None,
+        *,
+        linear: bool = False,
     ) -> "Standardiser":
         """If `linear`, what looks like a trend with the level is a difference between recordings."""
         count, width = features.shape
-        fitted, level = fitted_columns(regressors.shape[1]), regressors[:, 1]
+        fitted, level = _fitted_columns(regressors.shape[1], novel_bias), regressors[:, 1]
         means, uncertainty = np.zeros((regressors.shape[1], width)), np.zeros((regressors.shape[1],) * 2)
         means[fitted], uncertainty[np.ix_(fitted, fitted)] = _trend(
             features, regressors[:, fitted], TREND_SIZES[:1] if linear else TREND_SIZES
@@ -108,7 +115,9 @@ class Standardiser:
         beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
         if linear:
             beyond[:] = LINEAR_BIAS
-        uncertainty[[4, 5], [4, 5]] = beyond**2
+        uncertainty[[ABOVE, BELOW], [ABOVE, BELOW]] = beyond**2
+        if novel_bias is not None:
+            uncertainty[NOVELTY, NOVELTY] = novel_bias**2
         energy = float(weights @ weights)
         largest_norm = float(np.sqrt(special.chdtri(energy, STEP_TAIL)))
         return cls(
@@ -119,7 +128,18 @@ class Standardiser:
             uncertainty,
             energy,
             largest_norm,
+            novel_bias,
         )
+
+    @property
+    def parts(self) -> tuple["Standardiser", ...]:
+        """One for each regime."""
+        return (self,)
+
+    @property
+    def fitted_columns(self) -> Integers:
+        """All regressors but those that are zero for the baseline's own loads."""
+        return _fitted_columns(len(self.means), self.novel_bias)
 
     def widened(self, factor: float, lean: float) -> "Standardiser":
         uncertainty = self.uncertainty.copy()
@@ -134,5 +154,7 @@ class Standardiser:
         )
         norms = np.sqrt(np.einsum("sf,sf->s", values, values))
         # Beyond the range the cut-off widens with the thresholds, or nothing could pass them.
-        largest = self.largest_norm * (1 + 2 * regressors[:, 4] + regressors[:, 5])
+        largest = self.largest_norm * (1 + 2 * regressors[:, ABOVE] + regressors[:, BELOW])
+        if self.novel_bias is not None:
+            largest += self.largest_norm * self.novel_bias / BIAS_BELOW * regressors[:, NOVELTY]
         return np.concatenate([values * (largest / np.maximum(norms, largest))[:, None], regressors], axis=1)
