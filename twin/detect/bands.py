@@ -1,4 +1,4 @@
-"""A block's spectrum in overlapping bands of half an octave: too coarse to show a mode, fine enough for a load."""
+"""A block's spectrum in overlapping bands of half an octave: fine enough for a load, not for a mode."""
 
 from functools import cache
 

@@ -75,7 +75,7 @@ class Novelty:
     def advance(
         self, averages: Floats, bands: Floats, regimes: Integers, lines: Floats
     ) -> tuple[Floats, Floats]:
-        """The next `averages`; and (blocks, bands), the departures in nepers, or 0 where chance explains them."""
+        """The next `averages`; and (blocks, bands), the departures in nepers, or 0 within chance."""
         averages, scatters = averages.copy(), self.scatters[regimes]
         departures = (bands - np.einsum("bl,blv->bv", lines, self.trends[regimes])) / scatters
         return averages, _follow(departures, averages, self.tolerances)[0] * scatters

@@ -14,7 +14,7 @@ RADIUS = 0.65
 FEWEST_BLOCKS, MOST_REGIMES, MOST_CANDIDATES = 24, 16, 1500
 LEAST_PERSISTENCE = 0.7
 WORTHWHILE_NATS = 0.02
-"""For each block and feature: telling the regimes apart must explain the healthy evidence this much better."""
+"""For each block and score: how much better the regimes must explain the healthy evidence."""
 
 
 def nearest(marks: Floats, centres: Floats) -> Integers:
