@@ -61,7 +61,7 @@ def _ringing(network: Network) -> Integers:
     poles = np.linalg.eigvals(network.rotation)[:, 0]
     modes = np.flatnonzero(poles.imag)
     ratios = -np.cos(np.angle(np.log(poles[modes])))
-    return modes[(ratios > DAMPING_RATIOS[0]) & (ratios < DAMPING_RATIOS[1])]
+    return np.extract((ratios > DAMPING_RATIOS[0]) & (ratios < DAMPING_RATIOS[1]), modes)
 
 
 def with_poles_moved(network: Network, modes: Integers, drop: float, added_damping: float) -> Network:

@@ -22,7 +22,7 @@ from twin.signals import Frame
 WORK_PER_SAMPLE = 1.3
 """The trials' allowance, in samples for each sample of the history."""
 LEAST_WORK, LEAST_WORK_VALUES = (120_000, 300_000), 1_500_000
-"""A short history gets so many values' worth, within that range. That takes less time than starting the command."""
+"""A short history gets so many values' worth, within that range: less than the command takes to start."""
 
 
 class History:
