@@ -11,7 +11,7 @@ import numpy as np
 
 from twin.detect.faults import shapes
 from twin.detect.faults.usual import SIZED_KINDS, Usual
-from twin.models.sensing.repairs import Repair, best_swap, repairs
+from twin.models.sensing.repairs import Repair, best_swap, repairs, view_for
 from twin.models.sensing.window import Bench, Window
 from twin.signals import Floats
 
@@ -79,7 +79,12 @@ def _finalists(window: Window, least_nats: float, *, swaps: bool) -> list[Repair
 
 def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, list[Blame]]:
     trials = [(Window(window.bench, each.values, window.onset), each) for each in finalists]
-    gains = np.array([window.cost - after.cost - repair.stretch_nats for after, repair in trials])
+    gains = np.array(
+        [
+            view_for(window, each.kind).cost - view_for(after, each.kind).cost - each.stretch_nats
+            for after, each in trials
+        ]
+    )
     tied = [trials[i] for i in np.argsort(-gains) if gains[i] >= gains.max() * (1 - TIE_SHARE) - TIE_NATS]
     after, repair = (tied or trials)[0]
     if len(tied) > 1 and all(each.kind == "gain" for _, each in tied):
@@ -99,7 +104,7 @@ def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: 
     window = Window(bench, values, guess=guess)
     colour_nats = max(0, window.colour_nats - usual.colour_nats)
     for count in range(MOST_REPAIRS):
-        least_nats = max(LEAST_NATS, LEAST_PROGRESS * colour_nats)
+        least_nats = max(LEAST_NATS, LEAST_PROGRESS * (colour_nats + window.structure_nats))
         if not (finalists := _finalists(window, least_nats, swaps=count < 2)):
             break
         after, blames = _repaired(window, finalists)
@@ -115,7 +120,7 @@ def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: 
     judged = [
         replace(
             each,
-            is_likely=each.nats > max(colour_nats, window.structure_nats) / 2,
+            is_likely=each.nats > max(colour_nats, window.structure_nats / 2),
             is_plain=each.nats > max(PLAIN_NATS, 2 * colour_nats, window.structure_nats / 2),
         )
         for each in _merged(found, known)

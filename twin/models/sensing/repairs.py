@@ -1,4 +1,4 @@
-"""Each fault as a repair of the samples, fitted to the errors that the structure cannot explain.
+"""Each fault as a repair of the samples, fitted to the twin's errors.
 
 The twin is close to linear, so a waveform taken off one channel takes its own effect off the errors.
 """
@@ -11,14 +11,14 @@ import numpy as np
 from scipy import ndimage
 
 from twin.detect.faults import shapes
-from twin.models.sensing.window import Window
+from twin.models.sensing.window import View, Window
 from twin.signals import Floats
 
 MOST_SUSPECTS = 8
 """Outputs that are looked at: those with the largest errors."""
 LOG_GAINS = np.sinh(np.linspace(-1, 1, 201) * 4) / np.sinh(4) * np.log(1e3)
 """To try, each with both signs. They lie closest together near a gain of 1."""
-LIKE_SCALES = 10.0
+LARGEST_INPUT_GAIN, LIKE_SCALES = 5.0, 10.0
 SPIKE_ECHO_SAMPLES, MOST_ECHO = 24, 0.2
 
 
@@ -35,6 +35,11 @@ class Repair:
     """Shrinking an output shrinks its errors, and explains nothing by that: the log of the Jacobian."""
 
 
+def view_for(window: Window, kind: str) -> View:
+    """Damage can mimic a gain or a swap, so these count only for what it cannot explain. It adds no hum."""
+    return window.changed if kind in ("gain", "swapped") else window.as_built
+
+
 def suspects(window: Window) -> list[int]:
     inputs, live = window.bench.scaling.inputs, np.flatnonzero(window.bench.live)
     power = np.mean(window.errors[window.onset :] ** 2, axis=0)
@@ -48,24 +53,25 @@ def _less(window: Window, channel: int, waveform: Floats) -> Floats:
     return values
 
 
-def _effects(window: Window, channel: int, waveforms: list[Floats]) -> Floats:
+def _effects(window: Window, view: View, channel: int, waveforms: list[Floats]) -> Floats:
     """(samples, outputs, waveforms)"""
-    return window.unexplained(np.dstack([window.effect(_less(window, channel, each)) for each in waveforms]))
+    return view.unexplained(np.dstack([window.effect(_less(window, channel, each)) for each in waveforms]))
 
 
 def _added(window: Window, kind: str, channels: list[int], waveforms: list[Floats]) -> Iterator[Repair]:
     # Small steps keep a nonlinear twin near its own run.
     waveforms = [each / (3 * np.abs(each).max() + 1e-30) for each in waveforms]
-    effects = np.dstack([_effects(window, channel, waveforms) for channel in channels])
-    flat, values = effects.reshape(window.left.size, -1), window.values.copy()
-    shares = np.linalg.lstsq(flat.T @ flat, flat.T @ window.left.ravel(), rcond=1e-9)[0]
-    left, faults = window.left - effects @ shares, shares.reshape(len(channels), -1) @ waveforms
-    nats = window.cost - float(window.cost_of(window.moments(left, left))) - len(shares) / 2
+    view = view_for(window, kind)
+    effects = np.dstack([_effects(window, view, channel, waveforms) for channel in channels])
+    flat, values = effects.reshape(view.left.size, -1), window.values.copy()
+    shares = np.linalg.lstsq(flat.T @ flat, flat.T @ view.left.ravel(), rcond=1e-9)[0]
+    left, faults = view.left - effects @ shares, shares.reshape(len(channels), -1) @ waveforms
+    nats = view.cost - window.cost(left) - len(shares) / 2
     values[:, channels] -= faults.T
     sizes = np.sqrt(np.mean(faults[:, window.onset :] ** 2, axis=1))
     if kind != "spikes":
         yield Repair(kind, tuple(channels), tuple(sizes.tolist()), values, nats)
-    elif _leaves_no_echo(window.left, left, faults[0]):
+    elif _leaves_no_echo(view.left, left, faults[0]):
         yield Repair(kind, tuple(channels), (float(np.abs(faults).max()),), values, nats)
 
 
@@ -82,16 +88,19 @@ def _leaves_no_echo(before: Floats, after: Floats, spikes: Floats) -> bool:
 def _gain(window: Window, channel: int, active: Floats) -> Repair:
     """About the channel's mean. If the sensor's zero is far from that, a drift's repair goes first."""
     moving = np.nan_to_num(window.values[:, channel]) * active
-    left, effect = window.left, _effects(window, channel, [moving])[..., 0]
+    left, effect = window.changed.left, _effects(window, window.changed, channel, [moving])[..., 0]
     gains = np.concatenate([np.exp(LOG_GAINS), -np.exp(LOG_GAINS)])
     shares, cross = (1 - 1 / gains)[:, None, None, None], window.moments(left, effect)
     moments = window.moments(left, left) - shares * (cross + cross.swapaxes(1, 2))
     stretches = (channel >= window.bench.scaling.inputs) * active.sum() * np.log(np.abs(gains))
     costs = window.cost_of(moments + shares**2 * window.moments(effect, effect)) + stretches
+    if channel < window.bench.scaling.inputs:
+        # A twin that is far off does better with no input at all, which says nothing about the sensor.
+        costs[np.abs(gains) > LARGEST_INPUT_GAIN] = np.inf
     best = int(np.argmin(costs))
     values = _less(window, channel, shares[best].item() * moving)
     return Repair(
-        "gain", (channel,), (float(gains[best]),), values, window.cost - costs[best], stretches[best]
+        "gain", (channel,), (float(gains[best]),), values, window.changed.cost - costs[best], stretches[best]
     )
 
 
@@ -99,7 +108,7 @@ def _hums(window: Window) -> Iterator[Repair]:
     """On one channel; and on all outputs, as from a ground loop, if that is clearly better."""
     places, channels = np.arange(len(window.values)), suspects(window)
     outputs = channels[window.bench.scaling.inputs :]
-    tones = shapes.mains_tones(window.left[window.onset :], window.bench.rate_hz)
+    tones = shapes.mains_tones(window.as_built.left[window.onset :], window.bench.rate_hz)
     for first in {0, window.onset} if tones else ():
         waves = [
             (places >= first) * turn(2 * np.pi * each * places) for each in tones for turn in (np.cos, np.sin)
@@ -151,8 +160,8 @@ def best_swap(window: Window) -> Repair | None:
         raw = values[first:, others] * scale[others] + offset[others]
         values[first:, columns] = (raw - offset[columns]) / scale[columns]
         if pair[0] >= bench.scaling.inputs and scale[columns].max() < LIKE_SCALES * scale[columns].min():
-            left = window.left - window.unexplained(window.effect(values))
-            nats = window.cost - float(window.cost_of(window.moments(left, left)))
+            left = window.changed.left - window.changed.unexplained(window.effect(values))
+            nats = window.changed.cost - window.cost(left)
         else:
             nats = unswapped - cost_from_rest(values)
         swaps.append(Repair("swapped", pair, (1.0, 1.0), values, nats))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,10 +53,10 @@ class Bench:
         return run, np.clip(errors, -LARGEST_ERROR, LARGEST_ERROR) @ self.whitening[self.live].T
 
 
-def _orthonormal(columns: Floats) -> Floats:
+def _orthonormal(columns: Floats, sizes: Floats | None = None) -> Floats:
     """Of like span, less what is lost in rounding."""
-    gram = (columns.T @ columns).astype(float)
-    sizes = np.sqrt(np.diag(gram)) + 1e-20
+    gram = columns.T @ columns
+    sizes = np.sqrt(np.diag(gram)) + 1e-20 if sizes is None else sizes
     energies, axes = np.linalg.eigh(gram / np.outer(sizes, sizes))
     kept = energies > RIDGE
     return np.asarray(columns @ (axes[:, kept] / np.sqrt(energies[kept]) / sizes[:, None]))
@@ -65,6 +66,19 @@ def _without(basis: Floats, errors: Floats) -> Floats:
     """`errors` is (samples, outputs, ...)."""
     flat = errors.reshape(len(basis), -1)
     return np.asarray(flat - basis @ (basis.T @ flat)).reshape(errors.shape)
+
+
+class View(NamedTuple):
+    """The errors that are `left` when all that orthogonal `bases` span is fitted, and their cost in nats."""
+
+    bases: tuple[Floats, ...]
+    left: Floats
+    cost: float
+
+    def unexplained(self, errors: Floats) -> Floats:
+        for basis in self.bases:
+            errors = _without(basis, errors)
+        return errors
 
 
 class Window:
@@ -87,14 +101,23 @@ class Window:
         columns = np.clip(np.nan_to_num(slopes[:, bench.live]), -1e12, 1e12).reshape(self.errors.size, -1)
         structural = np.ones(columns.shape[1], bool)
         structural[:count], structural[count : count + bench.network.states] = ~bench.harmless, False
-        self._basis = _orthonormal(columns.astype(float))
-        self._idle = columns[:, ~structural]
-        self.left = self.unexplained(self.errors)
-        """The errors that neither the starting state nor any change of the structure explains."""
-        self.cost = float(self.cost_of(self.moments(self.left, self.left)))
+        idle = _orthonormal(columns[:, ~structural].astype(float))
+        changes = columns[:, structural].astype(float)
+        changes /= np.linalg.norm(changes, axis=0) + 1e-30
+        changes = _orthonormal(_without(idle, changes), np.ones(changes.shape[1]))
+        self.as_built = self._view((idle,))
+        """With only the starting state and harmless changes free."""
+        self.changed = self._view((idle, changes))
+        """With any change of the structure free as well."""
+        self.structure_nats = max(0.0, self.as_built.cost - self.changed.cost - changes.shape[1] / 2)
+        self.colour_nats = shapes.colour_nats(self.changed.left[onset:])
 
-    def unexplained(self, errors: Floats) -> Floats:
-        return _without(self._basis, errors)
+    def _view(self, bases: tuple[Floats, ...]) -> View:
+        left = View(bases, self.errors, 0).unexplained(self.errors)
+        return View(bases, left, self.cost(left))
+
+    def cost(self, left: Floats) -> float:
+        return float(self.cost_of(self.moments(left, left)))
 
     def effect(self, values: Floats) -> Floats:
         """What other values would take away from the errors."""
@@ -113,15 +136,3 @@ class Window:
         lengths = np.array([len(self.values[part]) for part in self._parts])
         floor = 1e-12 * np.eye(moments.shape[-1])
         return np.asarray(np.linalg.slogdet(moments / lengths[:, None, None] + floor)[1] @ lengths / 2)
-
-    @cached_property
-    def structure_nats(self) -> float:
-        """What changes of the structure explain, less what so many directions would by chance."""
-        basis = _orthonormal(self._idle.astype(float))
-        left = _without(basis, self.errors)
-        chance = (self._basis.shape[1] - basis.shape[1]) / 2
-        return max(0.0, float(self.cost_of(self.moments(left, left))) - self.cost - chance)
-
-    @cached_property
-    def colour_nats(self) -> float:
-        return shapes.colour_nats(self.left[self.onset :])
