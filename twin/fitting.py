@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from twin.detect.baseline import Setting, block_length, calibrate, require_hours
+from twin.detect.novelty import novel_bias
 from twin.detect.observation import Blocks
 from twin.detect.sensors import SensorCheck
 from twin.healthy import Healthy
@@ -47,6 +48,8 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
         outputs=healthy.outputs,
         names=healthy.outputs + twin.derived,
         sensitivities=twin.sensitivities,
+        novel_bias=novel_bias(twin.free_run_error if healthy.inputs else None, identified=identified),
+        driven=bool(healthy.inputs),
     )
 
 
