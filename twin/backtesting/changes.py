@@ -1,23 +1,21 @@
 """The synthetic changes that each kind of twin can take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from twin.backtesting.injection import Injection
 from twin.backtesting.places import Place
+from twin.backtesting.poles import Poles, ringing_modes
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models import Model
 from twin.models.dynamic.anatomy import Part
-from twin.models.dynamic.network import Network
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.levels.twin import LevelTwin
 from twin.signals import Floats, Integers
 
-DAMPING_RATIOS = (5e-4, 0.2)
-"""Of a structure's modes. A pole with less is a tone, such as mains hum; one with more colours the load."""
 DECADES = 4
 
 Stream: TypeAlias = Callable[[int, int], Floats]
@@ -42,7 +40,7 @@ def changes_for(model: Model) -> list[Change]:
     twin = model.twin
     if isinstance(twin, LevelTwin):
         return [_step(model.sensors.deviation)]
-    if not isinstance(twin, DynamicTwin) or not len(modes := _ringing(twin.stepper.tracker.network)):
+    if not isinstance(twin, DynamicTwin) or not len(modes := ringing_modes(twin.stepper.tracker.network)):
         return []
     changes = [_of_poles(twin, "frequency drop", modes), _of_poles(twin, "added damping", modes, damps=True)]
     if not twin.stepper.tracker.variation:
@@ -57,26 +55,12 @@ def changes_for(model: Model) -> list[Change]:
     return changes + [_of_poles(twin, name, np.array([mode]))] * (len(modes) > 1)
 
 
-def _ringing(network: Network) -> Integers:
-    poles = np.linalg.eigvals(network.rotation)[:, 0]
-    modes = np.flatnonzero(poles.imag)
-    ratios = -np.cos(np.angle(np.log(poles[modes])))
-    return np.extract((ratios > DAMPING_RATIOS[0]) & (ratios < DAMPING_RATIOS[1]), modes)
-
-
-def with_poles_moved(network: Network, modes: Integers, drop: float, added_damping: float) -> Network:
-    """Both are shares: of each mode's frequency, and of its rate of decay."""
-    poles, axes = np.linalg.eig(network.rotation[modes])
-    exponents = np.log(poles).real * (1 + added_damping) + 1j * np.angle(poles) * (1 - drop)
-    rotation = network.rotation.copy()
-    rotation[modes] = (axes * np.exp(exponents)[:, None] @ np.linalg.inv(axes)).real
-    return replace(network, rotation=rotation)
-
-
 def _of_poles(twin: DynamicTwin, name: str, modes: Integers, *, damps: bool = False) -> Change:
+    poles = Poles.of(twin.stepper.tracker.network, twin.stepper.tracker.whitening, modes)
+
     def stream(place: Place, size: float, _: float) -> Stream:
         shares = (0, size) if damps else (size, 0)
-        return Injection(twin.stepper, place, lambda network: with_poles_moved(network, modes, *shares))
+        return Injection(twin.stepper, place, lambda network: poles.moved(network, *shares))
 
     return Change(name, 5 if damps else 0.2, stream)
 
