@@ -15,7 +15,7 @@ from twin.signals import Floats, Recording
 MOST_BRIDGED_SHARE = 0.02
 
 
-def _blank_markers(values: Floats) -> None:
+def blank_markers(values: Floats) -> None:
     """Infinities, and the huge numbers that loggers write for no value, become NaN."""
     values[np.isinf(values)] = np.nan
     spaced = values[~np.isnan(values)][:: max(1, len(values) // 50_000)]
@@ -81,7 +81,7 @@ class Healthy:
             tables.append(selected.matrix(names))
             surroundings.append(selected.matrix(conditions))
             for column, values in enumerate([*tables[-1].T, *surroundings[-1].T]):
-                _blank_markers(values)
+                blank_markers(values)
                 if column < len(inputs):
                     _bridge_rare_holes(values)
         for column, name in enumerate(conditions):

@@ -1,3 +1,5 @@
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +17,11 @@ from twin.cli._shared import (
     showing_progress,
 )
 
+MOST_REPORTED = 64
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
 def command(
@@ -28,6 +32,9 @@ def command(
     inputs: Annotated[str, typer.Option(metavar="A,B", help="The measured loads.")] = "",
     outputs: Annotated[
         str, typer.Option(metavar="C,D", help="The responses; by default all other channels.")
+    ] = "",
+    conditions: Annotated[
+        str, typer.Option(metavar="E,F", help="Slow channels that act on the structure, such as temperature.")
     ] = "",
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="For files with no time column.")] = None,
     structure: Annotated[
@@ -40,33 +47,29 @@ def command(
     end: To = None,
 ) -> None:
     """Learn and calibrate a twin from healthy recordings."""
-    from twin.sources.source import read_all, sources_of
+    from twin.baselines.learning import learn
+    from twin.baselines.sample import Material
+    from twin.channel_table import read_channel_table
+    from twin.roles import Roles
 
-    sources = sources_of(files, start, end)
-    check_targets([out, report], [*(source.path for source in sources), structure, channels])
+    material, asked = Material(files, rate, start, end), Roles(*map(_names, (inputs, outputs, conditions)))
+    check_targets([out, report], [*material.paths, structure, channels])
     with showing_progress(log=True) as tell:
-        tell("Reading the recordings")
-        from twin.api import fit
-
-        recordings = read_all(sources, rate)
-        model = fit(
-            recordings,
-            inputs=_names(inputs),
-            outputs=_names(outputs),
-            structure=structure,
-            channels=channels,
-            rate_hz=rate,
-            false_alarm_hours=false_alarm_hours,
-            progress=tell,
-        )
+        table = read_channel_table(channels)
+        model, recordings = learn(material, asked, structure, table, false_alarm_hours, tell)
         model.save(out)
         if report:
             tell("Writing the report")
             from twin.replaying import replay
             from twin.web.report import HtmlReport
 
-            page = HtmlReport(model, title=out.name)
-            for recording in recordings:
+            shown, model = (
+                recordings[:: math.ceil(len(recordings) / MOST_REPORTED)],
+                replace(model, table=None),
+            )
+            part = f", on {len(shown)} of its {len(recordings):,} recordings" * (len(shown) < len(recordings))
+            page = HtmlReport(model, title=out.name + part)
+            for recording in shown:
                 replay(model, [recording], page.follow(recording.source, recording.start_s))
             page.write(report)
     print(*model.summary.lines(), f"Wrote {out}", sep="\n")

@@ -7,8 +7,10 @@ from typing import Any
 from twin.models import Model
 from twin.models.fleet.twin import FleetTwin
 from twin.readers import from_columns, read
+from twin.readers.conditions import from_first_value
 from twin.readers.flight import log_format
 from twin.signals import Recording
+from twin.signals.wiring import Sensor, spellings
 
 
 def takes_any_rate(model: Model) -> bool:
@@ -20,10 +22,11 @@ def rate_for(model: Model, path: Path | None) -> float | None:
     return model.rate_hz if not takes_any_rate(model) or (path and log_format(path)) else None
 
 
-def read_for(model: Model, data: Any) -> Recording:
+def read_for(model: Model, data: Any, table: tuple[Sensor, ...] = ()) -> Recording:
     """From a file, a data frame or an array."""
+    conditions = spellings(model.condition_names, table)
     if isinstance(data, Recording):
-        return data
+        return next(from_first_value([data], conditions))
     if isinstance(data, str | PathLike):
-        return read(data, rate_for(model, Path(data)))
-    return from_columns(data, rate_for(model, None))
+        return read(data, rate_for(model, Path(data)), conditions)
+    return from_columns(data, rate_for(model, None), conditions=conditions)

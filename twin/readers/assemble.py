@@ -46,7 +46,7 @@ def assembled(
     for table in tables:
         if len(table.columns) != width:
             raise InputError("a column changes from numbers to text part of the way through")
-        channels = {name: _valid(name, table.columns[place], marked) for name, place in places.items()}
+        channels = {name: valid_values(table.columns[place], name, marked) for name, place in places.items()}
         for piece in placer.place(channels, timeline.stamps(table.columns) if timeline else None):
             check_rate_is(piece.rate_hz, rate_hz)
             yield piece
@@ -85,7 +85,11 @@ def _by_name(columns: list[Column], signals: list[int]) -> dict[str, int]:
     named: dict[str, int] = {}
     for place in signals:
         column = columns[place]
-        if not column.name and np.isnan(column.values[0]) and np.isnan(column.values).all():
+        if (
+            not (column.name or column.is_condition)
+            and np.isnan(column.values[0])
+            and np.isnan(column.values).all()
+        ):
             continue
         name = wanted = column.name or f"ch{place + 1}"
         while name in named or (name != column.name and name in taken):
@@ -97,8 +101,9 @@ def _by_name(columns: list[Column], signals: list[int]) -> dict[str, int]:
     return named
 
 
-def _valid(name: str, column: Column, counts: Counter[tuple[str, str]]) -> Floats:
-    values = column.values
+def valid_values(column: Column, name: str = "", counts: Counter[tuple[str, str]] | None = None) -> Floats:
+    """With NaN for markers, which are added to `counts`."""
+    values, counts = column.values, Counter() if counts is None else counts
     for what, marked in {} if column.unmarked or is_unmarked(values) else markers_in(values).items():
         counts[name, what] += int(marked.sum())
         values = np.where(marked, np.nan, values)

@@ -92,7 +92,7 @@ def _by_empty_cells(columns: list[Column], clocks: list[int]) -> list[Part]:
 
 def _stride(column: Column) -> tuple[int, int] | None:
     """The rows between values, and the first of them."""
-    if not np.isnan(column.values[:2]).any():
+    if column.is_condition or not np.isnan(column.values[:2]).any():
         return None
     rows = np.flatnonzero(~np.isnan(column.values))
     if len(rows) < FEWEST_SPARSE_VALUES:

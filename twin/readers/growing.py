@@ -1,6 +1,7 @@
 """The new rows of a text file that is still being written."""
 
 import io
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,12 @@ def can_follow(path: Path) -> bool:
 
 
 def read_more(
-    path: Path, place: dict[str, Any] | None, rate_hz: float | None, *, finished: bool
+    path: Path,
+    place: dict[str, Any] | None,
+    rate_hz: float | None,
+    *,
+    finished: bool,
+    conditions: Collection[str] = (),
 ) -> tuple[Recording | None, dict[str, Any]]:
     """The whole rows after `place`, up to 4 MB of them, and the place after those, which JSON can hold.
 
@@ -52,11 +58,11 @@ def read_more(
             head, new = new[:head_bytes], new[head_bytes:]
         rate_hz = rate_hz or place.get("rate_hz")
         with withheld() as messages:
-            recording = _read(head + before + new, encoding, path, rate_hz)
+            recording = _read(head + before + new, encoding, path, rate_hz, conditions)
         known, said = 0, list[str]()
         if before:
             with withheld() as said:
-                old = _read(head + before, encoding, path, rate_hz)
+                old = _read(head + before, encoding, path, rate_hz, conditions)
             known = len(old if old.rows is None else old.rows)
         for message in messages:
             if message not in said:
@@ -91,6 +97,8 @@ def _head_bytes(start: bytes, encoding: str, finished: bool) -> int | None:
     return sum(map(len, lines[:first_line])) if finished or len(lines) >= first_line + FEWEST_ROWS else None
 
 
-def _read(content: bytes, encoding: str, path: Path, rate_hz: float | None) -> Recording:
+def _read(
+    content: bytes, encoding: str, path: Path, rate_hz: float | None, conditions: Collection[str]
+) -> Recording:
     text = io.TextIOWrapper(io.BytesIO(content), encoding, "replace")
-    return whole(streams_of(lambda: [text_tables(text)], str(path), rate_hz, None), rate_hz)
+    return whole(streams_of(lambda: [text_tables(text)], str(path), rate_hz, None, conditions), rate_hz)

@@ -21,7 +21,7 @@ def read_tables(request: Request, format_name: str = "HDF5", mark: str = "/") ->
     with refusing(format_name):
         root = request.open_files.enter_context(h5py.File(request.path, "r", locking=False))
         _visit(root, (), variables, {root.id})
-        return stored_tables(variables.stored(mark), request, format_name)
+        return stored_tables(variables.stored(mark, request.conditions), request, format_name)
 
 
 def _attributes(item: Any) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
         request.check_whole("MAT 5 to 7")
         check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file)))
         _visit(matlab.loadmat(file, simplify_cells=True), (), variables)
-    return stored_tables(variables.stored("."), request, "MAT")
+    return stored_tables(variables.stored(".", request.conditions), request, "MAT")
 
 
 def _visit(struct: Mapping[str, Any], place: Place, variables: Variables) -> None:

@@ -55,7 +55,7 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
             _add_archive(file, variables)
         else:
             variables.add(("",), _lone_array(request.path, file))
-    return stored_tables(variables.stored("/"), request, "NumPy")
+    return stored_tables(variables.stored("/", request.conditions), request, "NumPy")
 
 
 def _lone_array(path: Path, file: IO[bytes]) -> _Array:

@@ -1,15 +1,17 @@
 """Arrays that stay in their file until a stretch of them is wanted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twin.readers.assemble import with_unit
+from twin.readers.facts import UNIT, number_of, plain_name, texts_in
 from twin.readers.names import says_time, suggests_time
 from twin.readers.table import Column, Request, Table, check_width, matrix_columns, refusing, warn_left_out
 from twin.readers.timeline import is_clock
@@ -76,6 +78,23 @@ def _of(name: str, array: NDArray[Any]) -> list[Column]:
     return [replace(column, dated=True) for column in matrix_columns(name, elapsed / np.timedelta64(1, "s"))]
 
 
+def stated_conditions(
+    conditions: Collection[str], facts: Mapping[tuple[str, ...], dict[str, Any]], arrays: list[Stored]
+) -> list[Stored]:
+    """Those that no array holds, but an attribute or a single number. `facts` are by array or group."""
+    held = {plain_name(name) for array in arrays for name in (array.name, *array.names)}
+    found = {}
+    for name, (place, own) in product(conditions, facts.items()):
+        if (key := plain_name(name)) not in held and (value := number_of(own.get(key, ()))) is not None:
+            about = [
+                each for at, each in facts.items() if at[:-1] == place and at and plain_name(at[-1]) == key
+            ]
+            about.append({fact.removeprefix(key): each for fact, each in own.items() if fact.startswith(key)})
+            read = partial(lambda value, *_: np.array([value]), value)
+            found.setdefault(key, Stored(name, 1, read, units=texts_in(about, UNIT)))
+    return list(found.values())
+
+
 def stored_tables(
     arrays: list[Stored], request: Request, format_name: str, cut: bool = False, least_share: float = 1.0
 ) -> list[Iterable[Table]]:
@@ -83,6 +102,9 @@ def stored_tables(
 
     `least_share` is how much of the longest they must have.
     """
+    wanted = {plain_name(name) for name in request.conditions}
+    constants = [array for array in arrays if array.samples == 1 and plain_name(array.name) in wanted]
+    arrays = [array for array in arrays if array not in constants] or arrays
     check_width(width := sum(array.channels for array in arrays))
     timed_scopes = {(array.scope, array.samples) for array in arrays if array.has_time}
     groups: dict[tuple[int, float | None, float, str | None], list[Stored]] = defaultdict(list)
@@ -99,7 +121,7 @@ def stored_tables(
     warn_left_out(left_out, f"not {longest:,} samples long, and with no rate or time of their own")
     uses = Counter(array.name for array in arrays if not array.has_time or array.channels > 1)
     order = {id(array): place for place, array in enumerate(arrays)}
-    streams: list[Iterable[Table]] = []
+    streams: list[Iterable[Table]] = [[Table(each.columns(0, 1))] for each in constants]
     for group in kept:
         group.sort(key=lambda array: order[id(array)])
         own = [replace(each, name=each.scope + each.name) if uses[each.name] > 1 else each for each in group]

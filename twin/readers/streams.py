@@ -1,14 +1,16 @@
 """From a format's Tables to Recordings: one stream of pieces for each clock in the file."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
+from twin.errors import InputError
 from twin.readers.assemble import assembled, check_rate_is
 from twin.readers.clocks import parts_of
+from twin.readers.conditions import Log, holds_only_conditions, marked, with_conditions, without_own_rows
 from twin.readers.table import Item, Table, check_size, warn_left_out
 from twin.signals import Recording
 
@@ -18,9 +20,33 @@ Opener = Callable[[], list[Iterable[Table]]]
 
 
 def streams_of(
-    opener: Opener, source: str, rate_hz: float | None, piece_values: int | None
+    opener: Opener,
+    source: str,
+    rate_hz: float | None,
+    piece_values: int | None,
+    conditions: Collection[str] = (),
 ) -> list[Iterator[Recording]]:
-    """Each at its own rate, and with names that no other has. `rate_hz` is checked if there is but one."""
+    """Each at its own rate, and with names that no other has. `rate_hz` is checked if there is but one.
+
+    Given `conditions`, there is but one: they are held on the grid of the other channels.
+    """
+    if not conditions:
+        return _assembled(_by_clock(opener, piece_values), source, rate_hz, piece_values)
+    found, logs = [], []
+    for scope, tables in _by_clock(lambda: [marked(each, conditions) for each in opener()], piece_values):
+        head, again = peeked(tables)
+        if holds_only_conditions(head) and (log := Log(head, again)).is_usable:
+            logs.append(log)
+        else:
+            found.append((scope, without_own_rows(again)))
+    if not found:
+        raise InputError("it has no channel besides the conditions")
+    pieces = on_one_grid(_assembled(found, source, rate_hz, piece_values), rate_hz, piece_values)
+    return [with_conditions(pieces, conditions, logs)]
+
+
+def _by_clock(opener: Opener, piece_values: int | None) -> list[tuple[str, Iterable[Table]]]:
+    """Each with its sheet or group."""
     found: list[tuple[str, Iterable[Table]]] = []
     for place, tables in enumerate(opener()):
         tables = list(tables) if piece_values is None else tables
@@ -31,6 +57,12 @@ def streams_of(
             found.append((head.scope, map(part.of, again)))
         if not parts:
             found.append((head.scope, again))
+    return found
+
+
+def _assembled(
+    found: Sequence[tuple[str, Iterable[Table]]], source: str, rate_hz: float | None, piece_values: int | None
+) -> list[Iterator[Recording]]:
     if len(found) == 1:
         return [assembled(found[0][1], source, rate_hz, piece_values)]
     started = [peeked(assembled(tables, source, None, piece_values)) for _, tables in found]

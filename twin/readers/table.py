@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -41,6 +41,8 @@ class Column:
     """Stated for this column alone."""
     unmarked: bool = False
     """It is known to hold no infinity, and no number that stands for a missing value."""
+    is_condition: bool = False
+    """It is no clock however it rises, and has no clock of its own however seldom it is filled."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ class Request:
     path: Path
     piece_values: int | None = None
     """The size of those Tables, where the format can be read in pieces; None for the whole at once."""
+    conditions: Collection[str] = ()
+    """Names to look for among single values too."""
     open_files: ExitStack = field(default_factory=ExitStack)
 
     def piece_rows(self, rows: int, columns: int) -> int:

@@ -16,7 +16,7 @@ from twin.readers.clock import rate_of_step
 from twin.readers.facts import UNIT, plain_facts, rate_in, texts_in
 from twin.readers.names import seconds_per
 from twin.readers.placing import EARLIEST_DATE_S
-from twin.readers.stored import Stored, stored_tables
+from twin.readers.stored import Stored, stated_conditions, stored_tables
 from twin.readers.table import CUT_SHORT, Request, Table, refusing, spectrum_error, warn, warn_left_out
 from twin.readers.tdms_blocks import huge_blocks
 
@@ -50,6 +50,9 @@ def read_tables(request: Request) -> list[Iterable[Table]]:
             _stored(each, file, huge[each.path].read if huge else partial(_stretch, each, is_small))
             for each in channels
         ]
+        properties = {(): file.properties} | {(group.name,): group.properties for group in file.groups()}
+        facts: dict[tuple[str, ...], Any] = {place: plain_facts(each) for place, each in properties.items()}
+        arrays += stated_conditions(request.conditions, facts, arrays)
         streams = stored_tables(
             _level_with_time(arrays, cut), request, "TDMS", cut, 0.0 if cut else NEARLY_AS_LONG
         )

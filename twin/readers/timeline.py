@@ -38,7 +38,9 @@ def split_time(columns: list[Column], rate_hz: float | None) -> tuple[Timeline |
     clocks, counters, signals = [], [], []
     any_named = any(column.name for column in columns)
     for place, column in enumerate(columns):
-        if is_clock(column):
+        if column.is_condition:
+            signals.append(place)
+        elif is_clock(column):
             clocks.append(place)
         elif any_named and _is_counter(column):
             counters.append(place)
@@ -60,6 +62,8 @@ def split_time(columns: list[Column], rate_hz: float | None) -> tuple[Timeline |
 
 
 def is_clock(column: Column) -> bool:
+    if column.is_condition:
+        return False
     if column.dated or (names.says_time(column.name) and np.isfinite(column.values[:200_000]).any()):
         return True
     if column.unit and not names.seconds_per(column.unit):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from twin.errors import InputError
 from twin.readers.facts import NAME, UNIT, number_of, plain_facts, plain_name, rate_in, start_in, texts_in
 from twin.readers.names import says_time
-from twin.readers.stored import Stored
+from twin.readers.stored import Stored, stated_conditions
 from twin.readers.table import MAX_CHANNELS, spectrum_error, warn_left_out
 
 FEWEST_SAMPLES = 32
@@ -42,7 +42,7 @@ class Variables:
     def describe(self, place: Place, facts: Mapping[str, Any]) -> None:
         self.facts[place].update(plain_facts(facts))
 
-    def stored(self, mark: str) -> list[Stored]:
+    def stored(self, mark: str, conditions: Collection[str] = ()) -> list[Stored]:
         """`mark` parts a group's name from those within it."""
         lengths = {
             place: max(array.shape, default=1) for place, array in self.arrays.items() if _is_series(array)
@@ -67,7 +67,8 @@ class Variables:
         for place, length in lengths.items():
             for depth in range(len(place) + 1):
                 longest[place[:depth]] = max(longest[place[:depth]], length)
-        return [self._stored(place, length, longest, mark) for place, length in lengths.items()]
+        arrays = [self._stored(place, length, longest, mark) for place, length in lengths.items()]
+        return arrays + stated_conditions(conditions, self.facts, arrays)
 
     def _stored(self, place: Place, samples: int, longest: Mapping[Place, int], mark: str) -> Stored:
         """What a group states holds for its longest arrays; `fs_acc` and `acc_units` hold for `acc`."""

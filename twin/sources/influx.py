@@ -5,8 +5,8 @@ It asks in InfluxQL at /query, which versions 1, 2 and 3 all serve.
 
 import math
 import os
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import httpx
@@ -18,6 +18,7 @@ from twin.errors import InputError
 from twin.outputs.influx.sink import authorization, check_access
 from twin.readers import from_columns
 from twin.signals import Recording
+from twin.signals.names import folded
 from twin.sources.span import Span, is_date
 from twin.wire.mqtt import tls_context
 
@@ -28,11 +29,20 @@ MOST_UNSHARED = 1.5
 """Series are one recording only if their time stamps, together, are not many more than the longest one's."""
 
 
-def _quoted(name: str) -> str:
+class Field(NamedTuple):
+    tags: dict[str, str]
+    name: str
+
+
+Points = dict[tuple[str, ...], dict[str, list[tuple[Any, Any]]]]
+"""Times in ns and values, by the series' tags and the field."""
+
+
+def quoted(name: str) -> str:
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def _chunks(url: str, span: Span) -> Iterator[dict[str, Any]]:
+def chunks(url: str, span: Span, select: str = "*", tail: str = "") -> Iterator[dict[str, Any]]:
     token, (scheme, _, rest) = os.environ.get("TWIN_INFLUXDB_TOKEN"), url.partition("://")
     check_access("InfluxDB", f"{SCHEMES[scheme.lower()]}://{rest.partition('/')[0]}", token)
     parts = urlsplit(url)
@@ -40,13 +50,13 @@ def _chunks(url: str, span: Span) -> Iterator[dict[str, Any]]:
     if not measurement:
         raise InputError(f"{url}: it must look like influxdb://host:8086/bucket/measurement")
     tags = parse_qsl(parts.query, keep_blank_values=True)
-    terms = [f"{_quoted(key)}::tag = $tag{place}" for place, (key, _) in enumerate(tags)]
+    terms = [f"{quoted(key)}::tag = $tag{place}" for place, (key, _) in enumerate(tags)]
     ends = ((">=", span.start_s), ("<", span.end_s))
     terms += [f"time {relation} {round(time_s * 1e6) * 1000}" for relation, time_s in ends if is_date(time_s)]
     where = f" WHERE {' AND '.join(terms)}" if terms else ""
     query = {
         "db": bucket,
-        "q": f"SELECT * FROM {_quoted(measurement)}{where} GROUP BY *",
+        "q": f"SELECT {select} FROM {quoted(measurement)}{where} GROUP BY * {tail}",
         "params": orjson.dumps({f"tag{place}": value for place, (_, value) in enumerate(tags)}).decode(),
         "epoch": "ns",
         "chunked": "true",
@@ -74,11 +84,23 @@ def _chunks(url: str, span: Span) -> Iterator[dict[str, Any]]:
         raise InputError(f"{url}: the answer is not InfluxDB's") from None
 
 
-def read_influx(url: str, span: Span, rate_hz: float | None) -> Recording:
+def last_values(url: str, span: Span) -> Iterator[tuple[Field, float]]:
+    for chunk in list(chunks(url, span, "last(*)")):
+        for name, value in zip(chunk["columns"][1:], chunk["values"][0][1:], strict=True):
+            if isinstance(value, int | float):
+                yield Field(chunk.get("tags", {}), name.removeprefix("last_")), value
+
+
+def names_condition(field: Field, conditions: Collection[str]) -> bool:
+    own = {folded(part) for word in (field.name, *field.tags.values()) for part in word.split(".")}
+    return any(set(folded(name).split(".")) <= own for name in conditions)
+
+
+def read_influx(url: str, span: Span, rate_hz: float | None, conditions: Collection[str] = ()) -> Recording:
     """Each numeric field is a channel. Where tags split it into series, their values name the channels."""
-    series: dict[tuple[str, ...], dict[str, list[Any]]] = {}
+    series: Points = {}
     keys, values = list[str](), 0
-    for chunk in _chunks(url, span):
+    for chunk in chunks(url, span):
         keys, tags = list(chunk.get("tags", {})), tuple(chunk.get("tags", {}).values())
         values += len(chunk["values"]) * len(chunk["columns"])
         if values > MOST_VALUES or len(series) > MOST_SERIES:
@@ -86,36 +108,43 @@ def read_influx(url: str, span: Span, rate_hz: float | None) -> Recording:
                 f"{url}: it has over {MOST_VALUES:,} values or {MOST_SERIES} series; narrow it with "
                 "?TAG=VALUE, or with --from and --to"
             )
-        for name, column in zip(chunk["columns"], zip(*chunk["values"], strict=True), strict=True):
-            is_text = any(isinstance(value, str) for value in column)
-            part = (
-                np.full(len(column), math.nan)
-                if is_text
-                else np.array(column, np.int64 if name == "time" else float)
-            )
-            series.setdefault(tags, {}).setdefault(name, []).append(part)
-    if not series:
+        stamps, *columns = zip(*chunk["values"], strict=True)
+        times_ns, fields = np.array(stamps, np.int64), series.setdefault(tags, {})
+        for name, column in zip(chunk["columns"][1:], columns, strict=True):
+            if not any(isinstance(value, str) for value in column):
+                fields.setdefault(name, []).append((times_ns, np.array(column, float)))
+    if not any(series.values()):
         raise InputError(f"{url}: there are no points" + " between --from and --to" * (span != Span()))
-    return from_columns(_aligned(url, keys, series), rate_hz, url)
+    if conditions and is_date(span.start_s):  # the values that stood when the span began
+        first_ns = min(parts[0][0][0] for fields in series.values() for parts in fields.values())
+        for field, value in last_values(url, Span(0.0, span.start_s)):
+            if names_condition(field, conditions):
+                parts = series.setdefault(tuple(field.tags.values()), {}).setdefault(field.name, [])
+                parts.insert(0, (np.array([first_ns - 1000]), np.array([value], float)))
+    return from_columns(_aligned(url, keys, series), rate_hz, url, conditions)
 
 
-def _aligned(
-    url: str, keys: list[str], series: dict[tuple[str, ...], dict[str, list[Any]]]
-) -> dict[str, Any]:
-    stamps = {tags: np.concatenate(fields.pop("time")) for tags, fields in series.items()}
-    times_ns = np.unique(np.concatenate(list(stamps.values())))
+def _aligned(url: str, keys: list[str], series: Points) -> dict[str, Any]:
+    def times_of(fields: dict[str, list[tuple[Any, Any]]]) -> Any:
+        shared = {id(times): times for parts in fields.values() for times, _ in parts}
+        return np.unique(np.concatenate(list(shared.values())))
+
+    stamps = [times_of(fields) for fields in series.values() if fields]
+    times_ns = np.unique(np.concatenate(stamps))
     differing = [place for place in range(len(keys)) if len({tags[place] for tags in series}) > 1]
-    if len(times_ns) > MOST_UNSHARED * max(map(len, stamps.values())):
+    if len(times_ns) > MOST_UNSHARED * max(map(len, stamps)) + len(series):
         example = "&".join(f"{keys[place]}={next(iter(series))[place]}" for place in differing)
         raise InputError(
             f"{url}: its {len(series)} series differ in their times; choose one, as in ?{example}"
         )
     columns: dict[str, Any] = {"time": pa.array(times_ns, pa.timestamp("ns"))}
     for tags, fields in series.items():
-        present = {name: np.concatenate(parts) for name, parts in fields.items()}
-        present = {name: values for name, values in present.items() if np.isfinite(values).any()}
-        for name, values in present.items():
+        present = [
+            name for name, parts in fields.items() if any(np.isfinite(each).any() for _, each in parts)
+        ]
+        for name in present:
             label = [tags[place] for place in differing] + [name] * (len(present) > 1 or not differing)
             columns[".".join(label)] = column = np.full(len(times_ns), math.nan)
-            column[np.searchsorted(times_ns, stamps[tags])] = values
+            for times, values in fields[name]:
+                column[np.searchsorted(times_ns, times)] = values
     return columns

@@ -1,17 +1,19 @@
 """A command's FILE arguments, as recordings."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from twin.channel_table import apply_table
 from twin.errors import InputError
 from twin.readers import read, read_pieces
 from twin.readers.flight import log_format
 from twin.signals import Recording
-from twin.signals.wiring import Sensor
+from twin.signals.wiring import Sensor, spellings
 from twin.sources.folders import recordings_in
 from twin.sources.span import Span
 
@@ -33,13 +35,17 @@ class Source:
     def is_log(self) -> bool:
         return bool(self.path and log_format(self.path))
 
-    def pieces(self, rate_hz: float | None, *, whole: bool = False) -> Iterator[Recording]:
+    def pieces(
+        self, rate_hz: float | None, *, whole: bool = False, conditions: Collection[str] = ()
+    ) -> Iterator[Recording]:
         """Consecutive pieces, or at most one if `whole`; none if the span misses the recording."""
+        if self.path and whole:
+            return self.span.trim([read(self.path, rate_hz, conditions)])
         if self.path:
-            return self.span.trim([read(self.path, rate_hz)] if whole else read_pieces(self.path, rate_hz))
+            return self.span.trim(read_pieces(self.path, rate_hz, conditions=conditions))
         from twin.sources.influx import read_influx
 
-        return self.span.trim([read_influx(self.name, self.span, rate_hz)])
+        return self.span.trim([read_influx(self.name, self.span, rate_hz, conditions)])
 
     def summary(self, rate_hz: float | None) -> "Summary":
         """As it was logged; a trimmed source, as it is after resampling."""
@@ -53,8 +59,23 @@ class Source:
         """Nothing is read until the first piece is asked for."""
         from twin.fleet.reading import rate_for, takes_any_rate
 
-        for piece in self.pieces(rate_for(model, self.path), whole=takes_any_rate(model)):
+        rate_hz, conditions = rate_for(model, self.path), spellings(model.condition_names, table)
+        for piece in self.pieces(rate_hz, whole=takes_any_rate(model), conditions=conditions):
             yield apply_table(piece, table)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A short part of a range in InfluxDB, in which some of the range's channels may have no point."""
+
+    source: Source
+    rate_hz: float
+    channels: tuple[str, ...]
+
+    def pieces(self, conditions: Collection[str]) -> Iterator[Recording]:
+        for piece in self.source.pieces(self.rate_hz, conditions=conditions):
+            absent = dict.fromkeys(self.channels, np.full(len(piece), np.nan))
+            yield replace(piece, channels={**absent, **piece.channels})
 
 
 def sources_of(

@@ -13,6 +13,8 @@ from twin.readers.placing import EARLIEST_DATE_S
 from twin.signals import Recording
 
 ROUNDING_SAMPLES = 0.01
+GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+"""Its multiples spread evenly, and fall in step with no daily or weekly round."""
 
 
 def _seconds(text: str | float | None, option: str, default: float) -> float:
