@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from twin.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from twin.api import extend, fit, predict, replay
+    from twin.api import backtest, extend, fit, predict, replay
     from twin.errors import DataWarning, InputError
     from twin.models import Model, load
     from twin.monitor import Monitor
@@ -19,6 +19,7 @@ __all__ = [
     "Model",
     "Monitor",
     "Recording",
+    "backtest",
     "extend",
     "fit",
     "load",
@@ -28,7 +29,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("extend", "fit", "predict", "replay"),
+    "api": ("backtest", "extend", "fit", "predict", "replay"),
     "errors": ("DataWarning", "InputError"),
     "models": ("Model", "load"),
     "monitor": ("Monitor",),

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from twin import prediction
+from twin.backtesting.history import History
+from twin.backtesting.result import Backtest
 from twin.channel_table import apply_table, read_channel_table
 from twin.fleet.reading import read_for
 from twin.models import Model
@@ -76,12 +78,23 @@ def predict(
     return prediction.predict(model, recording, free_run=free_run)
 
 
-def replay(model: Model, data: Any, *, channels: str | Path | None = None) -> Outcome:
-    """Monitor one recording, or a list or a folder of them joined end to end."""
+def _streams(model: Model, data: Any, channels: str | Path | None) -> list[Iterable[Recording]]:
     table, recordings = read_channel_table(channels), list[Iterable[Recording]]()
     for each in _several(data):
         if isinstance(each, str | PathLike):
             recordings += [source.for_model(model, table) for source in sources_of([each])]
         else:
             recordings.append([apply_table(read_for(model, each, table), table)])
-    return replay_recordings(model, recordings)
+    return recordings
+
+
+def replay(model: Model, data: Any, *, channels: str | Path | None = None) -> Outcome:
+    """Monitor one recording, or a list or a folder of them joined end to end."""
+    return replay_recordings(model, _streams(model, data, channels))
+
+
+def backtest(model: Model, data: Any, *, channels: str | Path | None = None) -> Backtest:
+    """Replay a history, then see how soon the monitor finds synthetic changes that are added to it."""
+    history = History(model)
+    outcome = replay_recordings(model, _streams(model, data, channels), monitor=history.monitor())
+    return history.conclude([outcome])

@@ -38,7 +38,8 @@ def learn(
     known = read_structure(Path(structure)) if structure else None
     tell("Reading the recordings")
     roles, sample = _gathered(material, asked, known, table, tell)
-    recordings, (inputs, outputs, conditions) = sample.recordings, roles
+    recordings = [each.select(roles.channels, {}) for each in sample.recordings]
+    inputs, outputs, conditions = roles._replace(outputs=asked.outputs)
     model = fitting.fit(
         recordings, inputs, outputs, known, material.rate_hz, false_alarm_hours, tell, conditions=conditions
     )
