@@ -8,7 +8,7 @@ import numpy as np
 
 from twin.signals import Floats, Integers, Mask, Picture, Wear
 
-Kind: TypeAlias = Literal["damage", "sensor-fault", "no-data", "outside-calibration"]
+Kind: TypeAlias = Literal["damage", "sensor-fault", "no-data", "outside-calibration", "limit"]
 Change: TypeAlias = Literal["raised", "cleared"]
 Trend: TypeAlias = Literal["too early to tell", "steady", "growing", "shrinking"]
 

@@ -66,7 +66,7 @@ class Overview:
             sign, word = (1, "stiffer") if stiffness.value > 0 else (-1, "softer")
             value, low, high = figures(stiffness, sign)
             lines.append(
-                f"Correction of the matrices: the structure is {value} % {word} overall (95 %: {low} to {high})."
+                f"Matrices corrected: the structure is {value} % {word} overall (95 %: {low} to {high})."
             )
         return lines
 

@@ -28,7 +28,9 @@ def term_slopes(network: Network, features: Floats) -> Floats:
 
     slopes = np.zeros((len(network.terms), 2))
     for term, (_, first, a, second, b) in enumerate(network.terms.tolist()):
-        own = features[:, [first, second]] - features[:, [first, second]].mean(axis=0, dtype=float)
+        # A sampled rate holds a trace of the force itself, which would make a spring look like a damper.
+        own = features[:, [first, second]] * np.not_equal([a, b], 0)
+        own = own - own.mean(axis=0, dtype=float)
         slopes[term] = np.linalg.lstsq(own.T @ own, own.T @ (factor(first, a) * factor(second, b)))[0]
     return slopes
 
