@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from twin.detect.questions import SHARP_MODES
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.network import Network
@@ -16,6 +17,8 @@ from twin.signals.prediction import REGIONS
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
 MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
 HARMLESS = "acquisition"
+SHARPEST_LOAD = 0.04
+"""A damping ratio. Without inputs, a broader peak may be the load's own."""
 
 
 def _energies(network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]) -> Floats:
@@ -60,9 +63,11 @@ def choose_sensitivities(
     for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
         changes += directions.poles(network, [mode], 1.0, 1.0)
         frequency_hz = ringing_frequency_hz(network.rotation[mode], rate_hz)
+        pole = np.log(np.linalg.eigvals(network.rotation[mode].astype(complex))[0] + 1e-30)
+        is_sharp = not network.packed.inputs and -pole.real < SHARPEST_LOAD * abs(pole.imag)
         labels += [
-            (f"{quantity} at {frequency_hz:.3g} Hz", "modes", frequency_hz)
-            for quantity in ("frequency", "damping")
+            (f"{quantity} at {frequency_hz:.3g} Hz", group, frequency_hz)
+            for quantity, group in (("frequency", SHARP_MODES if is_sharp else "modes"), ("damping", "modes"))
         ]
     if network.packed.inputs:
         # Two acquisitions rarely sample their channels at quite the same instants.
