@@ -93,6 +93,7 @@ class Keeper:
         values = self._model.sensors.plausible(table[:, : self._width])
         cues, taken = lookout.cues.advance(values, prediction, hearing.block_samples, self._model.rate_hz)
         highest, loud_at, stirred_at = lookout.highest, lookout.loud_at, lookout.stirred_at
+        rests_until = lookout.rests_until
         if (loud := taken > limits).any():
             moments = loud * (roster.now + 1 + np.arange(len(loud)))[:, None, None]
             latest = np.maximum.reduceat(moments.max(axis=0), [0, OFFSET], axis=1)
@@ -103,7 +104,10 @@ class Keeper:
                 np.maximum(highest, (taken * stirring).max(axis=0)),
                 np.maximum(loud_at, latest),
             )
-            stirred_at = min(stirred_at, int(moments[stirring].min(initial=NEVER)))
+            moments[~stirring] = NEVER
+            stirred_at = min(stirred_at, int(moments.min()))
+            # A spike must be looked at while the window still holds it.
+            rests_until = min(rests_until, int(moments[..., :OFFSET].min()) + hearing.window // 2)
         length, around = len(lookout.recent), prediction.surroundings
         fresh = (values[-length:] - scaling.offset) / scaling.scale
         return Lookout(
@@ -114,7 +118,7 @@ class Keeper:
             loud_at,
             lookout.excused_until,
             stirred_at,
-            lookout.rests_until,
+            rests_until,
             around.coordinates[-1].copy() if around else None,
         )
 

@@ -140,12 +140,12 @@ def repairs(window: Window) -> Iterator[Repair]:
 
 
 def best_swap(window: Window) -> Repair | None:
-    """A swap across units spoils the starting state, so it is judged from rest, on the last samples."""
+    """A swap across units spoils the starting state, so it is judged from rest."""
     bench, rest = window.bench, np.zeros_like(window.start)
     offset, scale, late = (
         bench.scaling.offset,
         bench.scaling.scale,
-        max(window.onset, len(window.values) // 2),
+        len(window.values) // 16,
     )
 
     def cost_from_rest(values: Floats) -> float:
