@@ -11,7 +11,7 @@ from tests.service.conftest import Timeline
 from tests.service.rig import RATE_HZ
 from tests.service.test_payloads import BEAM, packets, write
 from tests.wire.devices import START_S, cp_block, cp_metadata, sparkplug
-from twin.service import standing, tracker
+from twin.service import standing
 from twin.service.intake import Message
 from twin.service.sample_log import SampleLog
 from twin.signals import Frame
@@ -25,31 +25,11 @@ EXPECTED = np.repeat([20.0, 21.5, 19.0], BLOCK * np.array([4, 5, 3]))
 
 @pytest.fixture(scope="module")
 def warm_model_path(rod_model, tmp_path_factory):
+    """Its twin ignores the temperature: these tests end at the sample log."""
     units = rod_model.units | {"temperature": "degC"}
     path = tmp_path_factory.mktemp("model") / "warm.twin"
     replace(rod_model, conditions=("temperature",), units=units).save(path)
     return path
-
-
-@pytest.fixture(autouse=True)
-def monitor_without_conditions(monkeypatch, rod_model):
-    """The twin was fitted without one; these tests end at the sample log."""
-    real = tracker.Monitor
-    for module in ("tracker", "engine"):
-        monkeypatch.setattr(
-            f"twin.service.{module}.Monitor", lambda _, state=None: Blind(real(rod_model, state))
-        )
-
-
-class Blind:
-    def __init__(self, monitor):
-        self._monitor = monitor
-
-    def __getattr__(self, name):
-        return getattr(self._monitor, name)
-
-    def feed(self, frame):
-        return self._monitor.feed(frame) if isinstance(frame, Frame) else None
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,17 @@ def model_path(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def warm_model_path(tmp_path_factory):
+    from twin.fitting import fit
+    from twin.signals import Recording
+
+    path = tmp_path_factory.mktemp("beam") / "warm.twin"
+    channels = {"accel": vibration(60, 0), "temperature": np.linspace(10, 20, 60 * RATE_HZ)}
+    fit([Recording(channels, RATE_HZ)], conditions=["temperature"]).save(path)
+    return path
+
+
 @pytest.fixture
 def broker(tmp_path_factory):
     require(shutil.which("mosquitto"), "mosquitto is not on PATH")

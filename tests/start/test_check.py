@@ -136,3 +136,18 @@ def test_a_service_that_never_answers_does_not_hold_up_the_rest(config, tmp_path
 def test_a_wrong_configuration_exits_with_2(config):
     outcome = CliRunner().invoke(build_app(), ["check", str(config("", beam='topik = "rig"'))])
     assert outcome.exit_code == 2 and "did you mean 'topic'" in outcome.stdout
+
+
+def test_a_condition_that_has_not_come_is_only_a_warning(broker, tmp_path, warm_model_path):
+    assets = [
+        f'[[assets]]\nname = "{name}"\nmodel = "{warm_model_path}"\ntopic = "{name}/#"' for name in "ab"
+    ]
+    (path := tmp_path / "twin.toml").write_text(
+        "\n".join([f'[mqtt]\nurl = "{broker.url}"', "[web]\nenabled = false", *assets])
+    )
+    with connected(broker.url) as client:
+        client.publish("a/temperature", "12", qos=1, retain=True).wait_for_publish(60)
+    with publishing(broker.url, {f"{name}/vib": ({"accel": VALUES}, RATE_HZ) for name in "ab"}):
+        results = checked(path, seconds=1.5)
+    assert (results["asset a"].status, results["asset b"].status) == ("ok", "warning")
+    assert "no value of the condition temperature" in results["asset b"].detail

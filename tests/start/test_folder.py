@@ -242,3 +242,23 @@ def test_a_flight_log_that_pauses_while_it_is_downloaded_counts_once(shared, tmp
         pieces, marks = zip(*Reading(path, Look.at(path), 20).after(mark), strict=True)
         mark, samples = marks[-1], samples + sum(map(len, filter(None, pieces)))
     assert samples == len(readers.read(path, 20))
+
+
+def test_a_seldom_logged_condition_stands_across_rows_files_and_restarts(tmp_path, warm_model_path):
+    site, whole, sent = Site(tmp_path, warm_model_path), vibration(8, 5), {100: 12, 400: 15}
+    lines = [f"{row},{sent.get(n, '')}\n" for n, row in enumerate(rows(whole[:768]).splitlines())]
+    append(site.folder / "1.csv", "time,accel,Temperature\n")
+    for start in range(0, 768, 96):
+        append(site.folder / "1.csv", "".join(lines[start : start + 96]))
+        site.wait()
+    site.restart()
+    append(site.folder / "2.csv", HEADER + rows(whole[768:], 768))
+    site.wait(6)
+    site.judge()
+    site.assert_logged(whole)
+    runs = SampleLog(site.journal, "beam", RATE_HZ).runs(0, 2**62)
+    logged = np.concatenate([run.frame.channels["temperature"] for run in runs])
+    np.testing.assert_array_equal(logged[100:], np.repeat([12, 15], [300, 624]))
+    assert site.problem is None and site.reports[-1].judged[-1]
+    assert not AlarmBook(site.journal).alarms()
+    site.journal.close()

@@ -27,6 +27,9 @@ def command(
     ] = None,
     name: Annotated[str | None, typer.Option(help="With recordings: the asset's name.")] = None,
     inputs: Annotated[str, typer.Option(metavar="A,B", help="With recordings: the measured loads.")] = "",
+    conditions: Annotated[
+        str, typer.Option(metavar="E,F", help="With recordings: slow channels such as temperature.")
+    ] = "",
     follow: Annotated[
         str | None,
         typer.Option(
@@ -43,9 +46,22 @@ def command(
         if "://" not in source:
             from twin.start.from_files import init_from_files
 
-            lines = init_from_files(source, out, name, rate, inputs.split(","), follow, topic, ca_file, tell)
-        elif name or inputs or follow:
-            raise InputError("--name, --inputs and --follow go with recordings, not with a broker")
+            lines = init_from_files(
+                source,
+                out,
+                name,
+                rate,
+                inputs.split(","),
+                follow,
+                topic,
+                ca_file,
+                tell,
+                conditions.split(","),
+            )
+        elif name or inputs or conditions or follow:
+            raise InputError(
+                "--name, --inputs, --conditions and --follow go with recordings, not with a broker"
+            )
         else:
             from twin.start.from_broker import init_from_broker
 

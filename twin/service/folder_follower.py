@@ -97,8 +97,8 @@ class Follower:
         return self._files.folder / name
 
     def _open(self, name: str, finished: bool = False) -> Reading:
-        path = self._path(name)
-        return Reading(path, self._files[name].look, rate_for(self._model(), path), finished)
+        path, model = self._path(name), self._model()
+        return Reading(path, self._files[name].look, rate_for(model, path), model.condition_names, finished)
 
     def _try(self, name: str, has_successor: bool = False) -> Generator[Batch, None, bool]:
         """False if the files after this one must wait for it."""

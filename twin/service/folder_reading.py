@@ -3,7 +3,7 @@
 import itertools
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from twin.readers import can_follow, read_more, read_pieces
 from twin.service.folder_bookmarks import Bookmark, tail_checksum
 from twin.service.folder_files import Look
 from twin.signals import Recording
+from twin.signals.names import find
 
 PIECE_VALUES = 2**21
 _TELLING_VALUES = 8
@@ -39,16 +40,18 @@ def _cut(recording: Recording, start: int, stop: int | None = None) -> Recording
     return replace(recording, channels=channels, start_s=start_s, rows=None)
 
 
-def _checksum(recording: Recording, before: int) -> int:
-    """Row by row, so that it does not depend on how the file was cut into pieces."""
-    table = np.column_stack(list(recording.channels.values())).astype(float)
-    return zlib.crc32(np.nan_to_num(table, copy=False).tobytes(), before)
-
-
 class Reading:
-    def __init__(self, path: Path, look: Look, rate_hz: float | None, finished: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        look: Look,
+        rate_hz: float | None,
+        conditions: Collection[str] = (),
+        finished: bool = False,
+    ) -> None:
         """Only in a `finished` text file does a last row without a line end count."""
         self.path, self.look, self._rate_hz, self._finished = path, look, rate_hz, finished
+        self._conditions = conditions
         self._tail = tail_checksum(path, look.size)
         self._begun: Iterator[tuple[Recording, Any]] | None = None
 
@@ -70,7 +73,7 @@ class Reading:
         assert self.start
         if max(len(np.unique(values)) for values in self.start.channels.values()) < _TELLING_VALUES:
             return 0
-        return 1 + _checksum(self.start, zlib.crc32(struct.pack("<d", self.start.start_s)))
+        return 1 + self._checksum(self.start, zlib.crc32(struct.pack("<d", self.start.start_s)))
 
     def resumes(self, mark: Bookmark) -> bool:
         """Without reading again what was taken."""
@@ -91,19 +94,27 @@ class Reading:
         for piece, place in pieces:
             if seen < taken:
                 old, piece = _cut(piece, 0, taken - seen), _cut(piece, taken - seen)
-                seen, checksum = seen + len(old), _checksum(old, checksum)
+                seen, checksum = seen + len(old), self._checksum(old, checksum)
                 if seen < taken:
                     continue
                 # A resampled file's samples change a little when more follow.
                 if checksum != expected and not (old.logged_rates_hz and is_longer):
                     raise OtherRecordingError
-            seen, checksum = seen + len(piece), _checksum(piece, checksum)
+            seen, checksum = seen + len(piece), self._checksum(piece, checksum)
             mark = replace(mark, samples=seen, checksum=checksum, place=place)
             if len(piece):
                 yield piece, mark
         if seen < taken:
             raise ShorterError
         yield None, replace(mark, is_whole=True)
+
+    def _checksum(self, recording: Recording, before: int) -> int:
+        """Row by row and without the conditions, so that it does not depend on where pieces were cut."""
+        held = {find(name, recording.channels, recording.units) for name in self._conditions}
+        table = np.column_stack(
+            [each for name, each in recording.channels.items() if name not in held] or [[]]
+        )
+        return zlib.crc32(np.nan_to_num(table.astype(float), copy=False).tobytes(), before)
 
     def _pieces(self, place: Any) -> Iterator[tuple[Recording, Any]]:
         for piece in self._text(place) if self.is_text else self._closed():
@@ -118,7 +129,9 @@ class Reading:
 
     def _text(self, place: Any) -> Iterator[tuple[Recording, Any]]:
         while True:
-            piece, after = read_more(self.path, place, self._rate_hz, finished=self._finished)
+            piece, after = read_more(
+                self.path, place, self._rate_hz, finished=self._finished, conditions=self._conditions
+            )
             if piece is not None:
                 yield piece, after
             elif after == place:
@@ -126,7 +139,7 @@ class Reading:
             place = after
 
     def _closed(self) -> Iterator[tuple[Recording, None]]:
-        for recording in read_pieces(self.path, self._rate_hz):
+        for recording in read_pieces(self.path, self._rate_hz, conditions=self._conditions):
             step = max(PIECE_VALUES // len(recording.channels), SEAM_SAMPLES)
             for start in range(0, len(recording), step):
                 yield _cut(recording, start, start + step), None

@@ -21,7 +21,6 @@ from twin.service.stamps import Stamps
 from twin.service.standing import Condition, Standing
 from twin.signals import Floats, Frame
 from twin.signals.names import find, suggestion
-from twin.signals.wiring import Wiring
 from twin.wire.binary import decode_binary
 from twin.wire.decoder import Decoder
 from twin.wire.reading import Complain
@@ -49,8 +48,7 @@ def decoder_for(settings: AssetSettings, model: Model, complain: Complain) -> De
     if unknown := [name for name in settings.channels if not find(name, spellings, {})]:
         hint = suggestion(unknown[0], spellings) or f"; it has {', '.join(model.channels[:20])}"
         raise InputError(f"{settings.name}: the model has no channel {unknown[0]!r}{hint}")
-    slow = Wiring(model.conditions or (), model.units, model.wiring.table).spellings
-    return Decoder(settings, complain, model.rate_hz, spellings, slow)
+    return Decoder(settings, complain, model.rate_hz, spellings, model.condition_names)
 
 
 @dataclass

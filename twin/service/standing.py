@@ -8,7 +8,7 @@ import numpy as np
 
 from twin.alarms.wording import printable
 from twin.signals import Floats
-from twin.wire.slow import carried_forward
+from twin.signals.standing import standing
 
 FIRST_DUE_S, SECOND_DUE_S = 120.0, 3600.0
 LATER_DUE_S, LATER_DUE_INTERVALS = 600.0, 5
@@ -56,7 +56,7 @@ class Standing:
         like = next(iter(channels.values()))
         for name, condition in self.conditions.items():
             sent = channels[name] if name in channels else np.full(len(like), np.nan)
-            filled[name] = carried_forward(sent, condition.value).astype(np.result_type(like, np.float32))
+            filled[name] = standing(sent, condition.value).astype(np.result_type(like, np.float32))
             condition.hear(sent, self._rate_hz)
             if not condition.is_overdue:
                 self._told.discard(name)

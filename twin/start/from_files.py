@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from twin.alarms.wording import printable
+from twin.baselines.learning import learn
+from twin.baselines.sample import LIMITS, Material
 from twin.errors import InputError
-from twin.fitting import fit
-from twin.sources.source import read_all, sources_of
+from twin.roles import Roles
 from twin.start import config_text
-from twin.start.config_text import command_line, path_from, plain_name, table
+from twin.start.config_text import command_line, conditions_option, path_from, plain_name, table
 from twin.wire.topics import check_filter
 
 DEFAULT_FOLDER = "incoming"
+FALSE_ALARM_HOURS = 720.0
 
 
 def init_from_files(
@@ -24,6 +26,7 @@ def init_from_files(
     topic: str | None,
     ca_file: Path | None,
     tell: Callable[[str], None],
+    conditions: Sequence[str] = (),
 ) -> list[str]:
     """Returns what to tell the user."""
     name = plain_name(name or Path(source).resolve().stem)
@@ -47,17 +50,21 @@ def init_from_files(
         )
 
     tell("Reading the recordings")
-    recordings = read_all(sources_of([source]), rate_hz)
-    if not (found_hz := next(filter(None, (each.rate_hz for each in recordings)), None)):
-        raise InputError(f"{recordings[0].source} has no time column; give its sample rate with --rate")
-    inputs = [recordings[0].name_of(each.strip()) for each in inputs if each.strip()]
+    material = Material(source, rate_hz)
+    first = material.begin(tuple(each.strip() for each in conditions if each.strip()), LIMITS)
+    if not first.rate_hz:
+        raise InputError(f"{first.source} has no time column; give its sample rate with --rate")
+    inputs, conditions = (
+        tuple(first.name_of(each.strip()) for each in names if each.strip()) for names in (inputs, conditions)
+    )
     steps = [command_line("check", out), command_line("run", out)]
     try:
-        model = fit(recordings, inputs, rate_hz=rate_hz, progress=tell)
+        model, _ = learn(material, Roles(inputs, (), conditions), None, (), FALSE_ALARM_HOURS, tell)
     except InputError as error:
         lines = [printable(f"There is no model yet: {error}"), f"Wrote {out}"]
         options = ["--rate", f"{rate_hz:.10g}"] if rate_hz else []
         options += ["--inputs", ",".join(inputs)] if inputs else []
+        options += conditions_option(conditions)
         steps.insert(
             0, command_line("fit", source, *options, "--out", model_path) + "   # with that put right"
         )
@@ -66,6 +73,6 @@ def init_from_files(
         lines = [*model.summary.lines(), f"Wrote {model_path} and {out}"]
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
-    comment = config_text.described(recordings[0].channels, recordings[0].units, found_hz)
+    comment = config_text.described(first.channels, first.units, first.rate_hz)
     config_text.write_config(out, [*tables, table("[[assets]]", keys, comment)])
     return [*lines, *hints, printable(f"{supply}, and then:"), *steps]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twin.signals import Floats, Frame
+from twin.signals.standing import standing
 from twin.wire.reading import Reading
 from twin.wire.times import EARLIEST_UNIX_S
 
@@ -25,12 +26,6 @@ class SlowValues(NamedTuple):
     """How far the stream had come when they arrived."""
     time_s: float | None
     arrived_s: float
-
-
-def carried_forward(values: Floats, before: float | None) -> Floats:
-    """Each missing value becomes the last that was not."""
-    latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), -1))
-    return np.where(latest < 0, math.nan if before is None else before, values[latest])
 
 
 class Slow:
@@ -72,7 +67,7 @@ class Slow:
         columns = self._within(frame, rate_hz, now_s)
         for lane in {**self.standing, **columns}.keys() - set(sparse):
             sent = columns.get(lane, np.full(len(frame), np.nan))
-            columns[lane] = carried_forward(sent, self.standing.get(lane))
+            columns[lane] = standing(sent, self.standing.get(lane))
             self.standing[lane] = float(columns[lane][-1])
         return replace(frame, channels={**frame.channels, **dict(sorted(columns.items())), **frame.channels})
 

@@ -95,7 +95,10 @@ def check_folder(asset: AssetSettings, model: Model | None) -> list[Result]:
     problems = []
     for name in sorted(names, key=lambda name: -looks[name].written_ns)[:_FILES_TRIED]:
         try:
-            piece = next(read_pieces(folder / name, rate_for(model, folder / name) if model else None))
+            rate_hz, conditions = (
+                (rate_for(model, folder / name), model.condition_names) if model else (None, ())
+            )
+            piece = next(read_pieces(folder / name, rate_hz, conditions=conditions))
             piece = model.select(piece) if model and takes_any_rate(model) else piece
         except (InputError, OSError) as error:
             problems.append(reason(error))
