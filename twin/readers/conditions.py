@@ -11,14 +11,9 @@ from twin.readers.table import Table
 from twin.readers.timeline import is_clock, split_time
 from twin.signals import Floats, Recording
 from twin.signals.names import find
+from twin.signals.standing import standing
 
 MOST_WAITING_VALUES = 1 << 24
-
-
-def standing(values: Floats, before: float = np.nan) -> Floats:
-    """With each missing value replaced by the last one."""
-    present = np.isfinite(values)
-    return values if present.all() else np.append(before, values[present])[np.cumsum(present)]
 
 
 def marked(tables: Iterable[Table], conditions: Collection[str]) -> Iterator[Table]:
