@@ -15,9 +15,10 @@ from twin.signals import Floats
 STEP, WIDEST_SHIFT = 1e-3, 0.12
 """Of the frequency's logarithm."""
 LOWEST_BIN, HIGHEST_SHARE_OF_RATE, TREND_WIDTH = 8, 0.45, 0.15
-FEWEST_SEGMENTS, SHORTEST_SEGMENT = 10, 1024
+FEWEST_SEGMENTS, SHORTEST_SEGMENT = 8, 1024
 MOST_OUTPUTS = 8
 LEAST_SHIFT, LEAST_LIKENESS, SIGNIFICANCE = 3e-4, 0.5, 4.0
+LEAST_CORRELATION = 0.85
 
 
 def _peaks(segment: Segment, length: int) -> Floats:
@@ -97,6 +98,8 @@ def frequency_shifts(segments: Sequence[Segment]) -> Floats:
     shifts = unexplained_by_load(STEP * steps, segments)
     agreement = np.mean(np.sign(first - np.median(first)) * np.sign(second - np.median(second)))
     is_plain = agreement > min(SIGNIFICANCE / np.sqrt(len(segments)), 0.75) and agreement > 0.4
+    # Signs say little where one season is much shorter than the other, as in an extended baseline.
+    is_plain |= first @ second > LEAST_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second)
     if not is_plain or np.median(likeness) < LEAST_LIKENESS or np.median(np.abs(shifts)) < LEAST_SHIFT:
         return none
     return np.asarray(np.expm1(shifts))

@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import linalg
 
+from twin.models.dynamic.directions import direction, each_entry, pair_norms
 from twin.models.dynamic.network import Network
-from twin.signals import Floats
+from twin.signals import Floats, Integers
 
+MOST_GAIN_ENTRIES = 320
 UNEXPLAINED_SHARES = (1.0, 0.3, 0.1, 0.03, 0.01)
 """To try in turn. A high gain forgives wrong frequencies, so a fit starts there."""
 MOST_ANTIDAMPING = 0.3
@@ -49,3 +51,22 @@ def with_unexplained(
     return with_kalman_gain(
         network, np.diag(np.repeat(share**2 * decay / 2 + 1e-14, 2)), np.diag(sensor_noise)
     )
+
+
+def pushes(network: Network, modes: Integers, size: float, *, by_errors: bool) -> list[Floats]:
+    """Changes by which each mode is pushed harder, or later: by the gain, or else by all that is not."""
+    columns = (np.arange(network.drive.shape[1]) >= network.error_columns.start - network.states) == by_errors
+    changes = []
+    for pair in 2 * modes[:, None] + np.arange(2):
+        rows = size * network.drive[pair] * columns
+        changes += [direction(network, "drive", pair, each) for each in (rows, rows[::-1] * [[-1], [1]])]
+    return changes
+
+
+def gain_changes(network: Network, modes: int, size: float) -> list[Floats]:
+    """Each entry of these first modes' gain; with many sensors, each mode's as a whole."""
+    if 2 * modes * network.packed.sensors > MOST_GAIN_ENTRIES:
+        return pushes(network, np.arange(modes), size, by_errors=True)
+    sizes = np.zeros_like(network.gain)
+    sizes[: 2 * modes] = size * pair_norms(np.linalg.norm(network.gain[: 2 * modes], axis=1, keepdims=True))
+    return each_entry(network, "drive", network.with_gain(sizes).drive - network.with_gain(0 * sizes).drive)

@@ -42,6 +42,8 @@ LONGEST_WARM_UP, LONGEST_MEMORY = 1024, 16_384
 WORST_ERROR = 2.0
 """Of a channel's rms: a twin that errs by more has run away."""
 LEAST_AGREEMENT = 0.5
+ALIGNED_SAMPLES = 400_000
+"""Enough for a first fit, which the variation's own goes over again."""
 MOST_FITTED_SAMPLES, INTERVAL_SAMPLES = 2_500_000, 1_000_000
 
 
@@ -132,7 +134,7 @@ def learn_dynamic(
     while True:
         alike = list(map(slowed, segments, shifts))
         network, simulator, discretisation, whitening = _networks(
-            alike, scaling, rate_hz, structure, progress
+            thinned(alike, ALIGNED_SAMPLES) if shifts.any() else alike, scaling, rate_hz, structure, progress
         )
         varying = learn_variation(network, whitening, segments, shifts, ramps, standing, rate_hz, progress)
         if not shifts.any() or (varying and varying.agreement > LEAST_AGREEMENT):

@@ -9,7 +9,7 @@ from twin.mechanics.structure import Structure
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.closure import Law
 from twin.models.dynamic.discretisation import Discretisation
-from twin.models.dynamic.gain import UNEXPLAINED_SHARES, with_unexplained, without_antidamping
+from twin.models.dynamic.gain import UNEXPLAINED_SHARES, gain_changes, with_unexplained, without_antidamping
 from twin.models.dynamic.levels import sensor_noise
 from twin.models.dynamic.moving_modes import modes_in_band
 from twin.models.dynamic.network import Network
@@ -21,6 +21,8 @@ from twin.signals import Floats
 FREQUENCY_DOUBT, DAMPING_DOUBT, SHAPE_DOUBT = 0.03, 1.0, 0.03
 MODAL_MASS_DOUBT = 0.5
 COARSE_SAMPLES, FINE_SAMPLES, FINAL_SAMPLES = 50_000, 160_000, (400_000, 1_000_000)
+MOST_WORK = 1.5e6
+"""Sensors times the square of the weights fitted. Beyond it those numbers of samples shrink in proportion."""
 FIRST_LAWS = (closure.STIFFNESS, closure.DAMPING, *closure.CUBIC)
 LAWS_PER_LINK = ((2, 0), (3, 0), (5, 0))
 """These may differ between the links of a region; the other laws are the region's."""
@@ -86,12 +88,8 @@ def _fine_changes(nominal: Network, discretisation: Discretisation) -> list[Floa
     if not discretisation.hidden_loads:
         readout[:, modal] = SHAPE_DOUBT * (shapes + 0.3 * shapes.max(axis=0))
     readout[:, modal.stop : modal.stop + 2 * loads] = readout[:, nominal.input_columns] = 0.01
-    gain = np.zeros_like(nominal.gain)
-    gain[modal] = 2 * directions.pair_norms(np.linalg.norm(nominal.gain[modal], axis=1, keepdims=True))
     changes = _coarse_changes(nominal, modes) + directions.each_entry(nominal, "readout", readout)
-    changes += directions.each_entry(
-        nominal, "drive", nominal.with_gain(gain).drive - nominal.with_gain(0 * gain).drive
-    )
+    changes += gain_changes(nominal, modes, 2.0)
     return changes + _strength_changes(nominal, modes, SHAPE_DOUBT)
 
 
@@ -138,11 +136,7 @@ def fit_physical(
 ) -> tuple[Network, Discretisation]:
     segments = _with_least_noise(segments)
     train, held = hold_out(segments)
-    coarse, fine, held = (
-        thinned(train, COARSE_SAMPLES),
-        thinned(train, FINE_SAMPLES),
-        thinned(held, FINE_SAMPLES),
-    )
+    coarse, held = thinned(train, COARSE_SAMPLES), thinned(held, FINE_SAMPLES)
     progress("Finding the modes")
     unscaled = Discretisation.of(structure, rate_hz, coarse)
     most = modes_in_band(unscaled.moving.modes, rate_hz)
@@ -160,13 +154,21 @@ def fit_physical(
     links = range(network.packed.forces)
 
     def fitted(
-        start: Network, laws: Sequence[Law], data: list[Segment], iterations: int, *, shapes: bool = True
+        start: Network,
+        laws: Sequence[Law],
+        data: list[Segment],
+        samples: int,
+        iterations: int,
+        *,
+        shapes: bool = True,
     ) -> Network:
         start, prior = (closure.with_laws(each, links, laws) for each in (start, nominal))
         changes = (
             _fine_changes(prior, discretisation) if shapes else _coarse_changes(prior, discretisation.kept)
         )
         changes += _law_changes(prior, discretisation, laws, [law for law in laws if law in LAWS_PER_LINK])
+        affordable = min(1, MOST_WORK / (len(changes) ** 2 * prior.packed.sensors))
+        data = thinned(data, max(round(affordable * samples), min(samples, COARSE_SAMPLES)))
         refined = refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
         refined = without_antidamping(refined, prior, len(data[0].inputs))
         before, after = (held_out_errors(each, held).nats_per_sample for each in (start, refined))
@@ -174,11 +176,11 @@ def fit_physical(
 
     progress("Fitting the shapes and the gain")
     laws = list(_first_laws(structure))
-    network = fitted(network, laws, fine, 6)
+    network = fitted(network, laws, train, FINE_SAMPLES, 6)
     nats_per_sample = held_out_errors(network, held).nats_per_sample
     for more in (closure.QUINTIC, closure.MIXED, closure.ROUGH) if links and laws else ():
         progress("Choosing the closure's terms")
-        trial = fitted(network, [*laws, *more], fine, 2, shapes=False)
+        trial = fitted(network, [*laws, *more], train, FINE_SAMPLES, 2, shapes=False)
         trial_nats = held_out_errors(trial, held).nats_per_sample
         if trial_nats < nats_per_sample - SAME_NATS_PER_SAMPLE:
             network, nats_per_sample, laws = trial, trial_nats, [*laws, *more]
@@ -186,5 +188,5 @@ def fit_physical(
     network = closure.with_limits(network, segments)
     # From so near the optimum, one step on more data lands on it.
     for samples in sorted({min(sample_count(segments), most) for most in FINAL_SAMPLES}):
-        network = fitted(network, laws, thinned(segments, samples), 1)
+        network = fitted(network, laws, segments, samples, 1)
     return closure.with_limits(network, segments), discretisation

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, ndimage
 
 from twin.mechanics.blocks import pulled_inside
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settled_state
@@ -24,6 +24,7 @@ LARGEST_POLE = 1 - 1e-5
 NOISE_FLOOR = 1e-5
 """Of a standardised channel: errors below this are float32 rounding."""
 START_SAMPLES = 256
+POWER_SAMPLES, LEAST_POWER = 96, 0.01
 JACOBIAN_VALUES = 1 << 19
 """How much of the Jacobian is held at a time; it stays in the cache."""
 
@@ -105,23 +106,39 @@ class Normal(NamedTuple):
     start_change: Floats
     start_slopes: Floats
     """The best starting state moves by start_change - start_slopes @ step."""
-    power: float
-    """Of the whitened residual, from that state."""
+
+
+def local_power(residual: Floats) -> Floats:
+    """Of a whitened residual, around each sample."""
+    with np.errstate(all="ignore"):
+        return np.asarray(
+            ndimage.uniform_filter1d(np.mean(residual**2, axis=1), POWER_SAMPLES) + np.float32(LEAST_POWER)
+        )
 
 
 def linearise(
-    network: Network, tangent: Tangent, whitening: Floats, segment: Segment, start: Floats
+    network: Network,
+    tangent: Tangent,
+    whitening: Floats,
+    segment: Segment,
+    start: Floats,
+    *,
+    evened: bool = False,
 ) -> Normal:
+    """If `evened`, each sample is weighed by the noise around it, as a load that comes in bursts needs."""
     trace, seen = network.run(start, *segment, traced=True).trace, segment.seen
     residual = trace[:, network.error_columns] @ whitening.T.astype(np.float32)
+    weights = local_power(residual)[:, None] ** np.float32(-0.5) if evened else None
     derivatives = tangent.at_rest(initial_state=True)
+    if weights is not None:
+        residual *= weights
     size = derivatives.shape[1]
     information, gradient = np.zeros((size, size)), np.zeros(size)
     stride = max(16, JACOBIAN_VALUES // (size * len(whitening)))
     for first in range(0, len(trace), stride):
         piece = slice(first, first + stride)
         derivatives, slopes = tangent.run(derivatives, trace[piece], seen[piece])
-        jacobian = slopes.reshape(-1, size)
+        jacobian = (slopes if weights is None else slopes * weights[piece, None]).reshape(-1, size)
         with np.errstate(all="ignore"):  # An overflow here ends the fit at its last good step.
             information += jacobian.T @ jacobian
             gradient += residual[piece].ravel() @ jacobian
@@ -130,13 +147,11 @@ def linearise(
     own = own + np.diag(PRIOR_DEVIATION**-2 + 1e-5 * np.diag(own))
     solved = np.linalg.solve(own, np.column_stack([gradient[count:] - start / PRIOR_DEVIATION**2, shared]))
     change, slopes = solved[:, 0], solved[:, 1:]
-    with np.errstate(all="ignore"):
-        power = max(float(np.sum(residual**2) - gradient[count:] @ change), 0.0) / residual.size
     information, gradient = (
         information[:count, :count] - shared.T @ slopes,
         gradient[:count] - shared.T @ change,
     )
-    return Normal(information, gradient, change, slopes, power)
+    return Normal(information, gradient, change, slopes)
 
 
 def _slowest_pole(network: Network) -> float:

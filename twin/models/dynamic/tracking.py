@@ -205,7 +205,7 @@ class Tracker:
                     derivatives, passed = state.derivatives.copy(), tuning.interval / LONGEST_INTERVAL
                     derivatives[:, lanes.start - 1] -= passed * derivatives[:, lanes.start]
                     state = replace(state, derivatives=derivatives)
-                tuning, correction = tuning.updated(variation, conditions[count - 1], len(self.whitening))
+                tuning, correction = tuning.updated(variation, conditions[count - 1])
                 change = (state.derivatives[:, lanes] @ correction).astype(np.float32)
                 state = replace(state, main=state.main + change, ideal=state.ideal + self.ideal_state(change))
         elif state.warm_up and self._is_due(state.warm_up) and self.network.packed.inputs:

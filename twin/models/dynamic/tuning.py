@@ -15,34 +15,47 @@ SHORTEST_INTERVAL, HURRIED_INTERVAL, LONGEST_INTERVAL = 64, 128, 1024
 # In half widths of the resonances, within which the response is linear in the coordinates.
 STEADY, FOUND, JUMP, LONGEST_STEP = 0.05, 0.3, 0.08, 0.7
 JUMP_DEVIATIONS = 6.0
+POWER_SAMPLES, LEAST_POWER = 32, 0.01
 CALM_SAMPLES = 16_384
 """A second jump within so many is not looked into: damage must not keep the twin searching."""
 
 
 @compiled()
-def _gather(errors: Floats, whitening: Floats, slopes: Floats, jumps: Floats, sums: Floats) -> int:
-    """Adds to `sums`, and returns the first sample by which a coordinate has plainly jumped, if any.
+def _gather(
+    errors: Floats,
+    whitening: Floats,
+    slopes: Floats,
+    jumps: Floats,
+    inflation: float,
+    sums: Floats,
+    power: float,
+) -> tuple[int, float]:
+    """Adds to `sums`, whose rows are the information matrix, the gradient, and the gradient's squares.
 
-    Its rows are the information matrix, the gradient, the gradient's squares, and the residual's.
+    Each sample is weighed by the residual's recent `power`. Returns the first sample by which a coordinate has
+    plainly jumped, if any, and the last power.
     """
-    count, first = slopes.shape[2], len(errors)
+    count, first, residual = slopes.shape[2], len(errors), np.zeros(len(whitening))
     for k in range(len(errors)):
+        power -= power / POWER_SAMPLES
         for o in range(len(whitening)):
-            residual = 0.0
+            residual[o] = 0.0
             for s in range(errors.shape[1]):
-                residual += whitening[o, s] * errors[k, s]
-            sums[count + 2] += residual**2
-            for i in range(count):
-                pull = residual * slopes[k, o, i]
-                sums[count, i] += pull
-                sums[count + 1, i] += pull**2
-                for j in range(count):
-                    sums[i, j] += slopes[k, o, i] * slopes[k, o, j]
+                residual[o] += whitening[o, s] * errors[k, s]
+            power += residual[o] ** 2 / (len(whitening) * POWER_SAMPLES)
+        weight = 1 / ((power + LEAST_POWER) * inflation)
         for i in range(count):
+            pull = 0.0
+            for o in range(len(whitening)):
+                pull += weight * residual[o] * slopes[k, o, i]
+                for j in range(count):
+                    sums[i, j] += weight * slopes[k, o, i] * slopes[k, o, j]
+            sums[count, i] += pull
+            sums[count + 1, i] += inflation * pull**2
             gradient = abs(sums[count, i])
             if gradient > jumps[i] * sums[i, i] and gradient**2 > JUMP_DEVIATIONS**2 * sums[count + 1, i]:
                 first = min(first, k)
-    return first
+    return first, power
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,7 @@ class Tuning:
     sums: Floats
     pinned: Mask
     """Held at their limits."""
+    power: float = 1.0
     gathered: int = 0
     interval: int = SHORTEST_INTERVAL
     age: int = 0
@@ -65,7 +79,7 @@ class Tuning:
     @classmethod
     def start(cls, variation: Variation) -> "Tuning":
         count = len(variation.names)
-        rest, sums = np.zeros(count), np.zeros((count + 3, count))
+        rest, sums = np.zeros(count), np.zeros((count + 2, count))
         return cls(np.zeros(len(variation.slopes)), rest, np.eye(count), sums, rest > 0)
 
     def searching(self, variation: Variation, conditions: Floats) -> "Tuning":
@@ -109,19 +123,21 @@ class Tuning:
         """Also gives how many of these samples, from the first, can be judged."""
         sums, watching = self.sums.copy(), self.trusted and self.calm >= CALM_SAMPLES
         jumps = np.where(self.pinned | (not watching), np.inf, JUMP / variation.bandwidths)
-        steady = _gather(errors, whitening, slopes, jumps, sums)
+        steady, power = _gather(errors, whitening, slopes, jumps, variation.inflation, sums, self.power)
         after = replace(
-            self, sums=sums, gathered=self.gathered + len(errors), jumped=self.jumped or steady < len(errors)
+            self,
+            sums=sums,
+            power=power,
+            gathered=self.gathered + len(errors),
+            jumped=self.jumped or steady < len(errors),
         )
         return after, steady if self.trusted and not self.jumped else 0
 
-    def updated(self, variation: Variation, conditions: Floats, sensors: int) -> tuple["Tuning", Floats]:
+    def updated(self, variation: Variation, conditions: Floats) -> tuple["Tuning", Floats]:
         """At the end of an interval. Also gives the correction, by which the past is now thought different."""
         count, sizes = len(self.offsets), variation.bandwidths
-        power = self.sums[-1, 0] / (self.gathered * sensors) + 1e-30
-        information = self.sums[:count] / power
-        covariance = np.linalg.inv(np.linalg.inv(self.covariance) + information)
-        step = _bounded(covariance @ self.sums[count] / power, variation)
+        covariance = np.linalg.inv(np.linalg.inv(self.covariance) + self.sums[:count])
+        step = _bounded(covariance @ self.sums[count], variation)
         # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
         covariance += np.diag(np.maximum((STEADY / sizes) ** 2 - np.diag(covariance), step**2 / 4))
         hurried = np.abs(step * sizes).max() > JUMP / 2
@@ -129,7 +145,9 @@ class Tuning:
             self,
             sums=0 * self.sums,
             gathered=0,
-            interval=int(np.clip(self.interval * (0.5 if hurried else 2), HURRIED_INTERVAL, LONGEST_INTERVAL)),
+            interval=int(
+                np.clip(self.interval * (0.5 if hurried else 2), HURRIED_INTERVAL, LONGEST_INTERVAL)
+            ),
             age=self.age + self.gathered,
             calm=min(self.calm + self.gathered, CALM_SAMPLES),
         )._placed(variation, conditions, self.offsets + step, covariance)

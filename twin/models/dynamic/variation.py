@@ -95,6 +95,8 @@ class Variation:
     """What a unit of each tracked coordinate is reported as."""
     patience_samples: int
     """The longest wait, after a start, for the tracked coordinates to be found."""
+    inflation: float = 1.0
+    """A residual that is not white holds this many times less information than it seems to."""
 
     def network_at(self, network: Network, coordinates: Floats) -> Network:
         return moved(network, coordinates @ self.slopes)

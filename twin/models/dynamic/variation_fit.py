@@ -6,27 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic import directions
+from twin.models.dynamic.gain import gain_changes, with_kalman_gain
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import Errors
 from twin.models.dynamic.training_data import Segment, evenly, sample_count
 from twin.models.dynamic.tuning import LONGEST_INTERVAL, LONGEST_STEP, STEADY
-from twin.models.dynamic.variation import Ramps, Variation
+from twin.models.dynamic.variation import Ramps, Variation, moved
 from twin.models.dynamic.variation_search import (
     DAMPING_UNIT,
     FREQUENCY_UNIT,
     Found,
     Resonances,
     further_slope,
+    inflation,
 )
 from twin.models.dynamic.variation_steps import Beliefs, Weathered, is_stable
 from twin.signals import Floats, Integers
 
 COARSE_SAMPLES, SEARCHED_SAMPLES, FINE_SAMPLES = 200_000, 400_000, 1_000_000
-MOST_TRACKED, MOST_GAIN_ENTRIES, MOST_STEPS = 3, 400, 6
+MOST_TRACKED, MOST_STEPS = 3, 6
 SLOPE_DOUBT, LEAST_RAMP_DOUBT = 0.5, 0.05
 OVERALL_LIMITS, PATTERN_LIMITS = (3.5, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
 """In spreads; the widest at which the twin stays stable is taken."""
+NOISES = (0.0, 0.3, 1.0, 3.0)
+"""Of a sensor's rms."""
 OVERALL = "overall frequency"
 
 
@@ -52,22 +55,35 @@ def _with_tracked(fit: Weathered, found: Found, values: Floats) -> Weathered:
     )
 
 
-def _gain_changes(network: Network) -> Floats:
-    """A gain that was fitted to smeared resonances is too high, and not by one factor."""
-    if network.gain.size > MOST_GAIN_ENTRIES:
-        return np.zeros((network.weights.size, 0))
-    sizes = directions.pair_norms(np.linalg.norm(network.gain, axis=1, keepdims=True)) + 0 * network.gain
-    entries = network.with_gain(sizes).drive - network.with_gain(0 * sizes).drive
-    return np.reshape(directions.each_entry(network, "drive", entries), (-1, network.weights.size)).T
+def _robust(network: Network, whitening: Floats, overall: Floats, swing: float) -> Network:
+    """With a gain that bears the frequencies' moving by `swing` of the `overall` change, and more.
+
+    Clean sensors give a gain that inverts the deep valleys of the spectrum, and is undone by any shift. One
+    made for noisier sensors attends to the peaks.
+    """
+    covariance, gain = np.linalg.inv(whitening @ whitening), network.gain
+    for noise in NOISES[not network.packed.inputs :]:
+        sensor = covariance + noise**2 * np.eye(len(covariance))
+        process = gain @ covariance @ gain.T + 1e-14 * np.eye(len(gain))
+        trial = with_kalman_gain(network, process, sensor, gain @ covariance) if noise else network
+        if all(is_stable(moved(trial, factor * swing * overall)) for factor in (-2, -1, 1, 2)):
+            break
+    return trial
 
 
-def _settled(fit: Weathered, resonances: Resonances, chosen: Integers, tracks: int, steps: int) -> Weathered:
+def _whitened(fit: Weathered, chosen: Integers) -> Weathered:
+    return replace(fit, whitening=Errors(fit.covariances(chosen).mean(axis=0), 0).whitening)
+
+
+def _tracked(fit: Weathered, resonances: Resonances, chosen: Integers) -> Weathered:
     longest = LONGEST_STEP / np.array([resonances.bandwidths(slope) for slope in fit.slopes[: fit.tracked]])
-    for _ in range(tracks):
-        fit = fit.retracked(chosen, longest)
-    for _ in range(steps):
-        fit, gained_nats = fit.refitted(chosen, _gain_changes(fit.network))
-        fit = replace(fit, whitening=Errors(fit.covariances(chosen).mean(axis=0), 0).whitening)
+    return _whitened(fit.retracked(chosen, longest).retracked(chosen, longest), chosen)
+
+
+def _refitted(fit: Weathered, chosen: Integers, most_steps: int) -> Weathered:
+    for _ in range(most_steps):
+        fit, gained_nats = fit.refitted(chosen)
+        fit = _whitened(fit, chosen)
         if gained_nats < fit.slopes.shape[1] / 2:
             break
     return fit
@@ -117,6 +133,7 @@ def _finished(
         names,
         percent * scale,
         patience,
+        fit.inflation,
     )
 
     def holds(which: int, limit: float) -> bool:
@@ -130,6 +147,25 @@ def _finished(
         for which, kind in enumerate(kinds)
     ]
     return network, replace(variation, limits=np.array(limits))
+
+
+def _unvaried(
+    network: Network,
+    whitening: Floats,
+    segments: Sequence[Segment],
+    measured: Floats,
+    ramp_doubt: float,
+    *,
+    matched: bool,
+) -> Weathered:
+    resonances = Resonances.of(network)
+    varying = resonances.changes(network, matched=matched)
+    # A gain that was fitted to smeared resonances is too high, and not by one factor.
+    fixed = np.reshape(gain_changes(network, resonances.modes[-1] + 1, 1.0) * matched, (-1, len(varying))).T
+    slopes = np.zeros((measured.shape[1], varying.shape[1]))
+    beliefs = Beliefs(slopes, np.full(len(slopes), ramp_doubt), np.zeros(0))
+    starts = np.zeros((len(segments), network.states), np.float32)
+    return Weathered(segments, network, varying, fixed, slopes, measured, beliefs, whitening, starts)
 
 
 def learn_variation(
@@ -146,8 +182,7 @@ def learn_variation(
     resonances = Resonances.of(network)
     if not len(resonances.modes):
         return None
-    is_sure = bool(shifts.any() or ramps.names)
-    known = np.column_stack([shifts, conditions])
+    is_sure, known = bool(shifts.any() or ramps.names), np.column_stack([shifts, conditions])
     known[np.isnan(known).any(axis=1)] = np.nan
     extremes = [*np.nanargmin(known, axis=0), *np.nanargmax(known, axis=0)] * is_sure
     used = np.union1d(evenly(segments, FINE_SAMPLES), np.array(extremes, int))
@@ -157,32 +192,36 @@ def learn_variation(
         shifts[used] / FREQUENCY_UNIT,
         ramps.of(conditions[used]),
     )
-    varying = resonances.changes(network)
-    slopes = np.zeros((measured.shape[1], varying.shape[1]))
-    ramp_doubts = np.full(len(slopes), max(LEAST_RAMP_DOUBT, SLOPE_DOUBT * shifts.std()))
-    beliefs, starts = (
-        Beliefs(slopes, ramp_doubts, np.zeros(0)),
-        np.zeros((len(used), network.states), np.float32),
-    )
-    fit = Weathered(segments, network, varying, slopes, measured, beliefs, whitening, starts)
+    ramp_doubt = max(LEAST_RAMP_DOUBT, SLOPE_DOUBT * float(shifts.std()))
     searched = evenly(segments, SEARCHED_SAMPLES)
-    coarse = searched[evenly([segments[i] for i in searched], COARSE_SAMPLES)]
-    if is_sure:
-        found: Found | None = Found(resonances.overall(varying.shape[1]), max(float(shifts.std()), 0.1), True)
-    else:
-        found = further_slope(fit := fit.started(searched), resonances, searched)
+    coarse = (
+        searched[evenly([segments[i] for i in searched], COARSE_SAMPLES)] if not ramps.names else searched
+    )
+    fit = _unvaried(network, whitening, segments, measured, ramp_doubt, matched=True)
+    overall = resonances.overall(fit.slopes.shape[1])
+    found: Found | None = Found(overall, max(float(shifts.std()), 0.1), True)
+    if not (is_sure or (found := further_slope(fit.started(searched), resonances, searched))):
+        return None
+    progress("Learning how the structure varies")
+    robust = _robust(network, whitening, fit.varying @ overall, max(np.abs(shifts).max(), 0.5))
+    if not (matched := robust is network):
+        fit = _unvaried(robust, whitening, segments, measured, ramp_doubt, matched=False)
     kinds: list[bool] = []
     while found:
-        progress("Learning how the structure varies")
+        slope = found.slope[: fit.slopes.shape[1]] * fit.varying.any(axis=0)
+        if not resonances.bandwidths(slope):
+            break
         kinds.append(found.is_overall)
-        fit = _with_tracked(fit, found, shifts * found.is_overall).started(searched)
-        fit = _settled(fit, resonances, searched if ramps.names else coarse, 2, MOST_STEPS)
-        fit = _settled(fit, resonances, searched, 2, 0)
+        fit = _with_tracked(fit, found._replace(slope=slope), shifts * found.is_overall).started(searched)
+        for chosen, steps in ((coarse, MOST_STEPS), (searched, 0)):
+            fit = _tracked(fit, resonances, chosen)
+            fit = fit if matched else replace(fit, inflation=inflation(fit, resonances, chosen))
+            fit = _refitted(fit, chosen, steps)
         found = further_slope(fit, resonances, searched) if fit.tracked < MOST_TRACKED else None
     if not kinds:
         return None
-    rest = np.setdiff1d(np.arange(len(used)), searched)
-    fit = _settled(fit.started(rest), resonances, rest, 2, 0) if len(rest) else fit
-    fit = _settled(fit, resonances, np.arange(len(used)), 0, 2)
+    if len(rest := np.setdiff1d(np.arange(len(used)), searched)):
+        fit = _tracked(fit.started(rest), resonances, rest)
+    fit = _refitted(fit, np.arange(len(used)), 1)
     agreement = float(np.corrcoef(shifts, fit.coordinates[:, 0])[0, 1]) if shifts.any() else 0.0
     return Varying(*_finished(fit, resonances, ramps, kinds, rate_hz), fit.whitening, agreement)

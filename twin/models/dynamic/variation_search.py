@@ -7,28 +7,18 @@ import numpy as np
 
 from twin.models.dynamic import directions
 from twin.models.dynamic.alignment import unexplained_by_load
+from twin.models.dynamic.gain import pushes
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.variation_steps import Weathered
 from twin.signals import Floats, Integers
 
 FREQUENCY_UNIT, DAMPING_UNIT, SCALE_UNIT, GAIN_UNIT = 0.01, 0.1, 0.04, 0.2
 """Relative changes that are about as likely as each other, under the same weather."""
-MOST_DAMPING = 0.3
+MOST_DAMPING = 0.15
 SEARCHED_MODES, FEWEST_SEGMENTS = 8, 10
 SMALLEST_OVERALL, SMALLEST_PATTERN = 0.03, 0.06
 """In half widths of the resonances. The detector's own calibration bears anything smaller."""
 EXCESS, PROMINENCE = 3.0, 5.0
-
-
-def _per_mode(network: Network, modes: Integers, columns: Floats, size: float) -> list[Floats]:
-    """Each mode is pushed harder, or later, by these columns of the drive."""
-    changes = []
-    for pair in 2 * modes[:, None] + np.arange(2):
-        rows = size * network.drive[pair] * columns
-        changes += [
-            directions.direction(network, "drive", pair, each) for each in (rows, rows[::-1] * [[-1], [1]])
-        ]
-    return changes
 
 
 @dataclass(frozen=True)
@@ -56,18 +46,20 @@ class Resonances:
             powers / (powers.sum() + 1e-30),
         )
 
-    def changes(self, network: Network) -> Floats:
-        """(weights, changes): all that may vary with the conditions."""
-        is_gain = np.arange(network.drive.shape[1]) >= network.error_columns.start - network.states
-        changes = directions.poles(network, self.modes, FREQUENCY_UNIT, DAMPING_UNIT)
-        changes += _per_mode(network, self.modes, 1.0 * is_gain, GAIN_UNIT)
-        changes += _per_mode(network, self.modes, 1.0 * ~is_gain, SCALE_UNIT)
-        changes += [
-            directions.direction(network, "readout", i, SCALE_UNIT * row)
-            for i, row in enumerate(network.readout)
+    def changes(self, network: Network, *, matched: bool) -> Floats:
+        """(weights, changes): all that may vary with the conditions.
+
+        Unless the gain is `matched` to the noise, whatever else could whiten the residual would be bent to it.
+        """
+        poles = directions.poles(network, self.modes, FREQUENCY_UNIT, DAMPING_UNIT * matched)
+        rows = enumerate(network.readout)
+        others = [
+            *pushes(network, self.modes, GAIN_UNIT, by_errors=True),
+            *pushes(network, self.modes, SCALE_UNIT, by_errors=False),
+            *(directions.direction(network, "readout", i, SCALE_UNIT * row) for i, row in rows),
+            *directions.each_entry(network, "coefficients", SCALE_UNIT * network.coefficients),
         ]
-        changes += directions.each_entry(network, "coefficients", SCALE_UNIT * network.coefficients)
-        return np.column_stack([change for change in changes if change.any()])
+        return np.column_stack(poles + [change for change in others if matched and change.any()])
 
     def overall(self, changes: int) -> Floats:
         """The slope on which every frequency rises by one unit."""
@@ -91,12 +83,24 @@ class Found(NamedTuple):
     is_overall: bool
 
 
+def _searched(fit: Weathered, resonances: Resonances) -> Integers:
+    strongest = np.sort(np.argsort(-resonances.weights)[:SEARCHED_MODES])
+    columns = (2 * strongest[:, None] + np.arange(2)).ravel()
+    return np.asarray(columns[fit.varying[:, columns].any(axis=0)])
+
+
+def inflation(fit: Weathered, resonances: Resonances, chosen: Integers) -> float:
+    """How many times the scores scatter more, in variance, than a white residual's would."""
+    normals = fit.normals(chosen, fit.varying[:, _searched(fit, resonances)])
+    scores = [normal.gradient / np.sqrt(np.abs(np.diag(normal.information)) + 1e-9) for normal in normals]
+    return max(1.0, fit.inflation * float(np.median(np.var(scores, axis=0))))
+
+
 def further_slope(fit: Weathered, resonances: Resonances, chosen: Integers) -> Found | None:
     """The overall frequency, if that varies and is not yet tracked; else a pattern that stands out."""
     if len(chosen) < FEWEST_SEGMENTS:
         return None
-    strongest = np.sort(np.argsort(-resonances.weights)[:SEARCHED_MODES])
-    columns = (2 * strongest[:, None] + np.arange(2)).ravel()
+    columns = _searched(fit, resonances)
     tracked, width = fit.slopes[: fit.tracked, columns], fit.slopes.shape[1]
     scores, roots = [], []
     for normal in fit.normals(chosen, fit.varying[:, columns]):

@@ -10,15 +10,21 @@ from scipy import linalg
 from twin.mechanics.blocks import pulled_inside
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import LARGEST_POLE, Normal, errors_of, head_of, in_parallel, linearise
+from twin.models.dynamic.refinement import (
+    LARGEST_POLE,
+    Normal,
+    errors_of,
+    head_of,
+    in_parallel,
+    linearise,
+    local_power,
+)
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.models.dynamic.variation import moved
 from twin.signals import Floats, Integers
 
 STEP_SHARES = (1.0, 0.4, 0.1)
-QUIETEST_POWER = 0.3
-"""Each segment is weighed by its own residual's power, plus this share of the usual one."""
 
 
 def is_stable(network: Network) -> bool:
@@ -48,6 +54,8 @@ class Weathered:
     network: Network
     varying: Floats
     """(weights, changes)"""
+    fixed: Floats
+    """Further changes, which are the same for all segments."""
     slopes: Floats
     """(coordinates, changes)"""
     coordinates: Floats
@@ -55,6 +63,8 @@ class Weathered:
     beliefs: Beliefs
     whitening: Floats
     starts: Floats
+    inflation: float = 1.0
+    """A residual that is not white holds this many times less information than it seems to."""
 
     @property
     def tracked(self) -> int:
@@ -82,18 +92,21 @@ class Weathered:
         def normal(i: int) -> Normal:
             network = self.at(i)
             tangent = Tangent(network, directions, self.whitening)
-            found = linearise(network, tangent, self.whitening, self.segments[i], self.starts[i])
-            weight = (1 + QUIETEST_POWER) / (found.power + QUIETEST_POWER)
-            return found._replace(information=weight * found.information, gradient=weight * found.gradient)
+            found = linearise(network, tangent, self.whitening, self.segments[i], self.starts[i], evened=True)
+            return found._replace(
+                information=found.information / self.inflation, gradient=found.gradient / self.inflation
+            )
 
         yield from in_parallel(normal, chosen)
 
-    def _costs_nats(self, chosen: Integers) -> Floats:
-        powers = np.einsum("wi,sij,wj->s", self.whitening, self.covariances(chosen), self.whitening)
-        values = np.array([self.segments[i].measured.size for i in chosen])
-        costs = values * (1 + QUIETEST_POWER) * np.log(powers / len(self.whitening) + QUIETEST_POWER)
-        priors = np.sum((self.coordinates[chosen, : self.tracked] / self.beliefs.tracked_doubts) ** 2, axis=1)
-        return np.asarray(np.nan_to_num(costs + priors, nan=np.inf) / 2)
+    def _cost_nats(self, chosen: Integers) -> float:
+        def misfit(i: int) -> float:
+            errors = self.segments[i].measured - self.at(i).run(self.starts[i], *self.segments[i]).predicted
+            powers = local_power(np.nan_to_num(errors, posinf=np.inf, neginf=np.inf) @ self.whitening.T)
+            return float(len(self.whitening) * np.log(powers).sum())
+
+        prior = np.sum((self.coordinates[chosen, : self.tracked] / self.beliefs.tracked_doubts) ** 2)
+        return float(sum(in_parallel(misfit, chosen)) / self.inflation + prior) / 2
 
     def _shifted(self, chosen: Integers, steps: Floats, start_steps: Floats) -> "Weathered":
         coordinates, starts = self.coordinates.copy(), self.starts.copy()
@@ -111,15 +124,17 @@ class Weathered:
                 np.clip(np.linalg.solve(normal.information + np.diag(belief), gradient), -longest, longest)
             )
             start_steps.append(normal.start_change - normal.start_slopes @ steps[-1])
-        return self._shifted(chosen, np.nan_to_num(steps), np.nan_to_num(start_steps))
+        trial = self._shifted(chosen, np.nan_to_num(steps), np.nan_to_num(start_steps))
+        safe = np.array([is_stable(trial.at(i)) for i in chosen])[:, None]
+        return self._shifted(chosen, np.nan_to_num(steps) * safe, np.nan_to_num(start_steps) * safe)
 
-    def refitted(self, chosen: Integers, others: Floats) -> tuple["Weathered", float]:
-        """One step on everything, with the network's own weights moving along `varying` and `others`.
+    def refitted(self, chosen: Integers) -> tuple["Weathered", float]:
+        """One step on everything, with the network's own weights moving along `varying` and `fixed`.
 
         Each of those changes is a standard deviation of that step. Also gives the nats gained.
         """
         directions, (count, width), tracked = (
-            np.hstack([self.varying, others]),
+            np.hstack([self.varying, self.fixed]),
             self.slopes.shape,
             self.tracked,
         )
@@ -147,7 +162,7 @@ class Weathered:
             local = np.bincount(shared, factors * step)
             steps.append(solved[:, 0] - solved[:, 1:] @ local)
             start_steps.append(start_change - start_slopes @ (local + steps[-1] @ along))
-        cost_nats = self._costs_nats(chosen).sum() + np.sum((away / doubts) ** 2) / 2
+        cost_nats = self._cost_nats(chosen) + np.sum((away / doubts) ** 2) / 2
         for share in STEP_SHARES:
             network = moved(self.network, share * directions @ step[:own])
             trial = replace(
@@ -155,12 +170,7 @@ class Weathered:
                 network=replace(network, rotation=pulled_inside(network.rotation, LARGEST_POLE)),
                 slopes=self.slopes + share * step[own:].reshape(count, width),
             )
-            gained = (
-                cost_nats
-                - trial._costs_nats(chosen).sum()
-                - np.sum(((away + share * step) / doubts) ** 2) / 2
-            )
-            extremes = {*trial.coordinates.argmin(axis=0), *trial.coordinates.argmax(axis=0)}
-            if gained > 0 and all(is_stable(trial.at(i)) for i in extremes):
+            gained = cost_nats - trial._cost_nats(chosen) - np.sum(((away + share * step) / doubts) ** 2) / 2
+            if gained > 0 and all(is_stable(trial.at(i)) for i in range(len(self.segments))):
                 return trial, float(gained)
         return self, 0.0
