@@ -30,7 +30,7 @@ def _fed_innovations(network: Network) -> Network:
 
 
 class Injection:
-    """The change sets in at the place, and lasts."""
+    """The change sets in at the place's onset, and lasts."""
 
     def __init__(self, stepper: Stepper, place: Place, changed: Callable[[Network], Network]) -> None:
         assert isinstance(place.state.twin, TwinState)
@@ -44,7 +44,13 @@ class Injection:
         table, outputs = self._place.table(start, stop), slice(self._scaling.inputs, len(self._scaling.scale))
         segment = self._scaling.standardise(table[:, : outputs.stop])
         length = RETUNING_SAMPLES if self._tracker.variation else len(table)
-        for first in range(0, len(table), length):
+        onset = max(0, self._place.onset - start)
+        if onset:
+            inputs, measured = segment.piece(0, onset)
+            self._states = (
+                self._tuned(0)[0].run(self._states[0], np.nan_to_num(inputs), measured).state,
+            ) * 2
+        for first in range(onset, len(table), length):
             inputs, measured = segment.piece(first, first + length)
             inputs, (network, copy) = np.nan_to_num(inputs), self._tuned(start + first + len(inputs) // 2)
             healthy = network.run(self._states[0], inputs, measured)

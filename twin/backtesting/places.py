@@ -26,6 +26,8 @@ MARGIN_BLOCKS = 32
 class Place:
     state: MonitorState
     index: int
+    onset: int
+    """A change sets in so many samples later: in mid-block, as a real one does on average."""
     origin: Floats
     """Taken off the values that are kept, so that single precision loses nothing."""
     wanted_samples: int
@@ -87,7 +89,7 @@ class Places:
         if not is_healthy:
             self.due_blocks = max(CLOSEST_BLOCKS, min(index // MOST_PLACES, BATCH_SAMPLES) // self._block)
             return
-        place = Place(state, index, self._origin, self._longest)
+        place = Place(state, index, self._block // 2, self._origin, self._longest)
         self.all.append(place)
         self._growing.append(place)
         self._current.append(place)

@@ -87,8 +87,7 @@ class Bench:
 
     def _ladder(self, change: Change) -> Iterator[Injected]:
         """From a size that shows at once, down to the first that is missed or that cannot be afforded."""
-        sizes, block_s = change.sizes, self._block / self._model.rate_hz
-        probe = self._spread(1, AT_ONCE_BLOCKS)
+        sizes, probe = change.sizes, self._spread(1, AT_ONCE_BLOCKS)
         slower = bisect_left(
             sizes, True, key=lambda size: not self._race(probe, change, size, AT_ONCE_BLOCKS, AT_ONCE_BLOCKS)
         )
@@ -106,11 +105,16 @@ class Bench:
             if delay is None and (further := self._horizon(longest)) > 2 * horizon:
                 places, delay = longest, self._race(longest, change, size, horizon, further)
                 horizon = further
-            yield Injected(change.name, size, delay and delay * block_s, horizon * block_s, len(places))
+            yield Injected(
+                change.name, size, delay and self._seconds(delay), self._seconds(horizon), len(places)
+            )
             # A huge change can still the motion or throw the twin off, where a smaller one is seen.
             if delay is None and (last or rung == FEWEST_SIZES):
                 return
             last = delay or 0
+
+    def _seconds(self, blocks: int) -> float:
+        return (blocks * self._block - self._places[0].onset) / self._model.rate_hz
 
     def _horizon(self, places: list[Place]) -> int:
         """How long most of these can be followed, for the data and the work that there is."""
