@@ -11,6 +11,7 @@ from twin.signals import Floats, Integers, Mask
 SHORTEST_STUCK_RUN = 16
 STUCK_FACTOR = 4
 """A run of one value is a fault when it is this many times the longest in the baseline."""
+CALM_SAMPLES, CALM_SHARE = 256, 0.25
 IMPOSSIBLE_SIZE = 1e6
 """Standard deviations from the baseline's mean: such a value is a logger's marker, not a measurement."""
 
@@ -57,6 +58,14 @@ class SensorCheck:
         start, inputs = Runs.start(len(mean)), len(mean) - len(error_shares)
         longest = np.max([repeats(table, start.last, start.counts).max(axis=0) for table in tables], axis=0)
         moving = deviation * np.clip(1.4 * np.pad(error_shares, (inputs, 0)), 0.2, 0.7)
+        # Where bursts make up most of the rms, the usual motion is far smaller.
+        parts = [
+            table[: len(table) - len(table) % CALM_SAMPLES].reshape(-1, CALM_SAMPLES, len(mean))
+            for table in tables
+        ]
+        sizes = np.concatenate([part.std(axis=1) for part in parts])
+        if len(sizes := sizes[(sizes > 0).all(axis=1)]):
+            moving = np.minimum(moving, np.quantile(sizes, CALM_SHARE, axis=0))
         return cls(inputs, np.maximum(STUCK_FACTOR * longest, SHORTEST_STUCK_RUN), mean, deviation, moving)
 
     def plausible(self, table: Floats) -> Floats:

@@ -24,13 +24,14 @@ def overloads(
     if model.observer:
         overloaded = model.observer.excitation.overloaded(blocks.levels)
     following, beyond = blocks.usable, np.zeros((len(ends), 0), bool)
-    names = tuple[str, ...]()
+    names, broken = tuple[str, ...](), dead.reshape(len(ends), -1).any(axis=1)
     if prediction.outside is not None:
         following = np.ones(len(ends), bool)
         names, beyond = model.inputs, _mostly(prediction.outside, len(ends))
     if (around := prediction.surroundings) is not None:
-        names, beyond = names + around.names, np.hstack([beyond, _mostly(around.unseen, len(ends))])
-    broken = dead.reshape(len(ends), -1).any(axis=1)
+        # A twin that a faulty sensor has stopped stays where that sensor left it.
+        unseen = _mostly(around.unseen, len(ends)) & ~(broken & ~following)[:, None]
+        names, beyond = names + around.names, np.hstack([beyond, unseen])
     overload, turns = overload.advance(
         np.select([overloaded | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
     )

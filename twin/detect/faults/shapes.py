@@ -1,7 +1,7 @@
 """What each fault would have added to a channel's samples, and plain measures of a residual."""
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, ndimage, special
 
 from twin.signals import Floats
 
@@ -9,7 +9,8 @@ MAINS_HZ, MAINS_TOLERANCE, MOST_HARMONICS = (50.0, 60.0), 0.005, 9
 LOWEST_HUM_RATE_HZ = 80.0
 """Slower loggers average the mains away, and its alias could lie anywhere."""
 TONE_OVER_FLOOR = 14.0
-SPIKE_DEVIATIONS, MOST_SPIKY_SHARE = 4.0, 0.05
+SPIKE_DEVIATIONS, NOISE_PEAK, MOST_SPIKY_SHARE = 4.5, 6.0, 0.05
+BURST_SAMPLES = 65
 FEWEST_CLIPPED, CLIPPED_OVER_NEIGHBOURS, LOWEST_CLIPPING = 4, 4.0, 0.3
 ONSET_NATS, COLOUR_BANDS = 15.0, 32
 
@@ -35,19 +36,24 @@ def mains_tones(residual: Floats, rate_hz: float) -> list[float]:
     return tones
 
 
-def outliers(deviations: Floats, scale: float) -> Floats:
-    """The few values that stand out, and zero elsewhere."""
-    flagged = np.abs(deviations) > SPIKE_DEVIATIONS * scale
-    return np.asarray(deviations * (flagged & (flagged.mean() < MOST_SPIKY_SHARE)))
+def _scales(deviations: Floats, share: float) -> Floats:
+    """A robust standard deviation at each sample. It rises in a burst, whose peaks are no spikes."""
+    sizes = np.abs(deviations) / special.ndtri((1 + share) / 2)
+    nearby = ndimage.percentile_filter(sizes, 100 * share, BURST_SAMPLES)
+    return np.asarray(np.maximum(nearby, np.quantile(sizes, share)) + 1e-9)
 
 
 def spikes(series: Floats, error: Floats | None) -> list[Floats]:
     """Two guesses at the spikes: from the channel's neighbouring samples, and from a twin's error on it."""
     deviations = series - ndimage.median_filter(series, 5, mode="nearest")
-    guesses = [outliers(deviations, float(np.quantile(np.abs(deviations), 0.9)) / 1.5)]
+    measures = [(deviations, np.abs(deviations) / _scales(deviations, 0.8))]
     if error is not None:
-        guesses.append(outliers(error, 2 * float(np.median(np.abs(error)))))
-    return [guess for guess in guesses if guess.any()]
+        measures.append((error, np.abs(error) / _scales(error, 0.6)))
+    # The largest values of plain noise would explain much of it.
+    if measures[-1][1].max() < NOISE_PEAK:
+        return []
+    flagged = [(values, sizes > SPIKE_DEVIATIONS) for values, sizes in measures]
+    return [values * marks for values, marks in flagged if 0 < marks.mean() < MOST_SPIKY_SHARE]
 
 
 def clipping(series: Floats) -> tuple[float, float]:

@@ -93,7 +93,11 @@ class Hearing:
             if any(each.is_named for each in earlier):
                 continue
             if is_plain and any(now - each.since >= self.window for each in earlier):
-                suspect = Suspect(blame, now, now + self.window, counts, is_out=True, is_named=True)
+                # A huge gain is how any gross fault can be made to vanish, so the first account stands.
+                first = earlier[0].blame
+                is_vague = blame.kind == "gain" != first.kind and blame.size > 5
+                account = first if is_vague and first.channels == blame.channels else blame
+                suspect = Suspect(account, now, now + self.window, counts, is_out=True, is_named=True)
             elif not earlier and (is_plain or (is_alarming and blame.is_likely)):
                 # One glitch is no reason to give up the evidence that has been gathered.
                 is_out = is_alarming or blame.kind != "spikes"

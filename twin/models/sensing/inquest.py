@@ -67,9 +67,9 @@ def _is_unusual(blame: Blame, usual: Usual) -> bool:
 
 
 def _finalists(window: Window, least_nats: float, *, swaps: bool) -> list[Repair]:
-    best: dict[tuple[int, ...], Repair] = {}
+    best: dict[tuple[tuple[int, ...], str], Repair] = {}
     for repair in sorted(repairs(window), key=lambda repair: -repair.nats):
-        best.setdefault(repair.channels, repair)
+        best.setdefault((repair.channels, repair.kind), repair)
     first, *others = best.values()
     finalists = [first, *(each for each in others[:1] if each.nats > first.nats / 2)]
     if swaps and max(first.nats, window.colour_nats) > least_nats and (swap := best_swap(window)):
@@ -85,14 +85,17 @@ def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, list[Bla
             for after, each in trials
         ]
     )
-    tied = [trials[i] for i in np.argsort(-gains) if gains[i] >= gains.max() * (1 - TIE_SHARE) - TIE_NATS]
+    # Silencing a channel removes whatever is wrong with it, but leaves its true signal in the errors.
+    merits = gains - [after.colour_nats for after, _ in trials]
+    tie_nats = TIE_NATS + TIE_SHARE * gains.max()
+    tied = [trials[i] for i in np.argsort(-merits) if merits[i] >= merits.max() - tie_nats]
     after, repair = (tied or trials)[0]
     if len(tied) > 1 and all(each.kind == "gain" for _, each in tied):
         # With only two channels, one's gain is the other's loss.
         repair = replace(repair, channels=tuple(sorted(each.channels[0] for _, each in tied)))
     elif len(tied) > 1 and all(each.kind == repair.kind for _, each in tied):
         after, repair = min(tied, key=lambda trial: np.nansum(trial[1].values ** 2))
-    return after, blames_of(repair, float(gains.max()))
+    return after, blames_of(repair, float(gains[np.argmax(merits)]))
 
 
 def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: int = 0) -> Result:

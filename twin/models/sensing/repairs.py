@@ -79,9 +79,9 @@ def _leaves_no_echo(before: Floats, after: Floats, spikes: Floats) -> bool:
     """A knock moves the structure on, so that taking its first samples away explains little of it."""
     near = ndimage.maximum_filter1d(np.abs(spikes) > np.abs(spikes).max() / 3, 2 * SPIKE_ECHO_SAMPLES + 1)
     powers = [np.sum(errors**2, axis=1) for errors in (before, after)]
-    usual = min(powers[1].mean(), 1.5 * np.median(powers[1]) * (1 + 1 / before.shape[1]))
+    usual = ndimage.median_filter(powers[1], 6 * SPIKE_ECHO_SAMPLES)[near] * (1 + 1.2 / before.shape[1])
     excess_before, excess_after = (np.sum(power[near] - usual) for power in powers)
-    chance = 2 * usual * np.sqrt(2 * near.sum() / before.shape[1])
+    chance = 2 * np.sqrt(2 * np.sum(usual**2) / before.shape[1])
     return bool(excess_after < MOST_ECHO * excess_before + chance)
 
 
