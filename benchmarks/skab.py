@@ -1,4 +1,4 @@
-"""The Skoltech pump rig, fitted on each file's first 400 rows, against a Mahalanobis distance on the levels."""
+"""The Skoltech pump rig, fitted on each file's first 400 rows, against the levels' Mahalanobis distance."""
 
 import warnings
 from pathlib import Path
@@ -40,6 +40,16 @@ def compare(shared, name):
     return labels[rows], report.score[rows], is_open[rows], distances
 
 
+def later_baselines(shared):
+    names, *parts, _ = split(shared, "anomaly-free")
+    table, found = np.vstack(parts), []
+    for start in range(0, 9000, 600):
+        model = twin.fit(dict(zip(names, table[start : start + 420].T, strict=True)), rate_hz=1)
+        findings = twin.Monitor(model).feed(table[start + 420 :]).findings
+        found += [start + 420 + each.index for each in findings[:1]]
+    print(f"anomaly-free, 15 baselines of 420 s: {len(found)} alarm, first at {found} s")
+
+
 def main():
     warnings.simplefilter("ignore", DataWarning)
     shared, found = Path(__file__).resolve().parents[2] / "shared", []
@@ -52,10 +62,11 @@ def main():
     false_share = is_open[labels == 0].mean()
     threshold = np.quantile(distances[labels == 0], 1 - false_share)
     print(
-        f"With {100 * false_share:.1f} % of the healthy rows in alarm: F1 {f1_score(labels, is_open):.2f}, the "
+        f"With {100 * false_share:.1f} % of healthy rows in alarm: F1 {f1_score(labels, is_open):.2f}, the "
         f"peer's {f1_score(labels, distances > threshold):.2f}, which then flags "
         f"{100 * np.mean(drifting > threshold):.0f} % of anomaly-free"
     )
+    later_baselines(shared)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from twin.models.summary import Remarks, detector_lines
 from twin.signals import Recording
 
 FEWEST_SAMPLES = 100
+SPARSE_SHARE = 0.4
 STEADY_FREEDOM = 12
 COARSE_SHARE = 0.02
 """A channel that repeats its last value more often than this is coarsely rounded, and may rest for long."""
@@ -36,24 +37,26 @@ def fit_slow(
         return None
     first = recordings[0]
     taken = {*map(first.name_of, conditions), *first.auxiliary}
-    idle = (
-        [] if outputs else [name for name in first.channels if name not in taken and _idle(recordings, name)]
-    )
+    idle = [] if outputs else _idle(recordings, [name for name in first.channels if name not in taken])
     if len(idle) + len(taken) < len(first.channels):
         first = replace(first, auxiliary=first.auxiliary | set(idle))
     healthy = Healthy.gather([first, *recordings[1:]], (), outputs, None, rate_hz, conditions)
     if not is_slow(healthy.tables, healthy.rate_hz):
         return None
     if idle:
-        message = f"not watched, because empty or constant in the baseline: {', '.join(idle)}"
+        message = f"not watched, because mostly empty or constant in the baseline: {', '.join(idle)}"
         warnings.warn(message, DataWarning, stacklevel=3)
     return _fit(healthy, false_alarm_hours)
 
 
-def _idle(recordings: Sequence[Recording], name: str) -> bool:
-    """Such as a label, a set point or a spare column."""
-    values = np.concatenate([each.channels[each.name_of(name)] for each in recordings])
-    return not (len(values) and np.fmin.reduce(values) < np.fmax.reduce(values))
+def _idle(recordings: Sequence[Recording], names: list[str]) -> list[str]:
+    """Such as labels, set points, spare columns and readings taken now and then."""
+    counts = {}
+    for name in names:
+        values = np.concatenate([each.channels[each.name_of(name)] for each in recordings])
+        values = values[np.isfinite(values)]
+        counts[name] = len(values) if len(values) and np.ptp(values) else 0
+    return [name for name in names if counts[name] <= SPARSE_SHARE * max(counts.values())]
 
 
 def _fit(healthy: Healthy, false_alarm_hours: float) -> Model:
@@ -63,6 +66,11 @@ def _fit(healthy: Healthy, false_alarm_hours: float) -> Model:
         raise InputError(
             f"too little data: no recording has more than {counts.min()} values of {names[counts.argmin()]}, "
             f"and slow signals need {FEWEST_SAMPLES}"
+        )
+    if (share := counts.min() / max(map(len, healthy.tables))) < SPARSE_SHARE:
+        raise InputError(
+            f"{names[counts.argmin()]} has a value in only {100 * share:.2g} % of the samples; leave it out "
+            "by naming the others with --outputs, or name it with --conditions"
         )
     tables = [
         with_conditions_held(np.hstack(parts), np.full(len(names), np.nan), outputs)[1:]

@@ -12,7 +12,7 @@ from benchmarks.skab import FAULTS, split
 from simulators.rod import Rod, RodRun
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
-ROD_RUNS = {1: (300, 3, 9), 10: (60, 5, 15), 20: (30, 5, 15)}
+ROD_RUNS = {1: (720, 3, 9), 10: (60, 5, 15), 20: (60, 5, 15)}
 """For each level: the seconds after the onset, the runs to tune on, and those that are scored."""
 ROD_TUNING_S, ROD_HEALTHY_S, ROD_PIECE_S = 1200, 3600, 600
 HEALTHY_PIN_V = 2.08

@@ -14,7 +14,7 @@ class Curve:
     setting: str = ""
 
     def cost(self, longest_s):
-        """What tuning minimises: the mean delay at no and at one false alarm, with a miss as twice the run."""
+        """What tuning minimises: the mean delay at no and at one false alarm, a miss as twice the run."""
         return float(np.minimum(self.delays_s[:2], 2 * longest_s).mean())
 
 

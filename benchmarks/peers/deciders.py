@@ -21,11 +21,11 @@ def mahalanobis(usual, count, shrinkage):
     span = int(np.clip(len(usual) // (10 * usual.shape[1]), 1, count))
     covariance = np.atleast_2d(np.cov(_moving_means(usual, span).T))
     covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(np.diag(covariance) + 1e-12)
-    whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
 
     def scores(features):
         padded = np.vstack([np.zeros((count - 1, len(mean))), features - mean])
-        return np.linalg.norm(_moving_means(padded, count) @ whitening, axis=1)
+        return np.linalg.norm(_moving_means(padded, count).astype(np.float32) @ whitening, axis=1)
 
     return scores
 

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.peers import deciders, features
 from benchmarks.peers.curves import changes, curve
 
-COUNTS, SHRINKAGES = (1, 2, 4, 8, 16, 32, 64, 128, 256), (0.001, 0.1, 1.0)
+COUNTS, SHRINKAGES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 1024), (0.001, 0.1, 1.0)
 DISTANCES = [(deciders.mahalanobis, *each) for each in product(COUNTS, SHRINKAGES)]
 DRIFTS = [(deciders.page_hinkley, 0.1), (deciders.page_hinkley, 0.5), (deciders.adwin,)]
 TREES = [(deciders.half_space_trees, 1), (deciders.half_space_trees, 8)]
@@ -26,8 +26,8 @@ def _summary(baseline, step, order, inputs):
 
 def settings(case):
     """For each peer, its choices of (features, step, ...) and of deciders."""
-    inputs, is_slow, shortest = case.inputs, case.name == "skab", case.steps[0]
-    orders = (1, 2, 4) if is_slow else (10, 30)
+    inputs, is_slow = case.inputs, case.name == "skab"
+    orders = (1, 2, 4) if is_slow else (10, 30, 60)
 
     def grid(extract, steps, orders):
         return [(extract, step, order, inputs) for step, order in product(steps, orders) if step >= 4 * order]
@@ -38,7 +38,7 @@ def settings(case):
             grid(features.regression, case.steps[: 1 if inputs else None], orders),
             DISTANCES,
         ),
-        "river": (grid(_summary, case.steps[: 1 if inputs else 3], orders[-1:]), DRIFTS + TREES),
+        "river": (grid(_summary, case.steps[: 1 if inputs else 3], [4 if is_slow else 30]), DRIFTS + TREES),
     }
     if is_slow:
         peers["river"][0].append((features.levels, 1))

@@ -128,6 +128,24 @@ def test_constant_columns_are_left_out_unless_they_are_named(data):
         twin.fit(labelled, outputs=["flow", "label"], rate_hz=1)
 
 
+def test_a_seldom_logged_channel_is_left_out(data):
+    mixed = part(data, 0, 2000) | {"lab": np.where(np.arange(2000) % 10, np.nan, data["heat"][:2000])}
+    with pytest.warns(DataWarning, match="mostly empty .*: lab"):
+        assert "lab" not in twin.fit(mixed, rate_hz=1).outputs
+    with pytest.raises(InputError, match="lab has a value in only 10 %"):
+        twin.fit(mixed, outputs=["flow", "lab"], rate_hz=1)
+
+
+def test_what_a_condition_explains_is_no_change(data):
+    ambient = np.where(np.arange(2000) < 1500, 5 * np.sin(np.arange(2000) / 20), 4)
+    mixed = {"flow": data["flow"][:2000] + 3 * ambient, "ambient": ambient}
+    model = twin.fit(part(mixed, 0, 1000), conditions=["ambient"], rate_hz=1)
+    mixed["flow"][1800:] += 4
+    assert [1800 < 1000 + alarm["t"] < 1860 for alarm in alarms(model, part(mixed, 1000))] == [True]
+    mixed["ambient"][1500:] = 30
+    assert [alarm["kind"] for alarm in alarms(model, part(mixed, 1000))] == ["outside-calibration"]
+
+
 def test_too_short_a_baseline_is_refused(data):
     with pytest.raises(InputError, match="too little data"):
         twin.fit(part(data, 0, 60), rate_hz=1)

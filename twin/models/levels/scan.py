@@ -52,6 +52,17 @@ def _lasting(means: Floats, older: float, which: int, reference: float, steps: F
 
 
 @compiled()
+def _score(square: float, freedom: float, threshold: float) -> float:
+    """Student's tail is so long that a gross shift would score little over 1, so then its size counts."""
+    score = (freedom - 0.5) * math.log1p(square / freedom) / threshold
+    return (
+        score
+        if score < 1
+        else max(score, math.sqrt(square / freedom / math.expm1(threshold / (freedom - 0.5))))
+    )
+
+
+@compiled()
 def scan(
     totals: Floats,
     counts: Floats,
@@ -79,7 +90,7 @@ def scan(
             if count[last] == count[last - 1]:
                 unsure |= is_held
                 continue
-            strongest = 1.0
+            strongest, least = 1.0, min(best[SCORE], CALM_SCORE)
             for which in range(len(thresholds)):
                 window = 1 << which
                 if window > counters[UNBROKEN]:
@@ -97,6 +108,9 @@ def scan(
                     else:
                         reference = _mean(total, count, last - REACH * window, last - REACH // 2 * window)
                         variance = law[STEP, which]
+                    # Most shifts could not matter even with normal tails, and this spares their cost.
+                    if (means[which] - reference) ** 2 < least * variance * thresholds[which]:
+                        continue
                     shift = _lasting(means, older, which, reference, law[STEP])
                     if against_baseline or is_held:
                         if abs(shift) < held[series, AFTERMATH]:
@@ -106,8 +120,8 @@ def scan(
                         shift = math.copysign(min(abs(shift), abs(means[which] - anchor[CENTRE])), shift)
                     if series >= levels and (shift <= 0 or which < SCATTER_WINDOWS):
                         continue
-                    freedom, doubt = law[FREEDOM, which], variance + anchor[LEAST_SHIFT] ** 2
-                    score = (freedom - 0.5) * math.log1p(shift**2 / doubt / freedom) / thresholds[which]
+                    square = shift**2 / (variance + anchor[LEAST_SHIFT] ** 2)
+                    score = _score(square, law[FREEDOM, which], thresholds[which])
                     if which < BRIEF_WINDOWS:
                         score = min(score, BRIEF_SCORE)
                     elif is_held:

@@ -12,6 +12,8 @@ MOST_PARTNERS = 3
 LEAST_GAIN = 0.35
 """Of the variance left, the share that another partner must explain. Chance stays below it."""
 LEAST_EXPLAINED = 0.6
+LARGEST_STEP = 8.0
+"""In the baseline's deviations, so that a few wild values do not pass for scatter."""
 UNSEEN_MARGIN = 0.5
 """Of a condition's range in the baseline: further beyond it, what depends on that condition is not judged."""
 
@@ -90,7 +92,8 @@ class Series:
     def of(self, table: Floats) -> Floats:
         """(samples, series), for each row but the first."""
         levels = self.levels(table)
-        return np.hstack([levels[1:], np.abs(np.diff(levels[:, : self.outputs], axis=0))])
+        steps = np.abs(np.diff(levels[:, : self.outputs], axis=0))
+        return np.hstack([levels[1:], np.minimum(steps, LARGEST_STEP)])
 
     def channels_of(self, series: int) -> tuple[str, ...]:
         row = self.weights[series % len(self.weights), : self.outputs]

@@ -51,11 +51,11 @@ class Watch:
         while True:
             rows = np.vstack([watch._advance(watch.start(), table)[1] for table in tables])
             rows = rows[rows[:, scan.WINDOW] >= scan.BRIEF_WINDOWS]
-            loud = rows[rows[:, scan.SCORE] > HIGHEST_HEALTHY_SCORE, scan.SERIES].astype(int)
+            loud = rows[rows[:, scan.SCORE] > HIGHEST_HEALTHY_SCORE]
             if not len(loud) or false_alarm_hours * 3600 * rate_hz < watch.wander.baseline_samples:
                 return watch, float(rows[:, scan.SCORE].max(initial=0))
             wander, factors = watch.wander, np.ones((len(watch.wander.centres), 1))
-            factors[loud] = 2
+            np.maximum.at(factors[:, 0], loud[:, scan.SERIES].astype(int), 2 * loud[:, scan.SCORE] ** 2 + 1)
             wander = replace(
                 wander,
                 step_variances=factors * wander.step_variances,
