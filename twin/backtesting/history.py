@@ -21,8 +21,8 @@ from twin.signals import Frame
 
 WORK_PER_SAMPLE = 1.3
 """The trials' allowance, in samples for each sample of the history."""
-LEAST_WORK, LEAST_WORK_VALUES = (120_000, 300_000), 1_500_000
-"""A short history gets so many values' worth, within that range: less than the command takes to start."""
+LEAST_WORK, LEAST_WORK_VALUES = (250_000, 450_000), 2_250_000
+"""A short history gets so many values' worth, within that range: about what the command takes to start."""
 
 
 class History:
@@ -130,10 +130,13 @@ class _Witness(Monitor):
             reports.append(report := super().feed(piece))
             for finding in report.findings:
                 if finding.change == "raised" and finding.kind in ("damage", "sensor-fault"):
-                    places.end_before(finding)
+                    took_s = max((each.seconds for each in finding.evidence if each.score >= 1), default=0)
+                    places.end_before(finding.index - round(took_s * self.model.rate_hz))
+            if is_doubted := bool(self.state.roster and self.state.roster.suspects):
+                places.end_before(index)
             places.due_blocks -= len(report.ends)
             if not places.due_blocks:
-                is_healthy = bool(report.judged[-1]) and not self.open_kinds
+                is_healthy = bool(report.judged[-1]) and not (self.open_kinds or is_doubted)
                 places.offer(self.state, index + len(piece), is_healthy=is_healthy)
             start = stop
         return Report.joined(reports)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from twin.findings import Finding
 from twin.models import Model
 from twin.models.dynamic.stepper import TwinState
 from twin.models.protocol import BATCH_SAMPLES
@@ -68,7 +67,7 @@ class Places:
         self._current: list[Place] = []
         """Those of the recording that is being read."""
         self._growing: list[Place] = []
-        self._rate_hz, self._block = model.rate_hz, model.block_samples
+        self._block = model.block_samples
         self._sensors = model.sensors
         self._origin = np.pad(model.sensors.mean, (0, len(model.channels) - len(model.sensors.mean)))
         self._longest = min(LONGEST_TRIAL_BLOCKS * self._block, MOST_VALUES_PER_PLACE // len(model.channels))
@@ -110,10 +109,9 @@ class Places:
 
         return sorted((each for each in self.all if each.samples >= least_blocks * self._block), key=loudness)
 
-    def end_before(self, alarm: Finding) -> None:
-        """No trial may reach the data that led to a real alarm."""
-        took_s = max((each.seconds for each in alarm.evidence if each.score >= 1), default=0)
-        end = alarm.index - round(took_s * self._rate_hz) - MARGIN_BLOCKS * self._block
+    def end_before(self, index: int) -> None:
+        """Something real began about here, and no trial may reach it."""
+        end = index - MARGIN_BLOCKS * self._block
         for place in self._current:
             place.shorten(end - place.index)
         self._retain([place for place in self.all if place.samples > 0])

@@ -48,20 +48,4 @@ class Poles:
         slopes = np.concatenate([pushes, np.linalg.solve(blocks, pushes)], axis=2).swapaxes(1, 2)
         wanted = np.column_stack([2 * (new - old).real, np.abs(new / old) ** 2 - 1])
         rotation[self.modes] += pushes @ np.linalg.solve(slopes, wanted[..., None]).swapaxes(1, 2)
-        gain = network.gain.reshape(len(rotation), 2, -1).copy()
-        readout = network.readout[:, : network.states].T.reshape(gain.shape)
-        corrections = np.sum(gain * readout, axis=(1, 2))[self.modes] / 2
-        gain[self.modes] *= _gain_factors(corrections, -np.log(np.abs(old)), -np.log(np.abs(new)))[
-            :, None, None
-        ]
-        return replace(network, rotation=rotation).with_gain(gain.reshape(network.gain.shape))
-
-
-def _gain_factors(corrections: Floats, decay: Floats, new_decay: Floats) -> Floats:
-    """A mode with more damping stands out less from the sensor noise, so less of each innovation is its own.
-
-    For a mode by itself, the load and the noise fix (decay + correction)^2 - decay^2. All are per sample.
-    """
-    corrections = np.maximum(corrections, 0)
-    total = np.sqrt(corrections * (corrections + 2 * decay) + new_decay**2)
-    return np.asarray((corrections + 2 * decay) / (total + new_decay))
+        return replace(network, rotation=rotation)

@@ -5,7 +5,7 @@ Times are counted in blocks and work in samples, so the result does not depend o
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from twin.signals import Frame
 
 AT_ONCE_BLOCKS = 8
 SHORTEST_STEP_SAMPLES = 1024
-START_WORK, STEP_WORK = 1024, 512
-"""What a trial, and each step of one, costs beside its samples."""
+START_WORK, STEP_WORK, REVIEW_WORK = 1024, 1024, 25_000
+"""What a trial, each step of one, and a review of the sensors cost beside its samples."""
+REVIEW_FACTOR = 3
+"""A change also stirs up reviews between alarms."""
 FEWEST_SIZES, FEWEST_TRIALS, USUAL_TRIALS = 3, 3, 5
 SHARES_BY_DELAY = ((8, 100), (0.05, 0.6))
 """For a delay in blocks, how much of the work that is left may go to more than the usual trials."""
@@ -35,30 +37,28 @@ class Injected:
 
 
 class Trial:
-    """The real monitor, going on from a place with a change added to the data."""
+    """The monitor, going on from a place with a change added to the data."""
 
-    def __init__(self, model: Model, place: Place, stream: Stream) -> None:
-        self._place, self._stream, self._monitor = place, stream, Monitor(model)
-        self._monitor.state = place.state
+    def __init__(self, monitor: Monitor, place: Place, stream: Stream) -> None:
+        self._monitor, self._place, self._stream, self._state = monitor, place, stream, place.state
+        if (roster := place.state.roster) and not monitor.model.sensors.usual:
+            self._state = replace(place.state, roster=replace(roster, lookout=None))
         self.blocks, self.alarmed = 0, False
         """How far it has come, or when it raised the alarm."""
 
     def advance(self, until_blocks: int) -> int:
         """Returns the work done."""
-        model, place, before = self._monitor.model, self._place, self.blocks
-        block = model.block_samples
-        self.blocks = min(until_blocks, place.samples // block)
-        if self.alarmed or self.blocks <= before:
-            self.blocks = before
+        monitor, model, place = self._monitor, self._monitor.model, self._place
+        block, before = model.block_samples, self.blocks
+        if self.alarmed or (stop := min(until_blocks, place.samples // block)) <= before:
             return 0
-        table = self._stream(before * block, self.blocks * block)
+        table, monitor.state = self._stream(before * block, stop * block), self._state
         channels = model.wiring.raw(dict(zip(model.channels, table.T, strict=True)))
-        work = len(table) + STEP_WORK
-        for finding in self._monitor.feed(Frame(place.index + before * block, channels)).findings:
-            if finding.kind == "damage":
-                self.blocks, self.alarmed = (finding.index - place.index) // block, True
-                break
-        return work
+        findings = monitor.feed(Frame(place.index + before * block, channels)).findings
+        alarms = [(each.index - place.index) // block for each in findings if each.kind == "damage"]
+        self._state, self.blocks, self.alarmed = monitor.state, min(alarms, default=stop), bool(alarms)
+        work = len(table) + STEP_WORK + START_WORK * (not before)
+        return REVIEW_FACTOR * work + REVIEW_WORK * self.alarmed if model.sensors.usual else work
 
 
 def median_delay(trials: Sequence[tuple[int, bool]]) -> int | None:
@@ -77,6 +77,8 @@ class Bench:
 
     def __init__(self, model: Model, places: Sequence[Place]) -> None:
         self._model, self._block, self._places = model, model.block_samples, places
+        self._whole = Monitor(model)
+        self._quick = Monitor(replace(model, sensors=replace(model.sensors, usual=None), diagnoser=None))
         self._work = 0.0
 
     def results(self, changes: Sequence[Change], work: float) -> Iterator[Injected]:
@@ -88,9 +90,13 @@ class Bench:
     def _ladder(self, change: Change) -> Iterator[Injected]:
         """From a size that shows at once, down to the first that is missed or that cannot be afforded."""
         sizes, probe = change.sizes, self._spread(1, AT_ONCE_BLOCKS)
-        slower = bisect_left(
-            sizes, True, key=lambda size: not self._race(probe, change, size, AT_ONCE_BLOCKS, AT_ONCE_BLOCKS)
-        )
+
+        def is_slow(size: float) -> bool:
+            return not self._race(
+                self._trials(self._quick, probe, change, size), AT_ONCE_BLOCKS, AT_ONCE_BLOCKS
+            )
+
+        slower = bisect_left(sizes, True, key=is_slow)
         sizes, last = sizes[max(0, slower - 2) :], 0
         for rung, (size, larger) in enumerate(zip(sizes, [sizes[0], *sizes], strict=False), 1):
             expected = max(AT_ONCE_BLOCKS, round(last * (larger / size) ** 2))
@@ -100,10 +106,10 @@ class Bench:
             places = self._spread(int(count), round(1.5 * expected))
             if (horizon := self._horizon(places)) <= 1.5 * last:
                 return
-            delay = self._race(places, change, size, last, horizon)
+            delay = self._checked(places, change, size, last, horizon)
             longest = self._spread(FEWEST_TRIALS, LONGEST_TRIAL_BLOCKS)
             if delay is None and (further := self._horizon(longest)) > 2 * horizon:
-                places, delay = longest, self._race(longest, change, size, horizon, further)
+                places, delay = longest, self._checked(longest, change, size, horizon, further)
                 horizon = further
             yield Injected(
                 change.name, size, delay and self._seconds(delay), self._seconds(horizon), len(places)
@@ -129,15 +135,35 @@ class Bench:
         roomy = [place for place in self._places if place.samples >= least]
         return [roomy[int(i)] for i in (np.arange(len(lengths)) + 0.5) * len(roomy) / len(lengths)]
 
-    def _race(self, places: list[Place], change: Change, size: float, first: int, horizon: int) -> int | None:
-        """The trials advance side by side, so that none goes on past the median."""
-        trials = [
-            Trial(self._model, place, change.stream(place, size, (number + 0.5) / len(places)))
-            for number, place in enumerate(places)
+    def _checked(
+        self, places: list[Place], change: Change, size: float, first: int, horizon: int
+    ) -> int | None:
+        """Before each alarm the monitor asks whether a sensor is to blame, which costs more than most trials.
+        So only the trial that gives the median is run again with that review, until the median stands."""
+        trials = self._trials(self._quick, places, change, size)
+        reviewed = self._trials(self._whole, places, change, size)
+        while delay := self._race(trials, first, horizon):
+            deciding = [number for number, each in enumerate(trials) if each.alarmed and each.blocks == delay]
+            if not self._model.sensors.usual or any(trials[number] in reviewed for number in deciding):
+                break
+            # Once two reviews have moved the median, it matters too much to save on.
+            is_costly = REVIEW_WORK + REVIEW_FACTOR * delay * self._block > self._work
+            if is_costly and len(set(trials) & set(reviewed)) < 2:
+                break
+            trials[deciding[0]], first = reviewed[deciding[0]], delay
+        return delay
+
+    def _trials(self, monitor: Monitor, places: list[Place], change: Change, size: float) -> list[Trial]:
+        turns = (np.arange(len(places)) + 0.5) / len(places)
+        return [
+            Trial(monitor, place, change.stream(place, size, turn))
+            for place, turn in zip(places, turns, strict=True)
         ]
-        self._work -= START_WORK * len(trials)
+
+    def _race(self, trials: list[Trial], first: int, horizon: int) -> int | None:
+        """The trials advance side by side, so that none goes on past the median."""
         until, delay = 0, None
-        while delay is None and until < horizon:
+        while until < min(horizon, delay or horizon):
             until = min(horizon, max(first, until + max(SHORTEST_STEP_SAMPLES // self._block, until // 4)))
             self._work -= sum(trial.advance(until) for trial in trials)
             delay = median_delay([(trial.blocks, trial.alarmed) for trial in trials])
