@@ -9,10 +9,11 @@ from twin.detect.bands import band_weights
 from twin.detect.excitation import Excitation
 from twin.detect.observation import Blocks, Observer
 from twin.detect.questions import list_questions
+from twin.detect.exposure import Exposure, ambient_scores
 from twin.detect.repertoire import Repertoire, Shapes
 from twin.detect.rule import Rule
 from twin.detect.scores import Scores, self_normalised
-from twin.detect.sequential import SequentialTest
+from twin.detect.sequential import Question, SequentialTest
 from twin.detect.spectral import Spectral
 from twin.detect.table import Table
 from twin.errors import InputError
@@ -122,6 +123,15 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
     )
 
 
+def _exposure(question: Question, setting: Setting, excitation: Excitation) -> Exposure | None:
+    if setting.novel_bias is None:
+        return None
+    if setting.driven or question.source != "scores":
+        return Exposure(setting.novel_bias * question.blocks_per_step**0.5)
+    group = question.name.removeprefix("score: ")
+    return ambient_scores(group, setting.novel_bias, transient=excitation.is_transient)
+
+
 @dataclass(frozen=True)
 class Calibration:
     observer: Observer
@@ -177,7 +187,7 @@ def calibrate(
                     setting.wander,
                     linear=setting.linear,
                     regimes=observer.regimes,
-                    novel_bias=setting.novel_bias,
+                    exposure=_exposure(question, setting, observer.excitation),
                 )
             )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)

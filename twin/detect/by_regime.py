@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, special
 
+from twin.detect.exposure import Exposure
 from twin.detect.standardiser import Standardiser
 from twin.signals import Floats, Integers
 
@@ -44,16 +45,16 @@ class ByRegime:
 
     @classmethod
     def fit(
-        cls, features: Floats, regressors: Floats, weights: Floats, count: int, novel_bias: float | None
+        cls, features: Floats, regressors: Floats, weights: Floats, count: int, exposure: Exposure | None
     ) -> "ByRegime":
         regimes, _, own = gathered(regressors, count)
         # A regime that a test has too few steps of gives it no evidence.
-        deaf, parts = Standardiser.fit(features, own, weights, novel_bias).widened(np.inf, 0), []
+        deaf, parts = Standardiser.fit(features, own, weights, exposure).widened(np.inf, 0), []
         for rows in (regimes == each for each in range(count)):
             if rows.sum() < FEWEST_STEPS:
                 parts.append(replace(deaf, uncertainty=0 * deaf.uncertainty))
                 continue
-            part = Standardiser.fit(features[rows], own[rows], weights, novel_bias)
+            part = Standardiser.fit(features[rows], own[rows], weights, exposure)
             values = replace(part, largest_norm=1e6).apply(features[rows], own[rows], np.ones(rows.sum()))
             parts.append(part.widened(_burstiness(values[:, : len(weights)], part.energy), 0))
         return cls(tuple(parts))
@@ -79,8 +80,9 @@ class ByRegime:
 
     def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
         regimes, _, own = gathered(regressors, len(self.parts))
-        values, width = np.hstack([features, regressors]), features.shape[1]
+        width = features.shape[1]
+        values = np.empty((len(own), width + own.shape[1]))
         for each in set(regimes.tolist()):
             rows = regimes == each
-            values[rows, :width] = self.parts[each].apply(features[rows], own[rows], weights[rows])[:, :width]
-        return values
+            values[rows] = self.parts[each].apply(features[rows], own[rows], weights[rows])
+        return np.hstack([values[:, :width], spread_out(values[:, width:], regimes, len(self.parts))])

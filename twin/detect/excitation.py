@@ -9,7 +9,7 @@ from twin.signals import Floats, Mask
 LOAD, RESPONSE, ACTIVITY, REACH = range(4)
 """Columns of a table of levels, as logarithms: a block's rms of the first three, and its peak reach."""
 RANGE_QUANTILES = (0.002, 0.5, 0.998)
-QUIET_FACTOR = 3.0
+QUIET_FACTOR, STEADY_FACTOR = 3.0, 7.0
 UNSEEN_PEAK_BLOCKS = 40
 SAFE_REACH = 0.7
 QUIETEST_RESPONSE = 0.05
@@ -50,9 +50,13 @@ class Excitation:
         )
         return cls(lowest, middle, highest, float(quietest), overload_factor, furthest)
 
-    def narrowed(self, levels: Floats) -> "Excitation":
-        """With the range of these blocks alone."""
-        lowest, middle, highest = np.quantile(levels, RANGE_QUANTILES, axis=0)
+    @property
+    def is_transient(self) -> bool:
+        return bool(self.highest[ACTIVITY] - self.lowest[ACTIVITY] > np.log(STEADY_FACTOR))
+
+    def narrowed(self, levels: Floats, top_share: float) -> "Excitation":
+        """With the range of these blocks alone, less those that are above `top_share` of them."""
+        lowest, middle, highest = np.quantile(levels, (*RANGE_QUANTILES[:2], top_share), axis=0)
         return replace(self, lowest=lowest, middle=middle, highest=highest)
 
     def unloaded(self, levels: Floats) -> Mask:

@@ -14,17 +14,6 @@ CHANCE_DEVIATIONS = 4.2
 FEWEST_REPEATS = 4
 """A baseline must be this many times as long as a memory, to show how far that one wanders."""
 RIDGE, LEAST_SCATTER = 0.1, 0.01
-PHYSICAL_BIAS, IDENTIFIED_BIAS, AMBIENT_BIAS = 0.2, 0.35, 0.24
-USUAL_ERROR, MOST_KEENNESS = 0.2, 3.0
-
-
-def novel_bias(free_run_error: float | None, *, identified: bool) -> float:
-    """For `Setting`. `free_run_error` is a share of the response, and None for a twin without inputs."""
-    if free_run_error is None:
-        return AMBIENT_BIAS
-    # The less noise there is, the more plainly the same shortcoming shows.
-    keenness = np.clip(np.sqrt(USUAL_ERROR / free_run_error), 1, MOST_KEENNESS)
-    return float(keenness * (IDENTIFIED_BIAS if identified else PHYSICAL_BIAS))
 
 
 @compiled()
@@ -72,10 +61,13 @@ class Novelty:
         variances = np.maximum(squares / len(bands), 1 / (2 * memories - 1)) * (1 + 2 * memories / len(bands))
         return cls(trends, scatters, CHANCE_DEVIATIONS * np.sqrt(variances))
 
+    def usual(self, regimes: Integers, lines: Floats) -> Floats:
+        """(blocks, bands)"""
+        return np.asarray(np.einsum("bl,blv->bv", lines, self.trends[regimes]))
+
     def advance(
-        self, averages: Floats, bands: Floats, regimes: Integers, lines: Floats
+        self, averages: Floats, errors: Floats, regimes: Integers
     ) -> tuple[Floats, Floats]:
         """The next `averages`; and (blocks, bands), the departures in nepers, or 0 within chance."""
         averages, scatters = averages.copy(), self.scatters[regimes]
-        departures = (bands - np.einsum("bl,blv->bv", lines, self.trends[regimes])) / scatters
-        return averages, _follow(departures, averages, self.tolerances)[0] * scatters
+        return averages, _follow(errors / scatters, averages, self.tolerances)[0] * scatters

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.by_regime import gathered, spread_out
-from twin.detect.excitation import REGRESSORS, Excitation, log_rms
+from twin.detect.excitation import ACTIVITY, QUIET_FACTOR, REGRESSORS, Excitation, log_rms
 from twin.detect.intervals import MISS_RATE
 from twin.detect.questions import METHODS
 from twin.detect.repertoire import Repertoire, Shapes
@@ -132,7 +132,11 @@ class Observer:
         calm_from = np.maximum.accumulate(
             np.where(upset, places + 1 + self.memory_blocks, pending.wait_blocks)
         )
-        judged = blocks.usable & (places >= calm_from) & ~excitation.still(blocks.levels)
+        still = excitation.still(blocks.levels)
+        if self.repertoire and self.repertoire.driven:
+            # A structure that rests under a load that used to shake it has something to tell.
+            still &= blocks.levels[:, ACTIVITY] < excitation.lowest[ACTIVITY] + np.log(QUIET_FACTOR)
+        judged = blocks.usable & (places >= calm_from) & ~still
         pending, regressors = self._regressors(pending, blocks, judged)
         weights = self._weights(blocks.residual) if blocks.weights is None else blocks.weights
         rows = (regressors, weights[judged], places[judged])

@@ -6,29 +6,29 @@ import numpy as np
 
 from twin.detect.sequential import Feature, Question
 from twin.detect.spectral import DOMAINS
+from twin.detect.exposure import SHARP_MODES
 from twin.signals import Floats, Sensitivity
 from twin.signals.prediction import REGIONS
 
 METHODS = ("KS", "CvM")
-SHARP_MODES = "frequencies"
-"""The group of those frequencies that an unmeasured load's spectrum can hardly seem to move."""
-SHARP_EXPOSURE = 0.3
+SHARP_CYCLES = 200
 TRUSTED_CYCLES = 1000
 OVERLAP = 1.2
 """KS and CvM, or a region's tests, mostly fire together, so each may cross somewhat more than its share."""
 REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
 
 
-def _trust(frequencies_hz: list[float | None], baseline_s: float) -> list[float]:
+def _trust(frequencies_hz: list[float | None], baseline_s: float, needed: Floats | float = TRUSTED_CYCLES) -> list[float]:
     """A lightly damped mode swells and fades over hundreds of cycles. Where the baseline holds too few to
     have seen that, a frequency counts for less than those that it knows better."""
     cycles = np.array([np.inf if hz is None else max(hz * baseline_s, 1) for hz in frequencies_hz])
-    trust = 1 / np.hypot(1, TRUSTED_CYCLES / cycles)
+    trust = 1 / np.hypot(1, needed / cycles)
     return list(map(float, trust / trust.max(initial=0)))
 
 
 def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) -> list[Question]:
-    trust = _trust([each.frequency_hz for each in sensitivities], baseline_s)
+    needed = np.where([each.group == SHARP_MODES for each in sensitivities], SHARP_CYCLES, TRUSTED_CYCLES)
+    trust = _trust([each.frequency_hz for each in sensitivities], baseline_s, needed)
     features = [
         Feature(each.name, each.channels, weight) for each, weight in zip(sensitivities, trust, strict=True)
     ]
@@ -48,7 +48,6 @@ def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) 
                 tuple(features[i] for i in members),
                 share,
                 localised=pointing,
-                exposure=SHARP_EXPOSURE if group == SHARP_MODES else None,
             )
         )
         # One feature needs less evidence than a group does, and most faults are nearly one of them.

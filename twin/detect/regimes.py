@@ -12,7 +12,7 @@ from twin.signals import Floats, Integers
 RADIUS = 0.65
 """Between roots of the bands' shares of the power. Two distant tones are 1.4 apart."""
 FEWEST_BLOCKS, MOST_REGIMES, MOST_CANDIDATES = 24, 16, 1500
-LEAST_PERSISTENCE = 0.7
+SHORTEST_BASELINE, LEAST_PERSISTENCE = 256, 0.7
 WORTHWHILE_NATS = 0.02
 """For each block and score: how much better the regimes must explain the healthy evidence."""
 
@@ -49,7 +49,7 @@ def _persistence(regimes: Integers) -> float:
 def find_centres(marks: Floats, scores: Floats, *, measured: bool) -> Floats:
     """`marks` place each healthy block's load. Noise of a narrow band scatters them too, so regimes count
     only if the `scores` differ between them, or if a `measured` load stays in each for a while."""
-    centres = _cover(marks)
+    centres = _cover(marks)[: 1 if len(marks) < SHORTEST_BASELINE else None]
     while True:
         regimes = nearest(marks, centres)
         counts = np.bincount(regimes, minlength=len(centres))

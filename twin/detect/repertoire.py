@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.bands import band_weights, spectra
-from twin.detect.excitation import ACTIVITY, LOAD, Excitation
+from twin.detect.excitation import ACTIVITY, LOAD, RANGE_QUANTILES, Excitation
 from twin.detect.novelty import Novelty
 from twin.detect.regimes import find_centres, nearest
 from twin.signals import Floats, Integers
@@ -14,6 +14,12 @@ from twin.signals import Floats, Integers
 SILENT_POWER, FAINTEST_SHARE = 1e-6, 1e-3
 GAIN_NEPERS = 4.0
 """Loads of one spectrum whose responses differ by this much are as far apart as a tone is from noise."""
+LOAD_NEPERS = (1.1, 1.5)
+"""Without inputs, a smaller change of a band's power is the structure's, and a larger one the load's."""
+NOISY = (0.12, 0.25)
+LOG_MARK = 0.8
+AMBIENT_TOP_SHARE = 0.98
+"""A twin without inputs is linear, and its baseline's few widest swings cannot show how far off that is."""
 
 
 class Shapes(NamedTuple):
@@ -37,7 +43,10 @@ class Shapes(NamedTuple):
         """A mean of logarithms follows the load's spectrum, and hardly where the modes are or how sharp."""
         powers, weights = spectra(outputs, centred=True).sum(axis=1) + 1e-30, band_weights(outputs.shape[1])
         shares = np.einsum("bk,kn->bn", powers, weights) / powers.sum(axis=1, keepdims=True)
-        return cls(np.sqrt(shares), np.einsum("bk,kn->bn", np.log(powers), weights / weights.sum(axis=0)))
+        bins = weights.sum(axis=0)
+        bands = np.einsum("bk,kn->bn", np.log(powers), weights / bins)
+        # One mode may hold nearly all the power, under noise as under a dwell. The logarithms tell which.
+        return cls(np.hstack([np.sqrt(shares), LOG_MARK * np.sqrt(bins / bins.sum()) * bands]), bands)
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,8 @@ class Repertoire:
         """`whole` is the range of all these blocks."""
         centres = find_centres(shapes.marks, scores, measured=bins is None)
         regimes = nearest(shapes.marks, centres)
-        ranges = tuple(whole.narrowed(levels[regimes == each]) for each in range(len(centres)))
+        top_share = RANGE_QUANTILES[2] if bins is None else AMBIENT_TOP_SHARE
+        ranges = tuple(whole.narrowed(levels[regimes == each], top_share) for each in range(len(centres)))
         lines = _regressors(ranges, levels, regimes)[:, :2]
         return cls(centres, ranges, Novelty.fit(shapes.bands, regimes, lines), bins)
 
@@ -68,10 +78,22 @@ class Repertoire:
         """The novelty's next state, and the blocks' regimes and regressors."""
         regimes = nearest(shapes.marks, self.centres)
         regressors = _regressors(self.ranges, levels, regimes)
-        averages, departures = self.novelty.advance(averages, shapes.bands, regimes, regressors[:, :2])
-        # A measured load that fades in a band drives no error there.
-        squares = np.maximum(departures, 0) ** 2 if self.bins is None else self.bins * departures**2
+        usual = self.novelty.usual(regimes, regressors[:, :2])
+        averages, departures = self.novelty.advance(averages, shapes.bands - usual, regimes)
+        if self.bins is None:
+            # A measured load that fades in a band drives no error there.
+            squares = np.maximum(departures, 0) ** 2
+        else:
+            squares = self.bins * _put_down_to_load(departures, usual) ** 2
         return averages, regimes, np.column_stack([regressors, np.sqrt(squares.sum(axis=1))])
+
+
+def _put_down_to_load(departures: Floats, usual: Floats) -> Floats:
+    """Damage reshapes the outputs' spectrum too, but seldom by much over a whole band. Near the sensors'
+    noise, for which the quietest band stands, even a large change of the load looks small."""
+    noise_shares = np.exp(usual.min(axis=1, keepdims=True) - usual)
+    large, noisy = np.interp(np.abs(departures), LOAD_NEPERS, (0, 1)), np.interp(noise_shares, NOISY, (0, 1))
+    return np.asarray(departures * np.maximum(large, noisy))
 
 
 def _regressors(ranges: tuple[Excitation, ...], levels: Floats, regimes: Integers) -> Floats:

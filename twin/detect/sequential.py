@@ -10,6 +10,7 @@ from twin.detect.budget import threshold_nats
 from twin.detect.by_regime import ByRegime, gathered
 from twin.detect.null import Null
 from twin.detect.scan import Sums, advance_sums, schedule
+from twin.detect.exposure import Exposure
 from twin.detect.standardiser import Standardiser
 from twin.detect.table import Table
 from twin.signals import Floats, Integers
@@ -40,8 +41,6 @@ class Question:
     blocks_per_step: int = 1
     localised: bool = False
     """Whether it points at a region."""
-    exposure: float | None = None
-    """How much a new load biases it, against other tests."""
 
 
 class Standing(NamedTuple):
@@ -82,18 +81,16 @@ class SequentialTest:
         *,
         linear: bool = False,
         regimes: int = 1,
-        novel_bias: float | None = None,
+        exposure: Exposure | None = None,
     ) -> "SequentialTest":
         """`optimism` is how many times less sure the healthy means are than their own scatter suggests."""
         features, regressors = table.features[:, question.columns], table.regressors
         weights = np.array([each.weight for each in question.features])
-        if novel_bias is not None:
-            novel_bias *= (question.exposure or 1) * question.blocks_per_step**0.5
         if regimes > 1:
             features, regressors = features[table.weights > 0], regressors[table.weights > 0]
-            fitted: Standardiser | ByRegime = ByRegime.fit(features, regressors, weights, regimes, novel_bias)
+            fitted: Standardiser | ByRegime = ByRegime.fit(features, regressors, weights, regimes, exposure)
         else:
-            fitted = Standardiser.fit(features, regressors, weights, novel_bias, linear=linear)
+            fitted = Standardiser.fit(features, regressors, weights, exposure, linear=linear)
         # A window much longer than the baseline would only measure the baseline's own error.
         longest = min(
             LONGEST_WINDOW_BLOCKS // question.blocks_per_step, 1 << max(5, len(features).bit_length() - 1)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from twin.detect.excitation import ABOVE, BELOW, NOVELTY
+from twin.detect.exposure import Exposure
 from twin.signals import Floats, Integers
 
 STEP_TAIL = 6e-5
@@ -42,8 +43,8 @@ def _trend(features: Floats, regressors: Floats, sizes: tuple[float, ...]) -> tu
     return best[1] @ regressors.T @ features, best[1]
 
 
-def _fitted_columns(regressors: int, novel_bias: float | None) -> Integers:
-    return np.r_[:4, NOVELTY + (novel_bias is not None) : regressors]
+def _fitted_columns(regressors: int, exposure: Exposure | None) -> Integers:
+    return np.r_[:4, NOVELTY + (exposure is not None) : regressors]
 
 
 def _spread_by_level(values: Floats, levels: Floats) -> tuple[Floats, Floats]:
@@ -84,8 +85,8 @@ class Standardiser:
     energy: float
     """What the squares of a healthy step add up to."""
     largest_norm: float
-    novel_bias: float | None = None
-    """The bias to expect per unit of the load's novelty, where that is a regressor."""
+    exposure: Exposure | None = None
+    """Given where the load's novelty is a regressor."""
 
     @classmethod
     def fit(
@@ -93,13 +94,13 @@ class Standardiser:
         features: Floats,
         regressors: Floats,
         weights: Floats,
-        novel_bias: float | None = None,
+        exposure: Exposure | None = None,
         *,
         linear: bool = False,
     ) -> "Standardiser":
         """If `linear`, what looks like a trend with the level is a difference between recordings."""
         count, width = features.shape
-        fitted, level = _fitted_columns(regressors.shape[1], novel_bias), regressors[:, 1]
+        fitted, level = _fitted_columns(regressors.shape[1], exposure), regressors[:, 1]
         means, uncertainty = np.zeros((regressors.shape[1], width)), np.zeros((regressors.shape[1],) * 2)
         means[fitted], uncertainty[np.ix_(fitted, fitted)] = _trend(
             features, regressors[:, fitted], TREND_SIZES[:1] if linear else TREND_SIZES
@@ -112,12 +113,13 @@ class Standardiser:
         # Beyond the range there is no data. A trend within it says how large a bias to expect out there.
         trend = regressors[:, :4] @ means[:4] / deviations
         steepness = np.sqrt(np.mean(trend.var(axis=0))) / (level.std() + 1e-9)
+        steepness *= exposure.per_trend if exposure else 1
         beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
         if linear:
             beyond[:] = LINEAR_BIAS
         uncertainty[[ABOVE, BELOW], [ABOVE, BELOW]] = beyond**2
-        if novel_bias is not None:
-            uncertainty[NOVELTY, NOVELTY] = novel_bias**2
+        if exposure is not None:
+            uncertainty[NOVELTY, NOVELTY] = 1
         energy = float(weights @ weights)
         largest_norm = float(np.sqrt(special.chdtri(energy, STEP_TAIL)))
         return cls(
@@ -128,7 +130,7 @@ class Standardiser:
             uncertainty,
             energy,
             largest_norm,
-            novel_bias,
+            exposure,
         )
 
     @property
@@ -139,7 +141,7 @@ class Standardiser:
     @property
     def fitted_columns(self) -> Integers:
         """All regressors but those that are zero for the baseline's own loads."""
-        return _fitted_columns(len(self.means), self.novel_bias)
+        return _fitted_columns(len(self.means), self.exposure)
 
     def widened(self, factor: float, lean: float) -> "Standardiser":
         uncertainty = self.uncertainty.copy()
@@ -155,6 +157,8 @@ class Standardiser:
         norms = np.sqrt(np.einsum("sf,sf->s", values, values))
         # Beyond the range the cut-off widens with the thresholds, or nothing could pass them.
         largest = self.largest_norm * (1 + 2 * regressors[:, ABOVE] + regressors[:, BELOW])
-        if self.novel_bias is not None:
-            largest += self.largest_norm * self.novel_bias / BIAS_BELOW * regressors[:, NOVELTY]
+        if self.exposure is not None:
+            regressors = regressors.copy()
+            regressors[:, NOVELTY] = np.minimum(self.exposure.per_novelty * regressors[:, NOVELTY], self.exposure.most)
+            largest += self.largest_norm / BIAS_BELOW * regressors[:, NOVELTY]
         return np.concatenate([values * (largest / np.maximum(norms, largest))[:, None], regressors], axis=1)
