@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from twin.detect.baseline import Setting, block_length, calibrate, require_hours
-from twin.detect.novelty import novel_bias
+from twin.detect.exposure import novel_bias
 from twin.detect.observation import Blocks
 from twin.detect.sensors import SensorCheck
 from twin.healthy import Healthy

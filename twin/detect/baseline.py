@@ -7,9 +7,9 @@ import numpy as np
 
 from twin.detect.bands import band_weights
 from twin.detect.excitation import Excitation
+from twin.detect.exposure import Exposure, ambient_scores
 from twin.detect.observation import Blocks, Observer
 from twin.detect.questions import list_questions
-from twin.detect.exposure import Exposure, ambient_scores
 from twin.detect.repertoire import Repertoire, Shapes
 from twin.detect.rule import Rule
 from twin.detect.scores import Scores, self_normalised
@@ -22,7 +22,7 @@ from twin.signals import Floats, Mask, Sensitivity
 FEWEST_BLOCKS = 12
 SHORTEST_BLOCK, LONGEST_BLOCK, LONGEST_SPAN_BLOCKS = 16, 256, 16
 STEPS_WANTED, BLOCKS_PER_RECORDING = 32, 8
-REFERENCE_BLOCKS = 2048
+LONG_BLOCKS, REFERENCE_BLOCKS = 256, 2048
 
 
 def _power_of_two(wanted: float, lowest: int, highest: int) -> int:
@@ -109,6 +109,9 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
     spans = residual[: len(residual) // span_blocks * span_blocks].reshape(
         -1, span_blocks * setting.block_samples, residual.shape[2]
     )
+    repertoire = _fit_repertoire(loads, excitation, setting) if loads else None
+    # A short baseline of steady, unmeasured noise has thresholds too wide to spare any of the evidence.
+    adaptive = bool(loads) and (setting.driven or excitation.is_transient or expected_blocks >= LONG_BLOCKS)
     return Observer(
         setting.block_samples,
         span_blocks,
@@ -116,10 +119,10 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
         setting.residual_floor,
         excitation,
         Scores.fit(
-            np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities, adaptive=bool(loads)
+            np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities, adaptive=adaptive
         ),
         Spectral.fit(spans, setting.block_samples),
-        _fit_repertoire(loads, excitation, setting) if loads else None,
+        repertoire,
     )
 
 

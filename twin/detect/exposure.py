@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.signals import Floats, Mask
+
 SHARP_MODES = "frequencies"
 """The group of those frequencies that an unmeasured load's spectrum can hardly seem to move."""
+SHARP_RATIOS = (0.04, 0.2)
+"""Of damping: a peak is sharp below the first, or below the second if no other is much sharper."""
 PHYSICAL_BIAS, IDENTIFIED_BIAS, AMBIENT_BIAS = 0.2, 0.35, 0.24
 USUAL_ERROR, MOST_KEENNESS = 0.2, 3.0
 
@@ -15,8 +19,15 @@ class Exposure:
     per_novelty: float
     """In standard deviations of one step."""
     most: float = 1e6
-    per_trend: float = 1.0
-    """A factor on the bias beyond the baseline's levels that the trend within them suggests."""
+    per_level: float = 1.0
+    """A factor on the bias that is expected beyond the baseline's levels."""
+
+
+def sharp_peaks(poles: Floats) -> Mask:
+    """Which of these discrete poles are surely a structure's. A broad peak may be its load's own."""
+    exponents = np.log(poles + 1e-30j)
+    ratios = -exponents.real / np.abs(exponents) + (np.abs(poles.imag) < 1e-9)
+    return np.asarray(ratios < np.clip(2 * ratios.min(initial=1), *SHARP_RATIOS))
 
 
 def novel_bias(free_run_error: float | None, *, identified: bool) -> float:
@@ -31,7 +42,7 @@ def novel_bias(free_run_error: float | None, *, identified: bool) -> float:
 def ambient_scores(group: str, bias: float, *, transient: bool) -> Exposure:
     """For the score tests of a twin without inputs. A `transient` baseline is knocks and ring-downs."""
     if group != SHARP_MODES:
-        # The damping scores follow the level even on a linear structure, and do not steepen beyond it.
-        return Exposure(bias, per_trend=0.35)
+        # Less damping raises the level too. If the load has raised it, the novelty says so.
+        return Exposure(bias, per_level=0.25)
     # Only a tone can pass for a moved mode. Knocks hold none, and no two of them have the same spectrum.
-    return Exposure(bias / 8, most=0.25) if transient else Exposure(0.3 * bias)
+    return Exposure(bias / 8, most=0.25) if transient else Exposure(bias / 4)

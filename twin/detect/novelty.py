@@ -65,9 +65,7 @@ class Novelty:
         """(blocks, bands)"""
         return np.asarray(np.einsum("bl,blv->bv", lines, self.trends[regimes]))
 
-    def advance(
-        self, averages: Floats, errors: Floats, regimes: Integers
-    ) -> tuple[Floats, Floats]:
+    def advance(self, averages: Floats, errors: Floats, regimes: Integers) -> tuple[Floats, Floats]:
         """The next `averages`; and (blocks, bands), the departures in nepers, or 0 within chance."""
         averages, scatters = averages.copy(), self.scatters[regimes]
         return averages, _follow(errors / scatters, averages, self.tolerances)[0] * scatters

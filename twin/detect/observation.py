@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.by_regime import gathered, spread_out
-from twin.detect.excitation import ACTIVITY, QUIET_FACTOR, REGRESSORS, Excitation, log_rms
+from twin.detect.excitation import ACTIVITY, NOVELTY, QUIET_FACTOR, REGRESSORS, Excitation, log_rms
 from twin.detect.intervals import MISS_RATE
 from twin.detect.questions import METHODS
 from twin.detect.repertoire import Repertoire, Shapes
@@ -16,6 +16,8 @@ from twin.detect.table import Table
 from twin.signals import Floats, Mask, Prediction
 
 LEAST_VALID_SHARE = 0.75
+STRANGE = 5.0
+"""A novelty; with measured inputs, that of a band with 150 times its usual share of the power."""
 LEAST_PURITY = 0.85
 """A span gives evidence only if this share of its blocks had one kind of load."""
 
@@ -123,6 +125,14 @@ class Observer:
             further.append(swings[:-1, None])
             pending = replace(pending, swing=float(swings[-1]) if len(swings) else None)
         return pending, spread_out(np.hstack([regressors, *further]), regimes, self.regimes)
+
+    def strange(self, scores: Table, blocks: int) -> Mask:
+        """Where the load is so unlike the baseline's that the thresholds would let a large change pass."""
+        found = np.zeros(blocks, bool)
+        if self.repertoire:
+            novelty = scores.regressors[:, NOVELTY :: scores.regressors.shape[1] // self.regimes].sum(axis=1)
+            found[scores.blocks] = novelty > STRANGE
+        return found
 
     def observe(self, pending: Pending, blocks: Blocks) -> tuple[Pending, Mask, dict[str, Table]]:
         """Which blocks can be judged, and their features by source."""

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from twin.detect.exposure import SHARP_MODES
 from twin.detect.sequential import Feature, Question
 from twin.detect.spectral import DOMAINS
-from twin.detect.exposure import SHARP_MODES
 from twin.signals import Floats, Sensitivity
 from twin.signals.prediction import REGIONS
 
@@ -18,7 +18,9 @@ OVERLAP = 1.2
 REGION_SHARE, MODE_SHARE, INTERVAL_SHARE, SPECTRAL_SHARE = 0.6, 0.2, 0.05, 0.15
 
 
-def _trust(frequencies_hz: list[float | None], baseline_s: float, needed: Floats | float = TRUSTED_CYCLES) -> list[float]:
+def _trust(
+    frequencies_hz: list[float | None], baseline_s: float, needed: Floats | float = TRUSTED_CYCLES
+) -> list[float]:
     """A lightly damped mode swells and fades over hundreds of cycles. Where the baseline holds too few to
     have seen that, a frequency counts for less than those that it knows better."""
     cycles = np.array([np.inf if hz is None else max(hz * baseline_s, 1) for hz in frequencies_hz])

@@ -14,9 +14,10 @@ from twin.signals import Floats, Integers
 SILENT_POWER, FAINTEST_SHARE = 1e-6, 1e-3
 GAIN_NEPERS = 4.0
 """Loads of one spectrum whose responses differ by this much are as far apart as a tone is from noise."""
-LOAD_NEPERS = (1.1, 1.5)
+LOAD_NEPERS = (1.2, 1.6)
 """Without inputs, a smaller change of a band's power is the structure's, and a larger one the load's."""
 NOISY = (0.12, 0.25)
+"""Likewise, the shares of sensor noise in a band from which any change is the load's."""
 LOG_MARK = 0.8
 AMBIENT_TOP_SHARE = 0.98
 """A twin without inputs is linear, and its baseline's few widest swings cannot show how far off that is."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from twin.detect.budget import threshold_nats
 from twin.detect.by_regime import ByRegime, gathered
+from twin.detect.exposure import Exposure
 from twin.detect.null import Null
 from twin.detect.scan import Sums, advance_sums, schedule
-from twin.detect.exposure import Exposure
 from twin.detect.standardiser import Standardiser
 from twin.detect.table import Table
 from twin.signals import Floats, Integers

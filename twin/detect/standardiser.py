@@ -113,8 +113,8 @@ class Standardiser:
         # Beyond the range there is no data. A trend within it says how large a bias to expect out there.
         trend = regressors[:, :4] @ means[:4] / deviations
         steepness = np.sqrt(np.mean(trend.var(axis=0))) / (level.std() + 1e-9)
-        steepness *= exposure.per_trend if exposure else 1
         beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
+        beyond *= exposure.per_level if exposure else 1
         if linear:
             beyond[:] = LINEAR_BIAS
         uncertainty[[ABOVE, BELOW], [ABOVE, BELOW]] = beyond**2
@@ -159,6 +159,8 @@ class Standardiser:
         largest = self.largest_norm * (1 + 2 * regressors[:, ABOVE] + regressors[:, BELOW])
         if self.exposure is not None:
             regressors = regressors.copy()
-            regressors[:, NOVELTY] = np.minimum(self.exposure.per_novelty * regressors[:, NOVELTY], self.exposure.most)
+            regressors[:, NOVELTY] = np.minimum(
+                self.exposure.per_novelty * regressors[:, NOVELTY], self.exposure.most
+            )
             largest += self.largest_norm / BIAS_BELOW * regressors[:, NOVELTY]
         return np.concatenate([values * (largest / np.maximum(norms, largest))[:, None], regressors], axis=1)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from twin.detect.questions import SHARP_MODES
+from twin.detect.exposure import SHARP_MODES, sharp_peaks
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.network import Network
@@ -17,8 +17,6 @@ from twin.signals.prediction import REGIONS
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
 MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
 HARMLESS = "acquisition"
-SHARPEST_LOAD = 0.04
-"""A damping ratio. Without inputs, a broader peak may be the load's own."""
 
 
 def _energies(network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]) -> Floats:
@@ -60,14 +58,16 @@ def choose_sensitivities(
     strengths = _energies(
         network, whitening, [directions.damping(network, int(mode)) for mode in modes], segments
     ).sum(axis=0)
+    sharp = sharp_peaks(np.linalg.eigvals(network.rotation)[:, 0]) & (not network.packed.inputs)
     for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
         changes += directions.poles(network, [mode], 1.0, 1.0)
         frequency_hz = ringing_frequency_hz(network.rotation[mode], rate_hz)
-        pole = np.log(np.linalg.eigvals(network.rotation[mode].astype(complex))[0] + 1e-30)
-        is_sharp = not network.packed.inputs and -pole.real < SHARPEST_LOAD * abs(pole.imag)
         labels += [
             (f"{quantity} at {frequency_hz:.3g} Hz", group, frequency_hz)
-            for quantity, group in (("frequency", SHARP_MODES if is_sharp else "modes"), ("damping", "modes"))
+            for quantity, group in (
+                ("frequency", SHARP_MODES if sharp[mode] else "modes"),
+                ("damping", "modes"),
+            )
         ]
     if network.packed.inputs:
         # Two acquisitions rarely sample their channels at quite the same instants.
