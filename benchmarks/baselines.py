@@ -2,6 +2,7 @@
 
 import resource
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import twin
 from benchmarks.interfaces import seconds_and_mb
 from benchmarks.rod_cases import BASELINE_S, delays_s, fresh_seeds, show
 from simulators.rod import Rod, RodRun
-from twin.writers import write_frames
+from twin.baselines.sample import LIMITS, Material
+from twin.roles import Roles
+from twin.writers import write_frames, write_pieces
 
 FILE_S, COLD_S, JUDGED_S = 60, 300, 300
 COLD = partial(np.full_like, fill_value=1.02)
@@ -49,8 +52,29 @@ def extend(seeds, folder):
     show("old period, level 1", delays_s(model, seeds, 5, 400, damage=1))
 
 
+def sample_year(seeds, folder, files):
+    """60 million samples of noise with a temperature. The peak is that of this process so far."""
+    random, samples = np.random.default_rng(next(seeds)), 60_000_000 // files
+    noise = random.normal(size=(5, min(samples, 100_000))).astype(np.float32)
+    for number in range(files):
+        days = 365 * (number + np.arange(0, 1, noise.shape[1] / samples)) / files
+        warmths = 10 * np.sin(2 * np.pi * days / 365) + 4 * np.sin(2 * np.pi * days)
+        pieces = (
+            {**dict(zip("abcde", noise, strict=True)), "warmth": 0 * noise[0] + each} for each in warmths
+        )
+        write_pieces(folder / f"{number}.parquet", pieces)
+    start_s, roles = time.process_time(), Roles((), tuple("abcde"), ("warmth",))
+    (material := Material(folder, 100.0)).begin(roles.conditions, LIMITS)
+    sample = material.sample(roles, lambda piece: piece, lambda _: None)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"{files} files: {time.process_time() - start_s:.0f} CPU s, {peak_mb:.0f} MB.", *sample.remarks)
+
+
 def main():
     seeds = fresh_seeds(__doc__)
+    for files in (4000, 1):
+        with tempfile.TemporaryDirectory() as folder:
+            sample_year(seeds, Path(folder), files)
     with tempfile.TemporaryDirectory() as folder:
         fit_large(seeds, Path(folder))
         extend(seeds, Path(folder))

@@ -18,7 +18,7 @@ from twin.signals import Recording
 from twin.sources.source import Source, Window, nothing_within, sources_of
 from twin.sources.span import GOLDEN_RATIO, Span, is_date
 
-LIMITS = Limits(samples=4_000_000, values=24_000_000, piece_samples=32_768)
+LIMITS = Limits(samples=4_000_000, values=20_000_000, piece_samples=32_768)
 FEWEST_READ, READ_SURPLUS = 64, 4
 """Without conditions to look for, so many files and so many times the sample are enough to choose from."""
 

@@ -95,6 +95,8 @@ class Sampler:
 
 def _joined(run: list[_Piece]) -> tuple[int, Recording]:
     first = run[0].recording
+    if len(run) == 1:
+        return run[0].number, first
     channels = {
         name: np.concatenate([each.recording.channels[name] for each in run]) for name in first.channels
     }
