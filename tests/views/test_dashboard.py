@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -33,7 +35,12 @@ def test_an_asset_shows_its_evidence_and_plots(page, plant):
     (alarm,) = plant.desk.alarms("broken")
     page.goto(f"{plant.url}/#asset?name=broken")
     expect(page.locator(".alarm th")).to_have_text([seen.test for seen in alarm.evidence])
-    expect(page.locator(".plot:not(.waiting)")).to_have_count(7)
+    expect(page.locator(".plot:not(.waiting)")).to_have_count(8)
+    expect(page.locator(".diagnosis b").first).to_have_text(alarm.diagnosis.place)
+    with page.expect_download() as download:
+        button(page, "Download CSV").click()
+    (row,) = csv.DictReader(download.value.path().read_text().splitlines())
+    assert float(row["mode 1 frequency [Hz]"]) == pytest.approx(24.9, abs=0.2)
     for title in ("Measured against predicted", "Deviatoric force"):
         assert card(page, title).locator("canvas").evaluate(COLOURED) > 0.02
     expect(tip_at(page, "Residual spectrum", 0.2)).to_contain_text("smallest p")
@@ -111,8 +118,12 @@ def test_a_report_plots_the_values_that_it_was_given(page, tmp_path):
 def test_the_replay_command_writes_a_report_and_the_database(page, influxd, tmp_path, rod_model_path):
     write_table(tmp_path / "run.csv", RodRun(seed=1, damage=20, onset_s=4).record(12).channels)
     outputs = ["--report", tmp_path / "run.html", "--influxdb", influxd.url, "--bucket", "command"]
+    outputs += ["--trends", tmp_path / "trends.csv", "--limit", "mode=1,fall_percent=5"]
     run_twin("replay", rod_model_path, tmp_path / "run.csv", *outputs)
     page.goto((tmp_path / "run.html").as_uri())
     expect(page.locator(".alarm .badge")).to_have_text("Damage")
+    (row,) = csv.DictReader((tmp_path / "trends.csv").read_text().splitlines())
+    (point,) = influxd.rows("command", """SELECT * FROM twin_mode WHERE "mode" = '2'""")
+    assert float(row["mode 2 damping corrected [%]"]) == pytest.approx(point["corrected_damping_percent"])
     assert len(influxd.rows("command", "SELECT judged FROM twin_health")) == 12 * 8
     assert influxd.rows("command", "SELECT * FROM twin_alarm")[0]["kind"] == "damage"

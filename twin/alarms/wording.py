@@ -50,7 +50,9 @@ def diagnosis_lines(alarm: Alarm, change: str) -> list[str]:
     if not (found := alarm.diagnosis):
         return []
     dates = f"diagnosed at {format_time(found.time)}; it most likely began at {format_time(found.since_time)}"
-    return [printable(found.message)] * (change in ("acknowledged", "resolved", "escalated")) + [dates]
+    return [printable(f"last diagnosis: {found.message}")] * (
+        change in ("acknowledged", "resolved", "escalated")
+    ) + [dates]
 
 
 def evidence_lines(alarm: Alarm) -> list[str]:

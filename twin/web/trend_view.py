@@ -13,7 +13,7 @@ POINTS = 600
 
 def trend_view(trends: Trends, limits: Sequence[Limit]) -> Json:
     """Series with no reading in this span are left out."""
-    if len(trends.times_s) > POINTS:
+    if len(trends.times_s):
         trends = trends.pooled(float(np.ptp(trends.times_s)) / POINTS or 1.0)
     figures, present = trends.figures, trends.sums[..., -1] > 0
     rows, shown = np.flatnonzero(present.any(axis=0)), []

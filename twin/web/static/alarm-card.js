@@ -22,7 +22,7 @@ function diagnosisTiles({ place, shifts, trend, per_hour, since_time, time }) {
       .slice(0, SHOWN_SHIFTS)
       .map((shift) => figure(shift.place === place ? shift.quantity : `${shift.place}: ${shift.quantity}`, amount(shift.size, shift.unit))),
     tile("Since about", moment(since_time), "plain", `as of ${moment(time)}`),
-    tile("Trend", trend, "plain", per_hour && amount(per_hour, `${shifts[0].unit} an hour`).join(", ")),
+    tile("Trend", trend, "plain", per_hour && trend !== "steady" && amount(per_hour, `${shifts[0].unit} an hour`).join(", ")),
   );
 }
 

@@ -7,22 +7,23 @@ import { COLOURS, createPlot, drawLevel, legend, line } from "twin/plot.js";
 
 const FIGURES = ["raw", "rawLow", "rawHigh", "corrected", "low", "high", "baseline"];
 const RAW = "#d97706";
-const BREAK_STEPS = 5;
+const [BREAK_STEPS, BREAK_SHARE] = [5, 1 / 25];
 
 const key = ({ place, quantity, unit }) => JSON.stringify([place, quantity, unit]);
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const heading = ({ place, quantity, unit, mode }) =>
   `${mode ? capital(place) : place}${quantity && `: ${quantity}`}${unit && ` (${unit})`}`;
 const rounded = (series, value) => number(value ?? NaN, series.quantity === "frequency" ? 5 : 3);
-const signed = (value, text) => (value > 0 ? `+${text}` : text);
+const percent = (value) => `${value >= 0.005 ? "+" : ""}${(Math.round(100 * value) / 100).toFixed(2)} %`;
 
 /** Each series gets a column for each figure. A long pause gets a point of its own, which breaks the lines. */
 function unpacked({ series, times_s, figures }) {
   const values = unpack(figures);
   const steps = times_s.slice(1).map((time, i) => time - times_s[i]);
   const usual = steps.toSorted((a, b) => a - b)[steps.length >> 1];
+  const pause = Math.max(BREAK_STEPS * usual, BREAK_SHARE * (times_s.at(-1) - times_s[0]));
   const points = times_s.flatMap((time, row) => [
-    ...(steps[row - 1] > BREAK_STEPS * usual ? [[time - usual, NaN]] : []),
+    ...(steps[row - 1] > pause ? [[time - usual, NaN]] : []),
     [time, row],
   ]);
   const column = (position, figure) =>
@@ -39,10 +40,10 @@ function unpacked({ series, times_s, figures }) {
   };
 }
 
-/** A reading between two holes has no line, so it gets a dot. */
+/** A line begins with a dot, since it may be too short to see. */
 function dotted(stroke, width) {
   const filter = ({ data }, i) =>
-    data[i].flatMap((value, at) => (value !== null && (data[i][at - 1] ?? data[i][at + 1] ?? null) === null ? [at] : []));
+    data[i].flatMap((value, at) => (value !== null && (data[i][at - 1] ?? null) === null ? [at] : []));
   return { ...line(stroke, width), points: { show: false, filter, size: 5, width: 0, fill: stroke } };
 }
 
@@ -61,23 +62,31 @@ function latestTable(series, at, chosen, choose) {
         "tr",
         el("th", { scope: "row" }, capital(each.place)),
         cell(each, amount(each)),
-        el("td.number.quiet", Number.isFinite(change) ? `${signed(change, change.toFixed(2))} %` : "–"),
+        el("td.number.quiet", Number.isFinite(change) ? percent(change) : "–"),
         damping ? cell(damping, amount(damping)) : el("td"),
       );
     });
-  const others = series
-    .filter((each) => !each.mode)
-    .map((each) => {
-      const interval = each.quantity && `${rounded(each, latest(each.low))} to ${rounded(each, latest(each.high))}`;
-      return el(
-        "tr",
-        el("th", { scope: "row" }, [each.place, each.quantity].filter(Boolean).join(": ")),
-        cell(each, amount(each)),
-        el("td.number.quiet", { colSpan: 2 }, interval),
-      );
-    });
-  const heads = ["Frequency", "From baseline", "Damping"].map((text) => el("th.number", text));
-  return [modes.length > 0 && el("thead", el("tr", el("th"), heads)), el("tbody", modes, others)].filter(Boolean);
+  const row = (each) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, [each.place, each.quantity].filter(Boolean).join(": ")),
+      cell(each, amount(each)),
+      el(
+        "td.number.quiet",
+        { colSpan: 2 },
+        each.quantity && [each.low, each.high].map((ends) => rounded(each, latest(ends))).join(" to "),
+      ),
+    );
+  const section = (rows, heads) => {
+    const last = heads.length - 1;
+    const cells = heads.map((text, i) => el("th.number", { colSpan: i === last ? 3 - last : 1 }, text));
+    return rows.length ? [el("thead", el("tr", el("th"), cells)), el("tbody", rows)] : [];
+  };
+  return [
+    ...section(modes, ["Frequency", "From baseline", "Damping"]),
+    ...section(series.filter((each) => each.quantity && !each.mode).map(row), ["Change", "95 % interval"]),
+    ...section(series.filter((each) => !each.quantity).map(row), ["Condition", ""]),
+  ];
 }
 
 export function trendCards(scene, tools, signal) {
