@@ -22,6 +22,7 @@ LEAST_PROGRESS, ENOUGH = 0.1, 0.25
 """A repair must explain the first share of the errors' colour. None follows once that is below the second
 share of what a repair explained."""
 TIE_NATS, TIE_SHARE = 8.0, 0.003
+LASTING_QUANTILE = 0.7
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,19 @@ def _finalists(window: Window, least_nats: float, *, swaps: bool) -> list[Repair
     return [each for each in finalists if each.nats > least_nats]
 
 
+def _gained_nats(before: Window, after: Window, repair: Repair) -> float:
+    nats = view_for(before, repair.kind).cost - view_for(after, repair.kind).cost - repair.jacobian_nats
+    if repair.kind != "gain":
+        return nats
+    # A wrong gain is there all the time. What helps at a few sharp edges only mends the twin.
+    shrinking = np.log(abs(repair.sizes[0])) * (repair.channels[0] >= before.bench.scaling.inputs)
+    usual_nats = np.quantile(before.stretch_costs() - after.stretch_costs(), LASTING_QUANTILE) - shrinking
+    return min(nats, 3 * float(usual_nats) * len(before.values))
+
+
 def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, list[Blame]]:
     trials = [(Window(window.bench, each.values, window.onset), each) for each in finalists]
-    gains = np.array(
-        [
-            view_for(window, each.kind).cost - view_for(after, each.kind).cost - each.stretch_nats
-            for after, each in trials
-        ]
-    )
+    gains = np.array([_gained_nats(window, after, each) for after, each in trials])
     # Silencing a channel removes whatever is wrong with it, but leaves its true signal in the errors.
     merits = gains - [after.colour_nats for after, _ in trials]
     tie_nats = TIE_NATS + TIE_SHARE * gains.max()

@@ -19,7 +19,7 @@ MOST_SUSPECTS = 8
 LOG_GAINS = np.sinh(np.linspace(-1, 1, 201) * 4) / np.sinh(4) * np.log(1e3)
 """To try, each with both signs. They lie closest together near a gain of 1."""
 LARGEST_INPUT_GAIN, LIKE_SCALES = 5.0, 10.0
-SPIKE_ECHO_SAMPLES, MOST_ECHO = 24, 0.2
+SPIKE_ECHO_SAMPLES, MOST_ECHO, SPIKE_DOUBT = 24, 0.2, 1.6
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Repair:
     values: Floats
     nats: float
     """What it should gain, were the twin linear."""
-    stretch_nats: float = 0.0
+    jacobian_nats: float = 0.0
     """Shrinking an output shrinks its errors, and explains nothing by that: the log of the Jacobian."""
 
 
@@ -92,15 +92,15 @@ def _gain(window: Window, channel: int, active: Floats) -> Repair:
     gains = np.concatenate([np.exp(LOG_GAINS), -np.exp(LOG_GAINS)])
     shares, cross = (1 - 1 / gains)[:, None, None, None], window.moments(left, effect)
     moments = window.moments(left, left) - shares * (cross + cross.swapaxes(1, 2))
-    stretches = (channel >= window.bench.scaling.inputs) * active.sum() * np.log(np.abs(gains))
-    costs = window.cost_of(moments + shares**2 * window.moments(effect, effect)) + stretches
+    jacobians = (channel >= window.bench.scaling.inputs) * active.sum() * np.log(np.abs(gains))
+    costs = window.cost_of(moments + shares**2 * window.moments(effect, effect)) + jacobians
     if channel < window.bench.scaling.inputs:
         # A twin that is far off does better with no input at all, which says nothing about the sensor.
         costs[np.abs(gains) > LARGEST_INPUT_GAIN] = np.inf
     best = int(np.argmin(costs))
     values = _less(window, channel, shares[best].item() * moving)
     return Repair(
-        "gain", (channel,), (float(gains[best]),), values, window.changed.cost - costs[best], stretches[best]
+        "gain", (channel,), (float(gains[best]),), values, window.changed.cost - costs[best], jacobians[best]
     )
 
 
@@ -131,7 +131,11 @@ def repairs(window: Window) -> Iterator[Repair]:
         if channel >= inputs:
             error = np.nan_to_num(window.values[:, channel] - window.predicted[:, channel - inputs])
         if guesses := shapes.spikes(series, error):
-            yield from _added(window, "spikes", [channel], guesses)
+            # A spike is there to see in the samples. More than that is the twin's error on a sharp edge.
+            highest = SPIKE_DOUBT * np.abs(guesses).max()
+            yield from (
+                each for each in _added(window, "spikes", [channel], guesses) if each.sizes[0] < highest
+            )
         for first in {0, window.onset}:
             active = (places >= first) * 1.0
             yield from _added(window, "drift", [channel], [active, active * (places - first)])

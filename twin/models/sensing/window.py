@@ -16,7 +16,7 @@ from twin.signals import Floats, Mask
 HEAD_SAMPLES = 384
 """The starting state is estimated from these. What is left of its error is fitted with the rest."""
 LARGEST_ERROR = 1e5
-RIDGE = 1e-7
+RIDGE, STRETCH_SAMPLES = 1e-7, 32
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,14 @@ class Window:
 
     def cost(self, left: Floats) -> float:
         return float(self.cost_of(self.moments(left, left)))
+
+    def stretch_costs(self) -> Floats:
+        """A sample's cost in each short stretch since the onset, with the errors' size free in each."""
+        left = self.changed.left[self.onset :]
+        covariance, width = left.T @ left / len(left) + 1e-12 * np.eye(left.shape[1]), left.shape[1]
+        distances = np.sum(left @ np.linalg.inv(covariance) * left, axis=1) / width
+        sizes = distances[: len(left) // STRETCH_SAMPLES * STRETCH_SAMPLES].reshape(-1, STRETCH_SAMPLES)
+        return np.asarray(width * np.log(sizes.mean(axis=1) + 1e-12) + np.linalg.slogdet(covariance)[1]) / 2
 
     def effect(self, values: Floats) -> Floats:
         """What other values would take away from the errors."""
