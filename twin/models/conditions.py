@@ -16,7 +16,13 @@ def _mostly(marks: Mask, blocks: int) -> Mask:
 
 
 def overloads(
-    model: Model, overload: Persistence, blocks: Blocks, prediction: Prediction, dead: Mask, ends: Integers
+    model: Model,
+    overload: Persistence,
+    blocks: Blocks,
+    prediction: Prediction,
+    dead: Mask,
+    strange: Mask,
+    ends: Integers,
 ) -> tuple[Persistence, list[Finding]]:
     """A load or a condition beyond the baseline's; or whole data that keeps throwing the twin off."""
     findings = []
@@ -33,7 +39,7 @@ def overloads(
         unseen = _mostly(around.unseen, len(ends)) & ~(broken & ~following)[:, None]
         names, beyond = names + around.names, np.hstack([beyond, unseen])
     overload, turns = overload.advance(
-        np.select([overloaded | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
+        np.select([overloaded | strange | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
     )
     for block, opened in turns:
         channels, message = (
@@ -45,6 +51,10 @@ def overloads(
         elif beyond[block].any():
             channels = tuple(compress(names, beyond[block]))
             message = f"{', '.join(channels)}: outside the range that the model was trained on"
+        elif strange[block] and model.inputs:
+            message = "the load's spectrum is unlike any in the baseline"
+        elif strange[block]:
+            message = "the spectrum is unlike any in the baseline: a new kind of load, or a gross change"
         elif not overloaded[block]:
             channels, message = model.outputs, "the twin cannot follow these values; check their units"
         change: Change = "raised" if opened else "cleared"

@@ -90,7 +90,7 @@ class Judge:
         trusted = np.pad(before.trusted, (0, len(model.conditions or ())), constant_values=True)
         known = done.screened if trusted.all() else np.where(trusted, done.screened, np.nan)
         diagnosis, report = diagnose(
-            getattr(model, "diagnoser", None),
+            model.diagnoser,
             state.diagnosis,
             model.twin,
             known,
@@ -140,12 +140,14 @@ class Judge:
         blocks = Blocks.of(prediction, block)
         if spares_last:
             blocks.valid_share[-1], blocks.levels[-1], dead[-1] = 0, NO_REACH, True
-        state, judged, judgement, spectra = self._verdicts(state, blocks, ends, is_short=is_short)
+        state, judged, strange, judgement, spectra = self._verdicts(state, blocks, ends, is_short=is_short)
         if isinstance(model.twin, LevelTwin):
             watch = model.twin.watch
             watching, judged, judgement = watch.judge(state.watch or watch.start(), screened, ends)
             state = replace(state, watch=watching)
-        overload, outside = overloads(model, state.overload, blocks, prediction, dead | is_short, ends)
+        overload, outside = overloads(
+            model, state.overload, blocks, prediction, dead | is_short, strange, ends
+        )
         pictures = _pictures(prediction, index, ends)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
         trace = Trace(
@@ -173,18 +175,25 @@ class Judge:
 
     def _verdicts(
         self, state: MonitorState, blocks: Blocks, ends: Integers, *, is_short: bool
-    ) -> tuple[MonitorState, Mask, Judgement, tuple[Spectrum, ...]]:
+    ) -> tuple[MonitorState, Mask, Mask, Judgement, tuple[Spectrum, ...]]:
         """Short of a sensor, only the score tests go on: they alone do not depend on the errors' size."""
         observer, rule = self.model.observer, self.keeper.widened_rule if is_short else self.model.rule
         if not (observer and rule and state.pending and state.rule):
             unknown = np.full(len(ends), np.nan)
-            return state, np.zeros(len(ends), bool), Judgement(unknown, unknown, []), ()
+            return (
+                state,
+                np.zeros(len(ends), bool),
+                np.zeros(len(ends), bool),
+                Judgement(unknown, unknown, []),
+                (),
+            )
         pending, judged, tables = observer.observe(state.pending, blocks)
         if is_short:
             tables = {"scores": tables["scores"]}
         after, judgement = rule.judge(state.rule, judged, tables, ends)
         spectra = _spectra(tables.get("KS STFT"), observer.spectral.frequencies_hz(self.model.rate_hz), ends)
-        return replace(state, pending=pending, rule=after), judged, judgement, spectra
+        strange = observer.strange(tables["scores"], len(ends))
+        return replace(state, pending=pending, rule=after), judged, strange, judgement, spectra
 
 
 def _spectra(cells: Table | None, frequencies_hz: Floats, ends: Integers) -> tuple[Spectrum, ...]:
