@@ -184,7 +184,9 @@ def test_the_reference_recordings_with_a_twin_of_our_own_simulation(rod_model, s
 
 
 def test_a_condition_is_no_sensor_and_is_named_when_it_leaves_the_baselines_range(rod_model, monkeypatch):
-    def advance(self, state, table, plain=type(rod_model.twin).advance):
+    plain = type(rod_model.twin).advance
+
+    def advance(self, state, table):
         state, prediction = plain(self, state, table[:, :-1])
         degrees = table[:, -1:]
         around = Surroundings(("air",), degrees, degrees > 30, degrees[:, :0])

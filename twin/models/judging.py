@@ -180,13 +180,7 @@ class Judge:
         observer, rule = self.model.observer, self.keeper.widened_rule if is_short else self.model.rule
         if not (observer and rule and state.pending and state.rule):
             unknown = np.full(len(ends), np.nan)
-            return (
-                state,
-                np.zeros(len(ends), bool),
-                np.zeros(len(ends), bool),
-                Judgement(unknown, unknown, []),
-                (),
-            )
+            return state, np.isfinite(unknown), np.isfinite(unknown), Judgement(unknown, unknown, []), ()
         pending, judged, tables = observer.observe(state.pending, blocks)
         if is_short:
             tables = {"scores": tables["scores"]}

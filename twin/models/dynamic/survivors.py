@@ -78,4 +78,8 @@ class Survivors:
         )
         if prediction.driven:
             return state, prediction
-        return state, replace(prediction, load=np.where(self.live, prediction.load, prediction.response))
+        # The load's level and spectrum are read off the outputs, so a lost one gets a noisy stand-in.
+        noise = prediction.residual[:, self.live][:, :1] * self.deviations.astype(np.float32)
+        return state, replace(
+            prediction, load=np.where(self.live, prediction.load, prediction.response + noise)
+        )
