@@ -51,7 +51,7 @@ def _share_within(channel: Sequence[Floats], length: int) -> float:
         or np.ptp(np.hstack([each[:, 0] for each in cut])[whole]) == 0
     ):
         return np.nan
-    # The usual window against the usual distance between them, so that one wild value decides nothing.
+    # Quantiles, so that one wild value decides nothing. Rare bursts count, but not a held value's steps.
     low, high = np.quantile(means[whole], [0.1, 0.9])
-    usual = np.quantile(within[whole], 0.9)
+    usual = np.quantile(within[whole], 0.99 if np.median(within[whole]) > 1e-20 * (high - low) ** 2 else 0.8)
     return float(usual / (usual + (high - low) ** 2 / 8)) if usual or high > low else np.nan
