@@ -12,7 +12,7 @@ from twin.detect.observation import Blocks, Observer
 from twin.detect.questions import list_questions
 from twin.detect.repertoire import Repertoire, Shapes
 from twin.detect.rule import Rule
-from twin.detect.scores import Scores, self_normalised
+from twin.detect.scores import FULL_TRUST, GENTLE_TRUST, Scores, self_normalised
 from twin.detect.sequential import Question, SequentialTest
 from twin.detect.spectral import Spectral
 from twin.detect.table import Table
@@ -110,17 +110,16 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
         -1, span_blocks * setting.block_samples, residual.shape[2]
     )
     repertoire = _fit_repertoire(loads, excitation, setting) if loads else None
-    # A short baseline of steady, unmeasured noise has thresholds too wide to spare any of the evidence.
-    adaptive = bool(loads) and (setting.driven or excitation.is_transient or expected_blocks >= LONG_BLOCKS)
+    # A short baseline of steady, unmeasured noise has thresholds too wide to spare much of the evidence.
+    is_gentle = not (setting.driven or excitation.is_transient or expected_blocks >= LONG_BLOCKS)
+    trust = (GENTLE_TRUST if is_gentle else FULL_TRUST) if loads else None
     return Observer(
         setting.block_samples,
         span_blocks,
         -(-setting.memory_samples // setting.block_samples),
         setting.residual_floor,
         excitation,
-        Scores.fit(
-            np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities, adaptive=adaptive
-        ),
+        Scores.fit(np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities, trust),
         Spectral.fit(spans, setting.block_samples),
         repertoire,
     )

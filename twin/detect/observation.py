@@ -16,8 +16,8 @@ from twin.detect.table import Table
 from twin.signals import Floats, Mask, Prediction
 
 LEAST_VALID_SHARE = 0.75
-STRANGE = 5.0
-"""A novelty; with measured inputs, that of a band with 150 times its usual share of the power."""
+STRANGE = 6.0
+"""A novelty; with measured inputs, that of a band with 400 times its usual share of the power."""
 LEAST_PURITY = 0.85
 """A span gives evidence only if this share of its blocks had one kind of load."""
 

@@ -18,7 +18,7 @@ LOAD_NEPERS = (1.2, 1.6)
 """Without inputs, a smaller change of a band's power is the structure's, and a larger one the load's."""
 NOISY = (0.12, 0.25)
 """Likewise, the shares of sensor noise in a band from which any change is the load's."""
-LOG_MARK = 0.8
+LOG_MARK, LEVEL_WEIGHT = 0.8, 0.3
 AMBIENT_TOP_SHARE = 0.98
 """A twin without inputs is linear, and its baseline's few widest swings cannot show how far off that is."""
 
@@ -85,16 +85,22 @@ class Repertoire:
             # A measured load that fades in a band drives no error there.
             squares = np.maximum(departures, 0) ** 2
         else:
-            squares = self.bins * _put_down_to_load(departures, usual) ** 2
+            squares = self.bins * _put_down_to_load(departures, usual, self.bins) ** 2
         return averages, regimes, np.column_stack([regressors, np.sqrt(squares.sum(axis=1))])
 
 
-def _put_down_to_load(departures: Floats, usual: Floats) -> Floats:
+def _put_down_to_load(departures: Floats, usual: Floats, bins: Floats) -> Floats:
     """Damage reshapes the outputs' spectrum too, but seldom by much over a whole band. Near the sensors'
-    noise, for which the quietest band stands, even a large change of the load looks small."""
+    noise, for which the quietest band stands, even a large change of the load looks small.
+    What most of the spectrum shares is a change of level, which biases less than one of shape."""
+    in_order = np.sort(np.repeat(departures, np.ceil(bins).astype(int), axis=1), axis=1)
+    middle = np.clip(in_order[:, in_order.shape[1] // 2, None], -LOAD_NEPERS[1], LOAD_NEPERS[1])
+    level = np.clip(departures, np.minimum(middle, 0), np.maximum(middle, 0))
     noise_shares = np.exp(usual.min(axis=1, keepdims=True) - usual)
     large, noisy = np.interp(np.abs(departures), LOAD_NEPERS, (0, 1)), np.interp(noise_shares, NOISY, (0, 1))
-    return np.asarray(departures * np.maximum(large, noisy))
+    return np.asarray(
+        np.abs(departures - level) * np.maximum(large, noisy) + LEVEL_WEIGHT * np.abs(level) ** 0.5
+    )
 
 
 def _regressors(ranges: tuple[Excitation, ...], levels: Floats, regimes: Integers) -> Floats:

@@ -9,8 +9,8 @@ from twin.signals import Floats, Integers, Sensitivity
 
 WEAKEST_DIRECTION = 0.01
 """Combinations of sensitivities that cancel to below this share of their energy are not amplified further."""
-MOST_CORRELATION = 0.85
-"""Likewise within a block, whose correlations are shrunk by this factor, or more if it has few samples."""
+FULL_TRUST, GENTLE_TRUST = 0.85, 0.25
+"""Factors on the correlations that one block shows."""
 
 
 def sample_scores(residual: Floats, sensitivities: Floats) -> Floats:
@@ -25,13 +25,10 @@ def self_normalised(scores: Floats) -> Floats:
 
 
 @compiled(fastmath=True)
-def _decorrelate(features: Floats, grams: Floats, groups: Integers, samples: int) -> None:
+def _decorrelate(features: Floats, grams: Floats, groups: Integers, kept: Floats) -> None:
     """Takes from each feature, in place, what the earlier ones of its group explain: Cholesky's method."""
     count = len(groups)
     root, sizes = np.zeros((count, count)), np.empty(count)
-    kept = np.array(
-        [max(0.0, min(MOST_CORRELATION, 1 - 2 * np.sum(groups == each) / samples)) for each in groups]
-    )
     for block in range(len(features)):
         for i in range(count):
             sizes[i], left = np.sqrt(grams[block, i, i] + 1e-30), 1.0
@@ -43,7 +40,7 @@ def _decorrelate(features: Floats, grams: Floats, groups: Integers, samples: int
                     root[i, j] = shared / root[j, j]
                     left -= root[i, j] ** 2
                     features[block, i] -= root[i, j] * features[block, j]
-            root[i, i] = np.sqrt(max(left, 1 - MOST_CORRELATION))
+            root[i, i] = np.sqrt(max(left, 1 - FULL_TRUST))
             features[block, i] /= root[i, i]
 
 
@@ -54,10 +51,11 @@ class Scores:
     groups: Integers | None = None
     """If given, each block's features are made uncorrelated anew: how alike they are depends on the load,
     and under a dwell they are nearly all the same."""
+    trust: float | None = None
 
     @classmethod
     def fit(
-        cls, information: Floats, sensitivities: tuple[Sensitivity, ...], *, adaptive: bool = False
+        cls, information: Floats, sensitivities: tuple[Sensitivity, ...], trust: float | None = None
     ) -> "Scores":
         """`information` is the covariance of the healthy sample scores."""
         groups = np.array([each.group for each in sensitivities if not each.harmless])
@@ -72,7 +70,8 @@ class Scores:
             variances, axes = np.linalg.eigh((information / np.outer(size, size))[block])
             mixing[block] = axes / np.sqrt(np.maximum(variances, WEAKEST_DIRECTION)) @ axes.T
         mixing = blinding @ (np.hstack([mixing, np.eye(len(size))]) / size[:, None])
-        return cls(mixing.astype(np.float32), np.unique(groups, return_inverse=True)[1] if adaptive else None)
+        numbers = np.unique(groups, return_inverse=True)[1] if trust else None
+        return cls(mixing.astype(np.float32), numbers, trust)
 
     def of_blocks(self, scores: Floats) -> Floats:
         """From (blocks, samples, sensitivities), the features."""
@@ -80,5 +79,7 @@ class Scores:
         features = self_normalised(mixed)
         if self.groups is not None:
             grouped = mixed[..., : len(self.groups)]
-            _decorrelate(features, grouped.swapaxes(1, 2) @ grouped, self.groups, scores.shape[1])
+            # A block with few samples for its features shows their correlations badly.
+            kept = np.clip(1 - 2 * np.bincount(self.groups)[self.groups] / scores.shape[1], 0, self.trust)
+            _decorrelate(features, grouped.swapaxes(1, 2) @ grouped, self.groups, kept)
         return features
