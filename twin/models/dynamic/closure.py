@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from twin.models.dynamic.directions import direction
-from twin.models.dynamic.network import SIGN, Network
+from twin.models.dynamic.network import SIGN, SIZE, Network
 from twin.models.dynamic.refinement import in_parallel
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
@@ -22,6 +22,8 @@ CUBIC: tuple[Law, ...] = ((2, 0), (3, 0))
 QUINTIC: tuple[Law, ...] = ((4, 0), (5, 0))
 MIXED: tuple[Law, ...] = ((1, 1), (0, 2), (2, 1), (1, 2), (0, 3))
 ROUGH: tuple[Law, ...] = (FRICTION, (SIGN, 0), (1, SIGN))
+SLIP: tuple[Law, ...] = (FRICTION, (SIGN, 0), (SIGN, SIGN))
+HYSTERESIS: tuple[Law, ...] = ((1, SIZE), (SIZE, 1))
 RANGE_FACTORS = (1.6, 1.3, 1.1, 0.95, 0.8, 0.65, 0.5)
 """A polynomial holds up to one of these multiples of the largest feature in the baseline."""
 OVERLOAD = 2.0
@@ -59,6 +61,8 @@ def feature_sizes(network: Network, segments: Sequence[Segment]) -> tuple[Floats
 
 def is_tame(network: Network, segments: Sequence[Segment]) -> bool:
     """Whether loads beyond the baseline's still give a response in proportion."""
+    if np.isin(network.terms[:, 2::2], (0, SIGN)).all():
+        return True
     inputs = np.concatenate([segment.inputs for segment in segments])
     unseen = np.full((len(inputs), network.packed.sensors), np.nan)
     usual, overloaded = (

@@ -6,13 +6,15 @@ found on free runs, and the gain then acts on a model of what those leave over.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.models.dynamic import closure, directions
-from twin.models.dynamic.growth import with_link, with_memory, with_noise_model
+from twin.models.dynamic.building import Builder, Candidate, best_of
+from twin.models.dynamic.growth import entries, with_link, with_memory, with_noise_model
+from twin.models.dynamic.levels import spectrum
+from twin.models.dynamic.moves import first_mode
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import held_out_errors, refine, starts_of
 from twin.models.dynamic.subspace import Subspace, choose_lags
@@ -28,28 +30,16 @@ WORTHWHILE_NATS = 1e-3
 GROWTH_NATS, RISKY_NATS = 0.01, 0.1
 """A cubic force or more memory must cut it by 1 %, and richer forces by 10 %: held-out data cannot show how
 they behave beyond its own range."""
-
-
-class _Candidate(NamedTuple):
-    network: Network
-    nats_per_sample: float
-
-
-def _best(candidates: Iterable[_Candidate]) -> _Candidate:
-    return min(candidates, key=lambda candidate: candidate.nats_per_sample)
+NARROW_BAND, NEGLIGIBLE_POWER = 0.2, 1e-3
+"""A load is narrow if it has a thousandth of its greatest power in less than a fifth of the spectrum."""
+MOST_REBUILT_STATES = 8
 
 
 def _changes(network: Network) -> list[Floats]:
     """Every weight, but a network without a gain stays without."""
-    drive = np.ones_like(network.drive)
-    drive[:, network.error_columns.start - network.states :] = network.gain.any()
-    drive[:, 0] = network.packed.forces > 0
     return [
         *directions.poles(network, range(len(network.rotation)), 0.1, 1.0),
-        *directions.each_entry(network, "drive", drive),
-        *directions.each_entry(network, "readout", np.ones_like(network.readout)),
-        *directions.each_entry(network, "feature_map", np.ones_like(network.feature_map)),
-        *(closure.law_change(network, [link], (a, b)) for link, a, b in network.terms[:, ::2]),
+        *entries(network, offset=network.packed.forces > 0),
     ]
 
 
@@ -68,17 +58,15 @@ class _Search:
         train, held = hold_out(segments)
         self.train, self.held = thinned(train, COARSE_SAMPLES), thinned(held, 2 * COARSE_SAMPLES)
         self.lags = choose_lags(self.train)
-        self._subspace = Subspace(self.train, self.lags)
+        self.subspace = Subspace(self.train, self.lags)
 
-    def judged(self, network: Network) -> _Candidate:
-        return _Candidate(network, held_out_errors(network, self.held).nats_per_sample)
+    def judged(self, network: Network) -> Candidate:
+        return Candidate(network, held_out_errors(network, self.held).nats_per_sample)
 
-    def polished(
-        self, network: Network, iterations: int, segments: list[Segment] | None = None
-    ) -> _Candidate:
-        return _best(map(self.judged, (network, _refined(network, segments or self.train, iterations))))
+    def polished(self, network: Network, iterations: int, segments: list[Segment] | None = None) -> Candidate:
+        return best_of(map(self.judged, (network, _refined(network, segments or self.train, iterations))))
 
-    def beats(self, new: _Candidate, old: _Candidate, nats: float = WORTHWHILE_NATS) -> bool:
+    def beats(self, new: Candidate, old: Candidate, nats: float = WORTHWHILE_NATS) -> bool:
         chance = np.sqrt(max(new.network.weights.size - old.network.weights.size, 1)) / sample_count(
             self.held
         )
@@ -86,7 +74,7 @@ class _Search:
             old.nats_per_sample - new.nats_per_sample > max(nats * new.network.packed.sensors, chance)
         )
 
-    def grown(self, best: _Candidate, network: Network, nats: float = GROWTH_NATS) -> _Candidate:
+    def grown(self, best: Candidate, network: Network, nats: float = GROWTH_NATS) -> Candidate:
         trial = self.polished(network, 12)
         pays = self.beats(trial, best, nats)
         return trial if pays and closure.is_tame(trial.network, self.train) else best
@@ -95,10 +83,10 @@ class _Search:
         for states in ORDERS:
             # An order may have no stable predictor.
             with suppress(np.linalg.LinAlgError, ValueError):
-                if states <= max(2, self._subspace.most_states):
-                    yield self._subspace.network(states)
+                if states <= max(2, self.subspace.most_states):
+                    yield self.subspace.network(states)
 
-    def linear(self, *, free_run: bool) -> _Candidate:
+    def linear(self, *, free_run: bool) -> Candidate:
         best, misses = None, 0
         for network in self._linear_networks():
             candidate = self.polished(network.with_gain(network.gain * (not free_run)), 4)
@@ -112,12 +100,14 @@ class _Search:
             )
         return best
 
-    def nonlinear(self, best: _Candidate) -> _Candidate:
+    def nonlinear(self, best: Candidate) -> Candidate:
         starts = np.unique(
             np.linspace(0, best.network.packed.sensors - 1, MOST_LINK_STARTS).round().astype(int)
         )
         for link in range(MOST_LINKS):
-            trial = _best(self.polished(with_link(best.network, output, self.train), 4) for output in starts)
+            trial = best_of(
+                self.polished(with_link(best.network, output, self.train), 4) for output in starts
+            )
             best = self.grown(best, trial.network, RISKY_NATS if link else GROWTH_NATS)
             if best.network.packed.forces == link:
                 break
@@ -150,6 +140,32 @@ def _corrected(simulator: Network, segments: list[Segment]) -> Network:
     return with_noise_model(simulator, noise, sizes)
 
 
+def _is_narrow(segments: list[Segment]) -> bool:
+    powers = spectrum(segments, 0, 64)
+    return bool(np.mean((powers > NEGLIGIBLE_POWER * powers.max(axis=0)).any(axis=1)) < NARROW_BAND)
+
+
+def _simulator(search: _Search, predictor: Candidate, everything: list[Segment]) -> Network:
+    """Polynomial forces on a linear model, unless a network that is built step by step does far better."""
+    linear = plain = None
+    if not _is_narrow(search.train):
+        linear = search.linear(free_run=True).network
+        found = search.nonlinear(search.judged(linear))
+        plain = search.polished(found.network, 10, everything).network
+        if not search.beats(predictor, found, RISKY_NATS):
+            return plain
+    builder = Builder(search.train, search.held)
+    starts = [first_mode(search.train)]
+    with suppress(np.linalg.LinAlgError, ValueError):
+        starts.append(search.subspace.network(2))
+    if linear and linear.states > MOST_REBUILT_STATES:
+        starts.append(linear)
+    built = builder.built(start.with_gain(0 * start.gain) for start in starts)
+    if plain and not search.beats(built, builder.judged(plain), RISKY_NATS):
+        return plain
+    return builder.finished(built.network, everything)
+
+
 def fit_identified(segments: list[Segment], progress: Callable[[str], None]) -> tuple[Network, Network]:
     """The one-step predictor, and the network for free runs."""
     progress("Choosing the order")
@@ -157,12 +173,12 @@ def fit_identified(segments: list[Segment], progress: Callable[[str], None]) -> 
         network = _linear_from_outputs(segments)
         return network, network
     search, everything = _Search(segments), thinned(segments, FINE_SAMPLES)
-    predictor = search.linear(free_run=False).network
+    linear = search.linear(free_run=False)
     progress("Looking for nonlinear forces")
-    simulator = search.nonlinear(search.linear(free_run=True)).network
+    simulator = _simulator(search, linear, everything)
     progress("Fitting to all the data")
-    predictor, simulator = (search.polished(each, 10, everything).network for each in (predictor, simulator))
+    predictor = search.polished(linear.network, 10, everything).network
     if simulator.packed.forces:
         simulator = closure.with_limits(simulator, segments)
-        predictor = _best(map(search.judged, (predictor, _corrected(simulator, everything)))).network
+        predictor = best_of(map(search.judged, (predictor, _corrected(simulator, everything)))).network
     return predictor, simulator
