@@ -43,7 +43,7 @@ def built(monkeypatch, respond, steps):
     force = load(0, 5000, 0.15)
     response = respond(force) + 0.02 * np.random.default_rng(1).normal(size=len(force))
     train, held = hold_out(cut_segments([segment(force, response)], 60))
-    return building.Builder(train, held).built([moves.first_mode(train)]).network
+    return building.Builder(train, held).built([moves.first_mode(train)])
 
 
 def test_modes_under_a_narrow_load_are_found_one_by_one(monkeypatch):
@@ -86,8 +86,8 @@ def test_no_move_changes_the_free_run():
     network = random_network(0, pairs=3, sensors=1)
     network = network.with_gain(0 * network.gain)
     piece = segment(load(0, 600, 0.5), load(1, 600, 0.5))
-    leftovers = Leftovers(network, [piece])
-    rescaled = growth.with_unit_states(network, leftovers.signals[:, : network.states])
+    leftovers = Leftovers(network, [piece], np.zeros((1, network.states)))
+    rescaled = growth.rescaled(network, leftovers.state_sizes)
     before, *after = (
         each.run(np.zeros(each.states), *piece).predicted
         for each in (network, rescaled, *(move(leftovers) for move in moves.MOVES))

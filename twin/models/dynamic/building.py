@@ -9,111 +9,125 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic import closure, directions, growth
+from twin.models.dynamic import closure, growth
+from twin.models.dynamic.descent import descend, with_best_readout
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.leftovers import Leftovers
-from twin.models.dynamic.moves import MOVES, Move
+from twin.models.dynamic.moves import MOVES, Move, with_mode, with_slip
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import LARGEST_POLE, errors_of, held_out_errors, refine
+from twin.models.dynamic.refinement import errors_of, starts_of
 from twin.models.dynamic.training_data import Segment, sample_count, thinned
 from twin.signals import Floats
 
 LEAST_NATS, CHANCE_NATS = 0.015, 3.0
-"""A step must cut the held-out error by 1.5 %, and by 3 over the root of the number of samples judged."""
-ENOUGH_NATS = 1e-4
-"""Per sample and output: an iteration that gains less ends a refinement."""
+"""Growth must cut the held-out error by 1.5 %, and by 3 over the root of the number of samples judged."""
+PATIENCE = 2
+"""So many steps may do that together."""
+ENOUGH_NATS = 1e-3
+"""Per sample and output."""
 STALE_SHARE = 0.7
 """What a move is expected to gain, of what it gained on an earlier network."""
-FEWEST_ITERATIONS, MOST_ITERATIONS = 9, 150
-STEP_WORK, FINISHING_WORK, MOST_WORK = 1e11, 1e12, 7e12
+REPEATED: dict[Move, float] = {with_mode: 2.0, with_slip: 0.5}
+"""Structures have many modes and joints, and each one found bares the next. So more is expected of these
+moves at every step, in multiples of the least gain; most of a mode, which costs few weights."""
+SEARCH_SAMPLES = 32_768
+FEWEST_ITERATIONS, MOST_ITERATIONS = 10, 100
+STEP_WORK, FINISHING_WORK, MOST_WORK = 6e10, 8e11, 4e12
 """A core does about 5e10 a second. Work, unlike time, gives the same twin on every machine."""
 
 
-class Candidate(NamedTuple):
+class _Trial(NamedTuple):
     network: Network
+    starts: Floats
     nats_per_sample: float
 
 
-def best_of(candidates: Iterable[Candidate]) -> Candidate:
-    return min(candidates, key=lambda candidate: candidate.nats_per_sample)
+def _best(trials: Iterable[_Trial]) -> _Trial:
+    return min(trials, key=lambda trial: trial.nats_per_sample)
 
 
 def _work(network: Network) -> int:
     """Of one iteration on one sample."""
-    return network.weights.size * (350 + network.weights.size * network.packed.sensors)
+    return 20_000 + network.weights.size * (350 + network.weights.size * network.packed.sensors)
 
 
-def _poles(network: Network, *, pinned: bool) -> list[Floats]:
-    """With `pinned`, a pole at the edge of stability stays there: pushing it further stalls a refinement."""
-    changes = []
-    for mode, block in enumerate(network.rotation):
-        free = (np.abs(np.linalg.eigvals(block)) < LARGEST_POLE - 1e-9) | (not pinned)
-        if block[1, 0]:
-            changes += directions.poles(network, [mode], 0.1, 1.0)[: 2 if free[0] else 1]
-        else:
-            changes += [
-                directions.direction(network, "rotation", (mode, i, i), max(1 - abs(block[i, i]), 1e-4))
-                for i in np.flatnonzero(free)
-            ]
-    return changes
+def _whitening(network: Network, segments: Sequence[Segment], starts: Sequence[Floats]) -> Floats:
+    errors = errors_of(network, segments, starts)
+    return errors.whitening if np.isfinite(errors.nats_per_sample) else np.eye(network.packed.sensors)
+
+
+def _starts(network: Network, segments: Sequence[Segment], samples: int) -> list[Floats]:
+    whitening = _whitening(network, segments[-1:], starts_of(network, segments[-1:]))
+    return [settled_state(network, whitening, segment.piece(0, samples)) for segment in segments]
 
 
 class Builder:
     def __init__(self, train: Sequence[Segment], held: Sequence[Segment]) -> None:
+        train, held = thinned(train, SEARCH_SAMPLES), thinned(held, SEARCH_SAMPLES)
         self._train, self._held, self._work_left = train, held, MOST_WORK
-        self._least_nats = max(LEAST_NATS, CHANCE_NATS / np.sqrt(sample_count(held) / 2))
-        self._least_nats *= np.sqrt(train[0].measured.shape[1])
+        self._half = min(len(segment.inputs) for segment in held) // 2
+        least_nats = max(LEAST_NATS, CHANCE_NATS / np.sqrt(sample_count(held) / 2))
+        self._least_nats = least_nats * np.sqrt(train[0].measured.shape[1])
 
-    def judged(self, network: Network) -> Candidate:
-        """By the second half of each held-out segment. A slow mode's starting state needs all the first."""
-        half = min(len(segment.inputs) for segment in self._held) // 2
-        whitening = held_out_errors(network, self._held[-1:]).whitening
-        starts = [settled_state(network, whitening, segment.piece(0, half)) for segment in self._held]
-        return Candidate(network, errors_of(network, self._held, starts, half).nats_per_sample)
+    def nats_per_sample(self, network: Network) -> float:
+        """On the second half of each held-out segment, from two starting states. A slow mode needs one from
+        all of the first half, and one from its first samples shows whether an error rings on."""
+        starts = starts_of(network, self._held), _starts(network, self._held, self._half)
+        return float(np.mean([errors_of(network, self._held, x, self._half).nats_per_sample for x in starts]))
 
-    def _refined(self, network: Network, segments: Sequence[Segment], work: float) -> Candidate:
+    def _refined(self, network: Network, starts: Floats, segments: Sequence[Segment], work: float) -> _Trial:
         samples = sample_count(segments)
         iterations = int(np.clip(work / _work(network) / samples, FEWEST_ITERATIONS, MOST_ITERATIONS))
-        self._work_left -= iterations * _work(network) * samples
-        enough_nats = max(3, ENOUGH_NATS * samples * network.packed.sensors)
-        for pinned, count in ((False, iterations // 3), (True, iterations - iterations // 3)):
-            changes = _poles(network, pinned=pinned) + growth.entries(network, offset=True)
-            network = refine(network, changes, segments, count, prior=network, enough_nats=enough_nats)
-        network = growth.with_unit_states(network, Leftovers(network, segments).signals[:, : network.states])
-        return self.judged(closure.with_limits(network, segments))
+        enough_nats = max(10, ENOUGH_NATS * samples * network.packed.sensors)
+        fit = with_best_readout(
+            network, np.pad(starts, ((0, 0), (0, network.states - starts.shape[1]))), segments
+        )
+        fit, iterations = descend(fit, segments, iterations, enough_nats)
+        self._work_left -= (iterations + 2) * _work(network) * samples
+        sizes = Leftovers(fit.network, segments, fit.starts).state_sizes
+        network = closure.with_limits(growth.rescaled(fit.network, sizes), segments)
+        is_tame = closure.is_tame(network, self._train)
+        return _Trial(network, fit.starts / sizes, self.nats_per_sample(network) if is_tame else np.inf)
 
-    def _tried(self, network: Network) -> Candidate:
+    def _tried(self, network: Network, starts: Floats) -> _Trial:
         try:
-            with np.errstate(all="ignore"):
-                trial = self._refined(network, self._train, STEP_WORK)
+            return self._refined(network, starts, self._train, STEP_WORK)
         except np.linalg.LinAlgError:
-            return Candidate(network, np.inf)
-        return trial if closure.is_tame(trial.network, self._train) else Candidate(network, np.inf)
+            return _Trial(network, starts, np.inf)
 
-    def built(self, starts: Iterable[Network]) -> Candidate:
+    def _next(self, last: _Trial, gains: dict[Move, float]) -> _Trial:
         """Moves are tried in the order of what they last gained, so most steps cost one refinement."""
-        best = best_of(map(self._tried, starts))
-        gains: dict[Move, float] = dict.fromkeys(MOVES, np.inf)
-        while np.isfinite(best.nats_per_sample) and self._work_left > 0:
-            leftovers, trials = Leftovers(best.network, self._train), {}
-            while len(trials) < len(MOVES):
-                move = max((move for move in MOVES if move not in trials), key=gains.__getitem__)
-                gained = max((gains[move] for move in trials), default=0)
-                if gained > max(self._least_nats, STALE_SHARE * gains[move]) or (
-                    trials and self._work_left < 0
-                ):
-                    break
-                trials[move] = self._tried(move(leftovers))
-                gains[move] = best.nats_per_sample - trials[move].nats_per_sample
-            trial = best_of(trials.values())
-            if not best.nats_per_sample - trial.nats_per_sample > self._least_nats:
+        leftovers = Leftovers(last.network, self._train, last.starts)
+        trials: list[_Trial] = []
+        for move in REPEATED.keys() & gains.keys():
+            gains[move] = max(gains[move], 0) + REPEATED[move] * self._least_nats
+        for move in sorted(gains, key=gains.__getitem__, reverse=True):
+            gained = last.nats_per_sample - _best([last, *trials]).nats_per_sample
+            if gained > max(self._least_nats / PATIENCE, STALE_SHARE * gains[move]) or self._work_left < 0:
                 break
-            best = trial
-        return best
+            trials.append(self._tried(move(leftovers), last.starts))
+            gains[move] = last.nats_per_sample - trials[-1].nats_per_sample
+        return _best([last, *trials])
+
+    def built(self, beginnings: Iterable[Network]) -> Network:
+        gains, waited = dict.fromkeys(MOVES, np.inf), 0
+        with np.errstate(all="ignore"):
+            best = last = _best(
+                self._tried(each, np.array(starts_of(each, self._train), float)) for each in beginnings
+            )
+            while np.isfinite(last.nats_per_sample) and waited < PATIENCE:
+                before, last, waited = last, self._next(last, gains), waited + 1
+                if last is before:
+                    break
+                if best.nats_per_sample - last.nats_per_sample > self._least_nats:
+                    best, waited = last, 0
+        return best.network
 
     def finished(self, network: Network, segments: Sequence[Segment]) -> Network:
         """Refined on as many of `segments` as the work allows."""
         samples = max(sample_count(self._train), int(FINISHING_WORK / FEWEST_ITERATIONS / _work(network)))
-        final = self._refined(network, thinned(segments, samples), FINISHING_WORK / 4)
-        is_tame = closure.is_tame(final.network, self._train)
-        return best_of([self.judged(network), final]).network if is_tame else network
+        segments = thinned(segments, samples)
+        with np.errstate(all="ignore"):
+            starts = np.array(_starts(network, segments, self._half), float)
+            final = self._refined(network, starts, segments, FINISHING_WORK / 4)
+        return final.network if final.nats_per_sample < self.nats_per_sample(network) else network

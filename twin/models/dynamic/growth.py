@@ -83,9 +83,8 @@ def with_noise_model(network: Network, noise: Network, sizes: Floats) -> Network
     )
 
 
-def with_unit_states(network: Network, states: Floats) -> Network:
-    """The same network, with each pair of its `states` (samples, states) scaled to an rms of 1."""
-    sizes = directions.pair_norms(np.sqrt(np.mean(states**2, axis=0) / 2)) + 1e-6
+def rescaled(network: Network, sizes: Floats) -> Network:
+    """The same network with its states divided by `sizes`, which are alike within each pair."""
     scale = np.pad(sizes, (0, network.readout.shape[1] - len(sizes)), constant_values=1)
     return replace(
         network,

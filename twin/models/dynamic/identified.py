@@ -6,12 +6,13 @@ found on free runs, and the gain then acts on a model of what those leave over.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.models.dynamic import closure, directions
-from twin.models.dynamic.building import Builder, Candidate, best_of
+from twin.models.dynamic.building import Builder
 from twin.models.dynamic.growth import entries, with_link, with_memory, with_noise_model
 from twin.models.dynamic.levels import spectrum
 from twin.models.dynamic.moves import first_mode
@@ -33,6 +34,15 @@ they behave beyond its own range."""
 NARROW_BAND, NEGLIGIBLE_POWER = 0.2, 1e-3
 """A load is narrow if it has a thousandth of its greatest power in less than a fifth of the spectrum."""
 MOST_REBUILT_STATES = 8
+
+
+class _Candidate(NamedTuple):
+    network: Network
+    nats_per_sample: float
+
+
+def _best(candidates: Iterable[_Candidate]) -> _Candidate:
+    return min(candidates, key=lambda candidate: candidate.nats_per_sample)
 
 
 def _changes(network: Network) -> list[Floats]:
@@ -60,13 +70,15 @@ class _Search:
         self.lags = choose_lags(self.train)
         self.subspace = Subspace(self.train, self.lags)
 
-    def judged(self, network: Network) -> Candidate:
-        return Candidate(network, held_out_errors(network, self.held).nats_per_sample)
+    def judged(self, network: Network) -> _Candidate:
+        return _Candidate(network, held_out_errors(network, self.held).nats_per_sample)
 
-    def polished(self, network: Network, iterations: int, segments: list[Segment] | None = None) -> Candidate:
-        return best_of(map(self.judged, (network, _refined(network, segments or self.train, iterations))))
+    def polished(
+        self, network: Network, iterations: int, segments: list[Segment] | None = None
+    ) -> _Candidate:
+        return _best(map(self.judged, (network, _refined(network, segments or self.train, iterations))))
 
-    def beats(self, new: Candidate, old: Candidate, nats: float = WORTHWHILE_NATS) -> bool:
+    def beats(self, new: _Candidate, old: _Candidate, nats: float = WORTHWHILE_NATS) -> bool:
         chance = np.sqrt(max(new.network.weights.size - old.network.weights.size, 1)) / sample_count(
             self.held
         )
@@ -74,7 +86,7 @@ class _Search:
             old.nats_per_sample - new.nats_per_sample > max(nats * new.network.packed.sensors, chance)
         )
 
-    def grown(self, best: Candidate, network: Network, nats: float = GROWTH_NATS) -> Candidate:
+    def grown(self, best: _Candidate, network: Network, nats: float = GROWTH_NATS) -> _Candidate:
         trial = self.polished(network, 12)
         pays = self.beats(trial, best, nats)
         return trial if pays and closure.is_tame(trial.network, self.train) else best
@@ -86,7 +98,7 @@ class _Search:
                 if states <= max(2, self.subspace.most_states):
                     yield self.subspace.network(states)
 
-    def linear(self, *, free_run: bool) -> Candidate:
+    def linear(self, *, free_run: bool) -> _Candidate:
         best, misses = None, 0
         for network in self._linear_networks():
             candidate = self.polished(network.with_gain(network.gain * (not free_run)), 4)
@@ -100,14 +112,12 @@ class _Search:
             )
         return best
 
-    def nonlinear(self, best: Candidate) -> Candidate:
+    def nonlinear(self, best: _Candidate) -> _Candidate:
         starts = np.unique(
             np.linspace(0, best.network.packed.sensors - 1, MOST_LINK_STARTS).round().astype(int)
         )
         for link in range(MOST_LINKS):
-            trial = best_of(
-                self.polished(with_link(best.network, output, self.train), 4) for output in starts
-            )
+            trial = _best(self.polished(with_link(best.network, output, self.train), 4) for output in starts)
             best = self.grown(best, trial.network, RISKY_NATS if link else GROWTH_NATS)
             if best.network.packed.forces == link:
                 break
@@ -145,7 +155,7 @@ def _is_narrow(segments: list[Segment]) -> bool:
     return bool(np.mean((powers > NEGLIGIBLE_POWER * powers.max(axis=0)).any(axis=1)) < NARROW_BAND)
 
 
-def _simulator(search: _Search, predictor: Candidate, everything: list[Segment]) -> Network:
+def _simulator(search: _Search, predictor: _Candidate, everything: list[Segment]) -> Network:
     """Polynomial forces on a linear model, unless a network that is built step by step does far better."""
     linear = plain = None
     if not _is_narrow(search.train):
@@ -161,9 +171,10 @@ def _simulator(search: _Search, predictor: Candidate, everything: list[Segment])
     if linear and linear.states > MOST_REBUILT_STATES:
         starts.append(linear)
     built = builder.built(start.with_gain(0 * start.gain) for start in starts)
-    if plain and not search.beats(built, builder.judged(plain), RISKY_NATS):
+    margin = RISKY_NATS * built.packed.sensors
+    if plain and not builder.nats_per_sample(built) < builder.nats_per_sample(plain) - margin:
         return plain
-    return builder.finished(built.network, everything)
+    return builder.finished(built, everything)
 
 
 def fit_identified(segments: list[Segment], progress: Callable[[str], None]) -> tuple[Network, Network]:
@@ -180,5 +191,5 @@ def fit_identified(segments: list[Segment], progress: Callable[[str], None]) -> 
     predictor = search.polished(linear.network, 10, everything).network
     if simulator.packed.forces:
         simulator = closure.with_limits(simulator, segments)
-        predictor = best_of(map(search.judged, (predictor, _corrected(simulator, everything)))).network
+        predictor = _best(map(search.judged, (predictor, _corrected(simulator, everything)))).network
     return predictor, simulator

@@ -9,7 +9,7 @@ from scipy import fft
 
 from twin.models.dynamic import directions
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import errors_of, starts_of
+from twin.models.dynamic.refinement import errors_of
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
@@ -28,9 +28,8 @@ class Resonance(NamedTuple):
 
 
 class Leftovers:
-    def __init__(self, network: Network, segments: Sequence[Segment]) -> None:
-        starts = starts_of(network, segments)
-        self.network, self._whitening = network, errors_of(network, segments, starts).whitening
+    def __init__(self, network: Network, segments: Sequence[Segment], starts: Floats) -> None:
+        self.network, self._whitening = network, errors_of(network, segments, list(starts)).whitening
         self._seen = [segment.seen for segment in segments]
         self._traces = [
             network.run(start, *segment, traced=True).trace
@@ -38,6 +37,12 @@ class Leftovers:
         ]
         self.signals: Floats = np.concatenate(self._traces).astype(float)
         """(samples, [x, 1, u, f, e, s])"""
+
+    @property
+    def state_sizes(self) -> Floats:
+        """The rms of each pair of states."""
+        powers = np.mean(self.signals[:, : self.network.states] ** 2, axis=0)
+        return directions.pair_norms(np.sqrt(powers / 2)) + 1e-6
 
     def resonance(self) -> Resonance:
         """The mode, driven by an input or a force, whose motion goes best with the errors."""

@@ -74,7 +74,7 @@ def first_mode(segments: list[Segment]) -> Network:
     inputs, outputs = (part.shape[1] for part in segments[0])
     shapes = (1, 2, 2), (2, 1 + inputs + outputs), (0, 3 + inputs), (outputs, 3 + inputs), (0,)
     idle = Network(*map(np.zeros, shapes))
-    grown = with_mode(Leftovers(idle, segments))
+    grown = with_mode(Leftovers(idle, segments, np.zeros((len(segments), 2))))
     return replace(idle, rotation=grown.rotation[1:], drive=grown.drive[2:])
 
 
