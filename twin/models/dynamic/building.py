@@ -30,6 +30,8 @@ STALE_SHARE = 0.7
 REPEATED: dict[Move, float] = {with_mode: 2.0, with_slip: 0.5}
 """Structures have many modes and joints, and each one found bares the next. So more is expected of these
 moves at every step, in multiples of the least gain; most of a mode, which costs few weights."""
+LARGEST_CHANGE = 3.0
+"""Times the errors."""
 SEARCH_SAMPLES = 32_768
 FEWEST_ITERATIONS, MOST_ITERATIONS = 10, 100
 STEP_WORK, FINISHING_WORK, MOST_WORK = 6e10, 8e11, 4e12
@@ -61,10 +63,32 @@ def _starts(network: Network, segments: Sequence[Segment], samples: int) -> list
     return [settled_state(network, whitening, segment.piece(0, samples)) for segment in segments]
 
 
+def _with_other_phases(segments: Sequence[Segment]) -> Segment:
+    """One long load with the spectrum of the segments' own."""
+    inputs, measured = map(np.concatenate, zip(*segments, strict=True))
+    lines = np.fft.rfft(inputs, axis=0)
+    lines[1:] *= np.exp(2j * np.pi * np.random.default_rng(0).random((len(lines) - 1, 1)))
+    return Segment(np.fft.irfft(lines, len(inputs), axis=0).astype(np.float32), np.nan * measured)
+
+
+def _joined(segments: Sequence[Segment]) -> list[Segment]:
+    """Segments made one where the outputs run on without a jump."""
+    runs = [segments[0]]
+    for segment in segments[1:]:
+        jump = np.abs(segment.measured[0] - runs[-1].measured[-1])
+        is_smooth = (jump <= np.nanmax(np.abs(np.diff(segment.measured, axis=0)), axis=0)).all()
+        if is_smooth and len(runs[-1].inputs) < SEARCH_SAMPLES:
+            runs[-1] = Segment(*map(np.concatenate, zip(runs[-1], segment, strict=True)))
+        else:
+            runs.append(segment)
+    return runs
+
+
 class Builder:
     def __init__(self, train: Sequence[Segment], held: Sequence[Segment]) -> None:
         train, held = thinned(train, SEARCH_SAMPLES), thinned(held, SEARCH_SAMPLES)
         self._train, self._held, self._work_left = train, held, MOST_WORK
+        self._other_load = _with_other_phases(train)
         self._half = min(len(segment.inputs) for segment in held) // 2
         least_nats = max(LEAST_NATS, CHANCE_NATS / np.sqrt(sample_count(held) / 2))
         self._least_nats = least_nats * np.sqrt(train[0].measured.shape[1])
@@ -95,19 +119,53 @@ class Builder:
         except np.linalg.LinAlgError:
             return _Trial(network, starts, np.inf)
 
+    def _strays(self, network: Network, last: _Trial) -> bool:
+        """Whether a step changes the response to another load far more than the errors could justify.
+
+        A baseline that repeats itself, or sweeps, has held-out data too like the rest to show this.
+        """
+        new, old = (
+            each.run(np.zeros(each.states), *self._other_load).predicted for each in (network, last.network)
+        )
+        change = (new - old) @ _whitening(last.network, self._train, list(last.starts))
+        return not np.sqrt(np.mean(change**2)) < LARGEST_CHANGE
+
     def _next(self, last: _Trial, gains: dict[Move, float]) -> _Trial:
         """Moves are tried in the order of what they last gained, so most steps cost one refinement."""
         leftovers = Leftovers(last.network, self._train, last.starts)
         trials: list[_Trial] = []
+        step_nats = self._least_nats / PATIENCE
         for move in REPEATED.keys() & gains.keys():
             gains[move] = max(gains[move], 0) + REPEATED[move] * self._least_nats
         for move in sorted(gains, key=gains.__getitem__, reverse=True):
             gained = last.nats_per_sample - _best([last, *trials]).nats_per_sample
-            if gained > max(self._least_nats / PATIENCE, STALE_SHARE * gains[move]) or self._work_left < 0:
+            if gained > max(step_nats, STALE_SHARE * gains[move]) or self._work_left < 0:
                 break
-            trials.append(self._tried(move(leftovers), last.starts))
+            trial = self._tried(move(leftovers), last.starts)
+            if last.network.packed.forces and self._strays(trial.network, last):
+                trial = trial._replace(nats_per_sample=np.inf)
+            trials.append(trial)
             gains[move] = last.nats_per_sample - trials[-1].nats_per_sample
-        return _best([last, *trials])
+        paying = [each for each in trials if last.nats_per_sample - each.nats_per_sample > step_nats]
+        # Where two moves gain about as much, the smaller one is likelier to hold under other loads.
+        return min(
+            paying or [_best([last, *trials])],
+            key=lambda each: each.nats_per_sample + self._least_nats * each.network.weights.size / 10,
+        )
+
+    def _pruned(self, best: _Trial) -> Network:
+        """Without the modes that later steps have made needless."""
+        allowed_nats = best.nats_per_sample + self._least_nats / PATIENCE
+        for mode in reversed(range(len(best.network.rotation))):
+            if best.network.states > 2:
+                starts = np.delete(best.starts, [2 * mode, 2 * mode + 1], axis=1)
+                network = with_best_readout(
+                    growth.without_mode(best.network, mode), starts, self._train
+                ).network
+                nats = self.nats_per_sample(network)
+                if nats < allowed_nats and closure.is_tame(network, self._train):
+                    best = _Trial(network, starts, nats)
+        return best.network
 
     def built(self, beginnings: Iterable[Network]) -> Network:
         gains, waited = dict.fromkeys(MOVES, np.inf), 0
@@ -121,13 +179,20 @@ class Builder:
                     break
                 if best.nats_per_sample - last.nats_per_sample > self._least_nats:
                     best, waited = last, 0
-        return best.network
+            return self._pruned(best)
 
     def finished(self, network: Network, segments: Sequence[Segment]) -> Network:
-        """Refined on as many of `segments` as the work allows."""
+        """Refined on as many of `segments` as the work allows.
+
+        A free body adds up small errors over far more than a segment, so it is refined on longer runs, even
+        at some cost to short ones.
+        """
         samples = max(sample_count(self._train), int(FINISHING_WORK / FEWEST_ITERATIONS / _work(network)))
-        segments = thinned(segments, samples)
+        poles = np.linalg.eigvals(network.rotation)
+        drifts = ((poles.imag == 0) & (poles.real > 1 - 1 / self._half)).any()
+        segments = thinned(_joined(segments) if drifts else segments, samples)
         with np.errstate(all="ignore"):
             starts = np.array(_starts(network, segments, self._half), float)
             final = self._refined(network, starts, segments, FINISHING_WORK / 4)
-        return final.network if final.nats_per_sample < self.nats_per_sample(network) else network
+        allowed_nats = self.nats_per_sample(network) + (1 if drifts else self._least_nats)
+        return final.network if final.nats_per_sample < allowed_nats else network

@@ -26,6 +26,8 @@ SLIP: tuple[Law, ...] = (FRICTION, (SIGN, 0), (SIGN, SIGN))
 HYSTERESIS: tuple[Law, ...] = ((1, SIZE), (SIZE, 1))
 RANGE_FACTORS = (1.6, 1.3, 1.1, 0.95, 0.8, 0.65, 0.5)
 """A polynomial holds up to one of these multiples of the largest feature in the baseline."""
+YIELDING_FACTORS = (0.35, 0.25)
+"""Hysteresis is linear in each feature, so a lower limit only makes the feature saturate sooner."""
 OVERLOAD = 2.0
 
 
@@ -61,14 +63,17 @@ def feature_sizes(network: Network, segments: Sequence[Segment]) -> tuple[Floats
 
 def is_tame(network: Network, segments: Sequence[Segment]) -> bool:
     """Whether loads beyond the baseline's still give a response in proportion."""
-    if np.isin(network.terms[:, 2::2], (0, SIGN)).all():
+    exponents = network.terms[:, 2::2]
+    if np.isin(exponents, (0, SIGN)).all():
         return True
+    # What yields or slips gives way far more under a strong load.
+    margin = 4 if (exponents == SIZE).any() else 2
     inputs = np.concatenate([segment.inputs for segment in segments])
     unseen = np.full((len(inputs), network.packed.sensors), np.nan)
     usual, overloaded = (
         network.run(np.zeros(network.states), factor * inputs, unseen).predicted for factor in (0.5, OVERLOAD)
     )
-    return bool(np.abs(overloaded).max() < 2 * OVERLOAD / 0.5 * np.abs(usual).max())
+    return bool(np.abs(overloaded).max() < margin * OVERLOAD / 0.5 * np.abs(usual).max())
 
 
 def with_limits(network: Network, segments: Sequence[Segment]) -> Network:
@@ -77,7 +82,7 @@ def with_limits(network: Network, segments: Sequence[Segment]) -> Network:
         return network
     peaks = feature_sizes(network, segments)[1] + 1e-30
     loudest = [segments[i] for i in np.argsort((peaks / peaks.max(axis=0)).max(axis=1))[-3:]]
-    for factor in RANGE_FACTORS:
+    for factor in RANGE_FACTORS + YIELDING_FACTORS * bool((network.terms == SIZE).any()):
         network = replace(network, limits=factor * peaks.max(axis=0))
         if not network.packed.inputs or is_tame(network, loudest):
             break

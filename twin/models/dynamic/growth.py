@@ -1,4 +1,4 @@
-"""Ways to enlarge an identified Network. Each leaves its free run as it is."""
+"""Ways to change the size of an identified Network. Each that adds a part leaves its free run as it is."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ _SHORT_MEMORY = np.array([[0.2, -0.4], [0.4, 0.2]])
 
 
 def entries(network: Network, *, offset: bool) -> list[Floats]:
-    """A change for each weight but the poles, a gain that is zero and, without `offset`, the constant push."""
+    """A change for each weight but the poles, a gain of zero and, without `offset`, the constant push."""
     drive = np.ones_like(network.drive)
     drive[:, network.error_columns.start - network.states :] = network.gain.any()
     drive[:, 0] = offset
@@ -66,6 +66,17 @@ def with_memory(network: Network, column: int, block: Floats = _SHORT_MEMORY, pu
         drive=np.vstack([network.drive, drive]),
         feature_map=np.insert(network.feature_map, [states, states], 0, axis=1),
         readout=np.insert(network.readout, [states, states], 0, axis=1),
+    )
+
+
+def without_mode(network: Network, mode: int) -> Network:
+    pair = [2 * mode, 2 * mode + 1]
+    return replace(
+        network,
+        rotation=np.delete(network.rotation, mode, axis=0),
+        drive=np.delete(network.drive, pair, axis=0),
+        feature_map=np.delete(network.feature_map, pair, axis=1),
+        readout=np.delete(network.readout, pair, axis=1),
     )
 
 

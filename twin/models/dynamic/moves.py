@@ -18,7 +18,9 @@ Move = Callable[[Leftovers], Network]
 MOST_MODAL_PLACES = 6
 SLIP_SCALES = (0.15, 1.0)
 """The rms of a slipping link's features: its sign turns over most of the motion, or within a tenth of it."""
-HYSTERESIS_SCALE, FASTEST_YIELD, LEAK = 3.0, 0.2, 0.05
+FRICTION_SCALE, HYSTERESIS_SCALE = 2.0, 3.0
+FASTEST_YIELD, LEAK = 0.2, 0.05
+"""Per sample at the usual speed, and the share of that which is forgotten at rest."""
 
 
 def _places(leftovers: Leftovers) -> Floats:
@@ -74,8 +76,7 @@ def first_mode(segments: list[Segment]) -> Network:
     inputs, outputs = (part.shape[1] for part in segments[0])
     shapes = (1, 2, 2), (2, 1 + inputs + outputs), (0, 3 + inputs), (outputs, 3 + inputs), (0,)
     idle = Network(*map(np.zeros, shapes))
-    grown = with_mode(Leftovers(idle, segments, np.zeros((len(segments), 2))))
-    return replace(idle, rotation=grown.rotation[1:], drive=grown.drive[2:])
+    return growth.without_mode(with_mode(Leftovers(idle, segments, np.zeros((len(segments), 2)))), 0)
 
 
 def with_spring(leftovers: Leftovers) -> Network:
@@ -88,6 +89,12 @@ def with_slip(leftovers: Leftovers) -> Network:
     """A force that saturates: friction, a joint that slips, play. It is bounded under any load."""
     features, law = _placed(leftovers, closure.SLIP[:2], SLIP_SCALES)
     return growth.with_force(leftovers.network, features, closure.SLIP, law)
+
+
+def with_friction(leftovers: Leftovers) -> Network:
+    """Coulomb's law alone."""
+    features, law = _placed(leftovers, (closure.FRICTION,), (FRICTION_SCALE,))
+    return growth.with_force(leftovers.network, features, (law,), law)
 
 
 def with_hysteresis(leftovers: Leftovers) -> Network:
@@ -111,4 +118,4 @@ def with_lag(leftovers: Leftovers) -> Network:
     return growth.with_memory(leftovers.network, leftovers.network.force_columns.stop - 1)
 
 
-MOVES: tuple[Move, ...] = (with_mode, with_slip, with_hysteresis, with_spring, with_lag)
+MOVES: tuple[Move, ...] = (with_mode, with_slip, with_friction, with_hysteresis, with_spring, with_lag)
