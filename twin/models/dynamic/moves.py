@@ -18,7 +18,7 @@ Move = Callable[[Leftovers], Network]
 MOST_MODAL_PLACES = 6
 SLIP_SCALES = (0.15, 1.0)
 """The rms of a slipping link's features: its sign turns over most of the motion, or within a tenth of it."""
-FRICTION_SCALE, HYSTERESIS_SCALE = 2.0, 3.0
+HYSTERESIS_SCALE = 3.0
 FASTEST_YIELD, LEAK = 0.2, 0.05
 """Per sample at the usual speed, and the share of that which is forgotten at rest."""
 
@@ -91,12 +91,6 @@ def with_slip(leftovers: Leftovers) -> Network:
     return growth.with_force(leftovers.network, features, closure.SLIP, law)
 
 
-def with_friction(leftovers: Leftovers) -> Network:
-    """Coulomb's law alone."""
-    features, law = _placed(leftovers, (closure.FRICTION,), (FRICTION_SCALE,))
-    return growth.with_force(leftovers.network, features, (law,), law)
-
-
 def with_hysteresis(leftovers: Leftovers) -> Network:
     """A Bouc-Wen element. Its stretch z is a position less what has yielded, which is a state of its own
     and grows by z |v| and |z| v. It starts as Dahl's element, which yields at the position's rms."""
@@ -118,4 +112,4 @@ def with_lag(leftovers: Leftovers) -> Network:
     return growth.with_memory(leftovers.network, leftovers.network.force_columns.stop - 1)
 
 
-MOVES: tuple[Move, ...] = (with_mode, with_slip, with_friction, with_hysteresis, with_spring, with_lag)
+MOVES: tuple[Move, ...] = (with_mode, with_slip, with_hysteresis, with_spring, with_lag)
