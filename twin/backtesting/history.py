@@ -19,7 +19,7 @@ from twin.monitor import Monitor
 from twin.replaying import Outcome
 from twin.signals import Frame
 
-WORK_PER_SAMPLE = 1.3
+WORK_PER_SAMPLE = 1.4
 """The trials' allowance, in samples for each sample of the history."""
 LEAST_WORK, LEAST_WORK_VALUES = (250_000, 450_000), 2_250_000
 """A short history gets so many values' worth, within that range: about what the command takes to start."""

@@ -33,7 +33,9 @@ class Backtest:
 
     @property
     def alarms(self) -> list[dict[str, Any]]:
-        """As a replay gives them, each with its `file`."""
+        """As a replay gives them, each with its `file` if there are several recordings."""
+        if len(self.outcomes) == 1:
+            return list(self.outcomes[0].line()["alarms"])
         return [alarm | {"file": each.name} for each in self.outcomes for alarm in each.line()["alarms"]]
 
     def line(self) -> dict[str, Any]:
@@ -74,7 +76,7 @@ class Backtest:
             lines[-1] += f" (a healthy asset is promised at most {self.hours / self.false_alarm_hours:.2g})"
         for alarm in line["alarms"]:
             end = "" if alarm["cleared"] is None else f", cleared at {alarm['cleared']:g} s"
-            file = f" of {alarm['file']}" * (count > 1)
+            file = f" of {alarm['file']}" if count > 1 else ""
             lines.append(f"  {alarm['kind']} at {alarm['t']:g} s{file}{end}: {alarm['message']}")
         for change, rows in groupby(self.injected, lambda each: each.change):
             lines.append(f"Synthetic {change}, added to this history{MEANINGS.get(change, '')}:")

@@ -19,7 +19,7 @@ AT_ONCE_BLOCKS = 8
 SHORTEST_STEP_SAMPLES = 1024
 START_WORK, STEP_WORK, REVIEW_WORK = 1024, 1024, 25_000
 """What a trial, each step of one, and a review of the sensors cost beside its samples."""
-REVIEW_FACTOR = 3
+REVIEW_FACTOR = 2
 """A change also stirs up reviews between alarms."""
 FEWEST_SIZES, FEWEST_TRIALS, USUAL_TRIALS = 3, 3, 5
 SHARES_BY_DELAY = ((8, 100), (0.05, 0.6))

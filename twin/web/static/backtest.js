@@ -23,7 +23,7 @@ function alarmRow({ kind, t, cleared, file, message }) {
     el("td", badge(kind)),
     el("td.number", `at ${number(t)} s`),
     el("td.quiet", until),
-    el("td.wide", el("span.quiet", `${file}: `), message),
+    el("td.wide", file && el("span.quiet", `${file}: `), message),
   );
 }
 
