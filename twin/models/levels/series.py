@@ -31,7 +31,8 @@ def _changes(table: Floats) -> Floats:
     window = max(1, len(table) // STRETCHES)
     means = window_means(table, window)
     changes = (means[window:] - means[:-window])[:: max(1, window // 4)]
-    return np.nan_to_num(changes - np.nansum(changes, axis=0) / np.maximum(np.sum(~np.isnan(changes), 0), 1))
+    trend = np.nansum(changes, axis=0) / np.maximum(np.sum(~np.isnan(changes), 0), 1)
+    return np.asarray(np.nan_to_num(changes - trend))
 
 
 def _relation(gram: Floats, target: int, others: list[int], least_explained: float) -> Floats:

@@ -96,7 +96,7 @@ class LevelTwin:
             low,
             high,
             nothing,
-            ~np.isnan(residual).all(axis=1),
+            np.asarray(~np.isnan(residual).all(axis=1)),
             np.nan_to_num(residual).astype(np.float32),
             np.zeros((len(table), outputs, 0), np.float32),
             load=response,

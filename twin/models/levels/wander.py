@@ -80,7 +80,7 @@ class Wander:
         spans = [samples // parts for parts in (16, 8, 4)]
         means = [window_means(joined, span) for span in spans]
         halves = [_power(mean[span:] - mean[:-span]) / 2 for span, mean in zip(spans, means, strict=True)]
-        allan = _no_faster_than_noise(halves, spans)
+        allan = _no_faster_than_noise(list(halves), spans)
         stretches = samples * _power(joined) / np.mean(allan * spans, axis=1)
         unsteady = 1 / (1 + (stretches / STEADY_STRETCHES) ** 4)
         freedom = WANDERING_FREEDOM * (samples / USUAL_SAMPLES) ** FREEDOM_GROWTH / unsteady
