@@ -1,11 +1,13 @@
 """From a cause and its course to a diagnosis, with intervals that allow for what the noise does not show."""
 
+from dataclasses import astuple
+
 import numpy as np
 
 from twin.findings import Diagnosis, Estimate, Shift, Trend
 from twin.models.diagnosis.causes import Cause, Lineup, Suspect
 from twin.models.diagnosis.course import Line, Onset
-from twin.models.diagnosis.trends import DEVIATIONS, estimate
+from twin.models.diagnosis.trends import DEVIATIONS
 from twin.models.diagnosis.wording import sentence
 
 FORM_DOUBT = 0.15
@@ -21,14 +23,21 @@ YOUNG = 0.2
 MOST_SHIFTS = 4
 
 
-def shift(suspect: Suspect, size: float, deviation: float, less: float = 0, more: float = 0) -> Shift:
+def _interval(suspect: Suspect, size: float, deviation: float, less: float, more: float) -> Estimate:
     """`less` and `more` are the shares by which the truth may also be smaller, or larger."""
     noise, more = DEVIATIONS * deviation, more + MOST_PRESLIDING * (suspect.quantity == "friction")
     inward = np.hypot(noise, (FORM_DOUBT + less) * size)
     outward = np.hypot(noise * (1 + more / 2), (FORM_DOUBT + more) * size)
     below, above = (inward, outward) if size > 0 else (outward, inward)
-    interval = Estimate(float(size), float(size - below), float(size + above))
-    return Shift(suspect.place, suspect.quantity, suspect.unit, interval)
+    return Estimate(float(size), float(size - below), float(size + above))
+
+
+def shift(suspect: Suspect, size: float, deviation: float, rough: float, more: float = 0) -> Shift:
+    """`rough` is the share of the data in which the change was too large to size."""
+    interval = _interval(suspect, size, deviation, ROUGH_DOUBT / 2 * rough, more + ROUGH_DOUBT * rough)
+    least = -100.0 if suspect.unit == "%" else -np.inf
+    possible = Estimate(*(max(least, each) for each in astuple(interval)))
+    return Shift(suspect.place, suspect.quantity, suspect.unit, possible)
 
 
 def _trend(line: Line | None) -> Trend:
@@ -52,20 +61,16 @@ def conclude(
     rough: bool,
 ) -> Diagnosis:
     """`building` is the share by which the residual may still fall short of a change so young."""
-    trend, per_hour = _trend(line), None
-    factor, deviation, more = 1.0, 0.0, building + ROUGH_DOUBT * rough
+    suspects, trend, per_hour = [lineup.suspects[i] for i in cause.members], _trend(line), None
+    factor, deviation, more = 1.0, 0.0, building
     if line and trend != "too early to tell":
         factor, deviation = line.mean if trend == "steady" else line.now
         hourly = cause.sizes[0] * 3600 * rate_hz / line.samples
-        doubt = shift(
-            lineup.suspects[cause.members[0]], hourly * line.rise[0], abs(hourly) * line.rise[1]
-        ).size
-        per_hour = estimate(doubt.value, abs(hourly) * line.rise[1]) if trend == "steady" else doubt
+        per_hour = _interval(suspects[0], hourly * line.rise[0], abs(hourly) * line.rise[1], 0, 0)
     elif building < YOUNG:
         more += onset.highest - 1
-    suspects = [lineup.suspects[i] for i in cause.members]
     shifts = tuple(
-        shift(suspect, factor * size, np.hypot(own, deviation * size), ROUGH_DOUBT * rough, more)
+        shift(suspect, factor * size, np.hypot(own, deviation * size), rough, more)
         for suspect, size, own in zip(suspects[:MOST_SHIFTS], cause.sizes, cause.deviations, strict=False)
     )
     message = sentence(shifts, trend, per_hour)

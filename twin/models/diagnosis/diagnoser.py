@@ -6,18 +6,18 @@ import numpy as np
 
 from twin.detect.observation import Blocks
 from twin.findings import Diagnosis, Finding, Reading, Report
+from twin.models.diagnosis.afresh import change_of_modes
 from twin.models.diagnosis.causes import Lineup
 from twin.models.diagnosis.conclusion import conclude, shift
 from twin.models.diagnosis.course import Course
 from twin.models.diagnosis.descent import descend
 from twin.models.diagnosis.floor import Floor, Weighed
-from twin.models.diagnosis.ledger import BLOCKS, POWER, SURROUNDINGS, UNSIZED, Ledger
+from twin.models.diagnosis.ledger import BLOCKS, POWER, SURROUNDINGS, UNSIZED, Ledger, sample_weights
 from twin.models.diagnosis.overview import NaturalMode
 from twin.models.diagnosis.trends import Trends
 from twin.models.diagnosis.trial import Trial
 from twin.models.diagnosis.wording import duration
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.training_data import Segment, runs
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.dynamic.variation import moved
 from twin.signals import Floats, Prediction
@@ -30,6 +30,8 @@ LOOK_BACK = 8
 MISFIT = 0.03
 FIRST_STEPS, LATER_STEPS = 10, 1
 LARGE_POWER = 1.3
+AFRESH_SHARE = 0.3
+"""Of the information in the samples: what is left for the modes when all else is identified with them."""
 TREND_READINGS = 2
 
 
@@ -48,7 +50,7 @@ class DiagnosisState:
     fresh: Ledger
     """The rows since the last reading."""
     samples: Floats
-    """The latest, standardised; NaN where not judged."""
+    """The latest, standardised, then their weights; NaN where not judged."""
     point: Floats
     """The change that the last rows were linearised about."""
     case: Case | None = None
@@ -81,7 +83,8 @@ class Diagnoser:
         """The report of these blocks comes back with readings, diagnoses and its damage alarms explained."""
         block, scaling, judged, ends = self.block_samples, twin.stepper.scaling, report.judged, report.ends
         rows = self.floor.unbiased(Ledger.of(prediction, blocks, ends))
-        samples = ((table[:, : len(scaling.scale)] - scaling.offset) / scaling.scale).astype(np.float32)
+        standardised = (table[:, : len(scaling.scale)] - scaling.offset) / scaling.scale
+        samples = np.concatenate([standardised, sample_weights(prediction)], axis=1, dtype=np.float32)
         if not judged.all():
             samples[np.repeat(~judged, block)] = np.nan
         state = state or DiagnosisState(rows[:0], rows[:0], samples[:0], np.zeros(len(self.tracked)))
@@ -140,21 +143,25 @@ class Diagnoser:
         case, tracker, inputs = state.case, twin.stepper.tracker, twin.stepper.scaling.inputs
         since = case.since if case and state.fresh.ends[-1] > case.since else 0
         rows = state.fresh.after(since)
-        before = rows.means[POWER]
+        # Without inputs, the residual's size tells of the load alone.
+        before = rows.means[POWER] if inputs else 1.0
         if not (self.trends.is_far(self._weigh(rows)) or (case and before > LARGE_POWER)):
             return replace(state, point=0 * state.point)
-        row, point, after = rows.grouped(np.zeros(1, int)), 0 * state.point, np.inf
-        samples = state.samples[-(end - rows.starts[0]) :]
-        first, stop = max(runs(np.isfinite(samples).all(axis=1)), key=lambda r: r[1] - r[0], default=(0, 0))
-        if stop - first >= self.block_samples:
-            segment = Segment(*np.split(samples[first:stop], [inputs], axis=1))
-            trial = Trial(_tracked(twin, row, names), tracker.directions, tracker.whitening, segment)
+        row, point, is_rough = rows.grouped(np.zeros(1, int)), 0 * state.point, True
+        trial = Trial.on(state.samples[-(end - rows.starts[0]) :], _tracked(twin, row, names), tracker)
+        samples, is_ambient = len(trial.weights), not (inputs or twin.anatomy)
+        if is_ambient and samples and (found := change_of_modes(trial, self.trends)) is not None:
+            share = AFRESH_SHARE * samples / (row.blocks * self.block_samples)
+            normals = share * np.column_stack([row.information, row.information @ found])
+            row, point, is_rough = replace(row, normals=normals.astype(np.float32)[None]), found, False
+        elif samples >= self.block_samples:
             is_new = not state.point.any() or (case and end - case.raised < self.interval_samples)
             steps, point = FIRST_STEPS if is_new else LATER_STEPS, state.point
             point, there, after = descend(trial, point, steps, row, self._weigh, self.lineup, self.trends)
-            row = self.floor.unbiased(there) if np.isfinite(after) else row
+            if np.isfinite(after):
+                is_unexplained = before > LARGE_POWER and after > max(LARGE_POWER, (1 + before) / 2)
+                row, is_rough = self.floor.unbiased(there), is_ambient or is_unexplained
         sums = row.sums.copy()
-        is_rough = np.isinf(after) or (before > LARGE_POWER and after > max(LARGE_POWER, (1 + before) / 2))
         sums[:, UNSIZED] = is_rough * sums[:, BLOCKS]
         fresh = Ledger.joined(state.fresh[state.fresh.ends <= since], replace(row, sums=sums))
         return replace(state, fresh=fresh, point=point)
@@ -167,6 +174,8 @@ class Diagnoser:
         # The cause is estimated from the onset on, and the onset from the cause.
         for is_last in (False, True):
             changed = rows.after(since)
+            if not changed.sums[-1, UNSIZED]:
+                changed = changed[changed.sums[:, UNSIZED] == 0]
             if not (cause := self.lineup.explain(weighed := self._weigh(changed))):
                 return state, None
             course = Course.of(rows, self.lineup.basis[:, cause.members] @ cause.sizes, weighed, self.floor)
@@ -196,7 +205,7 @@ class Diagnoser:
         members, rough = self.lineup.in_regions, rows.means[UNSIZED]
         sizes, covariance = self._weigh(rows).estimate(self.lineup.basis[:, members])
         regions = tuple(
-            shift(self.lineup.suspects[i], size, deviation, rough, rough)
+            shift(self.lineup.suspects[i], size, deviation, rough)
             for i, size, deviation in zip(members, sizes, np.sqrt(np.diag(covariance)), strict=True)
         )
         conditions = dict(zip(names, rows.means[SURROUNDINGS:].tolist(), strict=False))

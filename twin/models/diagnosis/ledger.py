@@ -19,6 +19,12 @@ coordinates."""
 ROWS_PER_DOUBLING = 4
 
 
+def sample_weights(prediction: Prediction) -> Floats:
+    """(samples, 1): what puts the sensitivities in the residual's unit; 0 where that says nothing."""
+    noise = 1 if prediction.noise is None else prediction.noise
+    return np.asarray(prediction.valid / noise, np.float32)[:, None]
+
+
 @dataclass(frozen=True)
 class Ledger:
     """A row for each stretch of judged data, the oldest first."""
@@ -33,8 +39,8 @@ class Ledger:
     def of(cls, prediction: Prediction, blocks: Blocks, ends: Integers) -> "Ledger":
         """A row for each block."""
         count, samples = blocks.residual.shape[:2]
-        scale = prediction.valid / (1 if prediction.noise is None else prediction.noise)
-        flat = prediction.sensitivities.reshape(len(scale), -1) * scale.astype(np.float32)[:, None]
+        scale = sample_weights(prediction)
+        flat = prediction.sensitivities.reshape(len(scale), -1) * scale
         slopes = flat.reshape(count, -1, prediction.sensitivities.shape[2])
         residual, across = blocks.residual.reshape(count, -1, 1), slopes.swapaxes(1, 2)
         power = np.einsum("bkc,bkc->b", residual, residual) / residual.shape[1]

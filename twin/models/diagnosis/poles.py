@@ -15,6 +15,8 @@ from twin.models.dynamic.network import SIGN, SIZE, Network
 from twin.signals import Floats
 
 NUDGE = 1e-4
+MOST_WIDENING = 5.0
+"""Of a mode by the gain: the first-order estimate of more than that is not to be trusted."""
 
 
 def term_slopes(network: Network, features: Floats) -> Floats:
@@ -68,6 +70,11 @@ class Poles:
         table[pairs] = np.column_stack([np.log(poles), left / poles[:, None], right])[modes]
         return cls(network, slopes, table[:, 0], *np.split(table[:, 1:], 2, axis=1))
 
+    def shapes(self, whitening: Floats) -> Floats:
+        """(pairs, sensors), complex and of unit length."""
+        shapes = self.right @ (whitening @ self.network.readout[:, : self.network.states]).T
+        return np.asarray(shapes * (1 / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-30)))
+
     def _response(self, change: Floats) -> Floats:
         return np.asarray(np.sum(self.left @ change * self.right, axis=1))
 
@@ -81,8 +88,9 @@ class Poles:
     def widths(self) -> Floats:
         """The rate at which the twin forgets an error in each mode. A shift that is small against it
         changes the residual in proportion."""
+        own = np.abs(self.exponents.real)
         correction = self._response(self.network.transition - self.network.closed_loop).real
-        return np.asarray(np.maximum(correction - self.exponents.real, -self.exponents.real / 2))
+        return np.asarray(np.clip(correction + own, own / 2, MOST_WIDENING * own))
 
 
 def in_units(exponents: Floats, rate_hz: float) -> Floats:

@@ -16,22 +16,26 @@ from twin.models.dynamic.training_data import Segment, sample_count
 from twin.models.dynamic.twin import DynamicTwin
 from twin.signals import Floats, Integers
 
-MOST_DAMPING, HIGHEST_ANGLE_RAD = 0.25, 0.9 * np.pi
-"""Beyond these a pole describes the colour of a load or a recorder's filter."""
+MOST_DAMPING, MOST_AMBIENT_DAMPING, HIGHEST_ANGLE_RAD = 0.25, 0.1, 0.9 * np.pi
+"""Beyond these a pole describes a recorder's filter, or the colour of a load that is not measured."""
 MOST_DOUBT = 0.35
 """Of a mode's damping. A pole that a zero nearly cancels, as one fitted to noise, is less certain."""
+FADING = 6.0
+"""The list ends where all higher modes are this many times as doubtful as the surest: the load ends there."""
 SAME_SHAPE = 0.9
 FITTED_SAMPLES = 300_000
 """A fit uses at least so many, if the baseline has them."""
-LEAST_DOUBT = np.array([2e-4, 0.01])
-"""Relative, of frequency and damping: what a small model of a sampled structure gets wrong regardless."""
+LEAST_DOUBT, AMBIENT_DOUBT = np.array([2e-4, 0.01]), np.array([1e-3, 0.1])
+"""Relative, of frequency and damping: what a small model of a sampled structure gets wrong regardless;
+and one that must take its load for steady white noise, twice so if the modes also move with the weather."""
 SURE_FREQUENCY = 1e-3
 """Modes that are known to this share count alike towards the overall stiffness."""
 
 
 def _candidates(twin: DynamicTwin, poles: Poles) -> Integers:
     network, exponents = poles.network, poles.exponents
-    is_mode = (exponents.real < 0) & (-exponents.real < MOST_DAMPING * np.abs(exponents))
+    most = MOST_DAMPING if twin.anatomy or network.packed.inputs else MOST_AMBIENT_DAMPING
+    is_mode = (exponents.real < 0) & (-exponents.real < most * np.abs(exponents))
     is_mode &= exponents.imag < HIGHEST_ANGLE_RAD
     if twin.anatomy:
         is_mode &= np.isin(np.arange(len(is_mode)), np.flatnonzero(twin.anatomy.frequencies_hz))
@@ -52,16 +56,15 @@ def _changes(network: Network, pair: int) -> list[Floats]:
     return [*directions.poles(network, [pair], 0.01, 1.0), *turned]
 
 
-def _without_doubles(poles: Poles, pairs: Integers, doubts: Floats, whitening: Floats) -> list[int]:
-    """A nonlinear mode can take two poles of one shape. The surer one stands for it."""
-    shapes = poles.right[pairs] @ (whitening @ poles.network.readout[:, : poles.network.states]).T
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-30
-    exponents, kept = poles.exponents[pairs], list[int]()
+def _clear(poles: Poles, pairs: Integers, doubts: Floats, whitening: Floats) -> list[int]:
+    """The poles that the data fixes. A nonlinear mode can take two of one shape: the surer stands for it."""
+    shapes, exponents, kept = poles.shapes(whitening)[pairs], poles.exponents[pairs], list[int]()
     overlap = np.abs(exponents.imag - exponents.imag[:, None]) < -(exponents.real + exponents.real[:, None])
     same = overlap & (np.abs(shapes @ shapes.conj().T) ** 2 > SAME_SHAPE)
     for i in np.argsort(doubts):
         kept += [int(i)] * bool(doubts[i] < MOST_DOUBT and not same[i, kept].any())
-    return sorted(kept, key=lambda i: exponents[i].imag)
+    highest = exponents.imag[doubts <= FADING * doubts.min()].max()
+    return sorted((i for i in kept if exponents[i].imag <= highest), key=lambda i: exponents[i].imag)
 
 
 def survey(
@@ -75,7 +78,13 @@ def survey(
     changes = [change for pair in pairs for change in _changes(network, int(pair))]
     none, information = np.zeros(len(changes)), np.zeros((len(changes),) * 2)
     for segment in segments:
-        trial = Trial(network, np.column_stack(changes), whitening, segment)
+        trial = Trial(
+            network,
+            np.column_stack(changes),
+            whitening,
+            segment,
+            np.ones((len(segment.inputs), 1), np.float32),
+        )
         normal = trial.normal(none, trial.start(none, np.zeros(network.states, np.float32)))[0]
         information += normal[:, :-1] if np.isfinite(normal).all() else 0
     covariance = np.linalg.inv(ridged(information)) * sample_count(segments) / min(samples, FITTED_SAMPLES)
@@ -85,8 +94,9 @@ def survey(
         unit_slopes(exponents, poles.shifts(changes)[pairs], rate_hz),
     )
     deviations = np.sqrt(np.abs(np.sum(slopes @ covariance * slopes, axis=2)) + (LEAST_DOUBT * values) ** 2)
-    kept = _without_doubles(poles, pairs, deviations[:, 1] / values[:, 1], whitening)
-    return pairs[kept], deviations[kept]
+    kept = _clear(poles, pairs, deviations[:, 1] / values[:, 1], whitening)
+    ambient = AMBIENT_DOUBT * (not network.packed.inputs) * (1 + bool(twin.stepper.tracker.variation))
+    return pairs[kept], np.hypot(deviations, ambient * values)[kept]
 
 
 def natural_modes(

@@ -9,7 +9,8 @@ from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import LARGEST_POLE
 from twin.models.dynamic.tangent import Tangent
-from twin.models.dynamic.training_data import Segment
+from twin.models.dynamic.tracking import Tracker
+from twin.models.dynamic.training_data import Segment, runs
 from twin.models.dynamic.variation import moved
 from twin.signals import Floats
 
@@ -23,6 +24,16 @@ class Trial:
     directions: Floats
     whitening: Floats
     segment: Segment
+    weights: Floats
+    """(samples, 1): the inverse of the size that the residual has under each sample's load."""
+
+    @classmethod
+    def on(cls, samples: Floats, network: Network, tracker: Tracker) -> "Trial":
+        """On the longest run without NaN of `samples`: the standardised channels, then the weights."""
+        whole = runs(np.isfinite(samples).all(axis=1))
+        first, stop = max(whole, key=lambda run: run[1] - run[0], default=(0, 0))
+        *channels, weights = np.split(samples[first:stop], [tracker.network.packed.inputs, -1], axis=1)
+        return cls(network, tracker.directions, tracker.whitening, Segment(*channels), weights)
 
     def start(self, change: Floats, guess: Floats) -> Floats:
         head = self.segment.piece(0, min(START_SAMPLES, len(self.segment.inputs) // 3))
@@ -38,18 +49,18 @@ class Trial:
         """Of the whitened residual; infinite if the network runs away."""
         errors = self.segment.measured - self._at(change).run(start, *self.segment).predicted
         with np.errstate(all="ignore"):
-            return float(np.nan_to_num(np.mean((errors @ self.whitening.T) ** 2), nan=np.inf))
+            return float(np.nan_to_num(np.mean((self.weights * errors @ self.whitening.T) ** 2), nan=np.inf))
 
     def normal(self, change: Floats, start: Floats) -> tuple[Floats, float]:
         """[H, b] for a further change, with the starting state eliminated; and the residual's power."""
         network, seen, count = self._at(change), self.segment.seen, self.directions.shape[1]
         trace = network.run(start, *self.segment, traced=True).trace
-        residual = trace[:, network.error_columns] @ self.whitening.T.astype(np.float32)
+        residual = self.weights * trace[:, network.error_columns] @ self.whitening.T.astype(np.float32)
         tangent = Tangent(network, self.directions, self.whitening)
 
         def sums(derivatives: Floats, samples: slice) -> tuple[Floats, Floats]:
             derivatives, slopes = tangent.run(derivatives, trace[samples], seen[samples])
-            slopes = slopes.reshape(-1, derivatives.shape[1])
+            slopes = (slopes * self.weights[samples, None]).reshape(-1, derivatives.shape[1])
             normal = np.column_stack([slopes.T @ slopes, residual[samples].ravel() @ slopes])
             return derivatives, normal.astype(float)
 
