@@ -28,6 +28,9 @@ from twin.threads import single_threaded
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
 MOST_OPTIMISM = 4.0
+WEATHER_LEAN = 0.04
+"""In standard deviations of a block. Sun and shade move single modes a little, for hours, in ways that no
+sample of the seasons has all seen."""
 FINEST_ERROR = 0.02
 """Of the response. A free run that is closer than this errs by the twin's own shortcomings, which any new
 kind of load rearranges, and not by noise."""
@@ -37,9 +40,12 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
     lengths, tracker = [len(table) for table in healthy.tables], twin.stepper.tracker
     # Many free weights flatter the very data that the detector is calibrated on.
     optimism = min(MOST_OPTIMISM, 1 + identified * tracker.network.weights.size**2 / 8 / sum(lengths))
+    block_samples = block_length(sum(lengths), float(np.median(lengths)))
+    if tracker.variation and not healthy.inputs:
+        optimism += WEATHER_LEAN**2 * sum(lengths) / block_samples
     return Setting(
         rate_hz=healthy.rate_hz,
-        block_samples=block_length(sum(lengths), float(np.median(lengths))),
+        block_samples=block_samples,
         memory_samples=memory_samples(tracker),
         overload_factor=DRIVEN_OVERLOAD if healthy.inputs else AMBIENT_OVERLOAD,
         trusted_share=0.975 if identified else 0.996,
@@ -86,6 +92,9 @@ def fit(
             healthy.surroundings,
         )
         tell("Calibrating the detector")
+        tables = healthy.tables
+        if healthy.conditions:
+            tables = list(map(np.hstack, zip(tables, healthy.surroundings, strict=True)))
         samples = sum(len(table) for table in healthy.tables)
         setting = _setting(twin, healthy, identified=known is None)
         block_samples = setting.block_samples
@@ -93,9 +102,7 @@ def fit(
         examiner = Examiner(twin, healthy.tables, healthy.rate_hz)
 
         def blocks(reviewed: bool) -> Iterator[Blocks]:
-            for prediction in predictions(
-                twin, map(np.hstack, zip(healthy.tables, healthy.surroundings, strict=True)), block_samples
-            ):
+            for prediction in predictions(twin, tables, block_samples):
                 yield (cut := Blocks.of(prediction, block_samples))
                 if reviewed:
                     review.add(prediction, cut)
@@ -110,7 +117,6 @@ def fit(
     if variation := twin.stepper.tracker.variation:
         summary = replace(summary, variation=tuple(variation.lines()))
     error_shares = np.array([channel.error_share for channel in summary.channels])
-    tables = list(map(np.hstack, zip(healthy.tables, healthy.surroundings, strict=True)))
     sensors = SensorCheck.fit(healthy.tables, healthy.mean, healthy.deviation, error_shares)
     sensors = replace(sensors, usual=learn_usual(twin, tables, block_samples, healthy.rate_hz))
     return Model(

@@ -1,5 +1,7 @@
 """Weather and traffic over the years, and the recordings that a logger takes now and then."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import signal
 
@@ -71,3 +73,12 @@ class BridgeYears:
             minutes
         ]
         return Recording(channels, RATE_HZ, units, f"simulated bridge, day {day:g}", EPOCH_S + day * 86400)
+
+    def log(
+        self, first_day: float, days: float, every_h: float, seconds: float, loss: float
+    ) -> Iterator[tuple[str, dict[str, Floats]]]:
+        """Each recording's name, and its columns with Unix time first."""
+        for day in np.arange(first_day, first_day + days, every_h / 24).tolist():
+            recording = self.record(day, seconds, loss)
+            times_s = round(recording.start_s) + np.arange(len(recording)) / RATE_HZ
+            yield f"day-{day:07.2f}", {"time": times_s, **recording.channels}

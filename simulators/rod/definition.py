@@ -54,6 +54,11 @@ class Rod:
             f"{letter}{node}": unit for joint in self.joints for letter, unit in quantities for node in joint
         }
 
+    @property
+    def rms(self) -> dict[str, float]:
+        """Each channel's usual size, in its unit."""
+        return dict(zip(self.units, (self.load_n, *self.sensor_rms * len(self.joints)), strict=True))
+
     def matrices(self, error: float = 0.0) -> tuple[Floats, Floats, Floats]:
         """Mass in kg, damping in N s/m and stiffness in N/m.
 

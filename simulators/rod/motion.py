@@ -142,7 +142,7 @@ class RodRun:
             truth |= {
                 f"{letter}{node}": motion[:, column, quantity] for column, node in enumerate(self._watched)
             }
-        sensor_rms = np.tile(rod.sensor_rms, len(rod.joints))
+        sensor_rms = np.array(list(rod.rms.values())[1:])
         deviation = np.array([rod.load_noise_n, *(math.sqrt(self._noise) * sensor_rms)])
         noise = self._sensors.standard_normal((len(force_n), len(deviation))) * deviation
         measured = {name: truth[name] + noise[:, column] for column, name in enumerate(rod.units)}

@@ -1,6 +1,6 @@
 """From healthy samples to a DynamicTwin, in whichever of its three forms the data allows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -62,14 +62,15 @@ def _spread(pieces: list[tuple[Errors, Mask]], *, proportional: bool) -> Spread:
 
 
 def _with_intervals(stepper: Stepper, segments: list[Segment], conditions: Floats) -> tuple[Spread, Spread]:
-    steps = (
-        stepper.step(stepper.start(), segments[i], np.tile(conditions[i], (len(segments[i].inputs), 1)))
-        for i in evenly(segments, INTERVAL_SAMPLES)
-    )
+    def spread_over(samples: int) -> Iterator[tuple[Segment, Floats]]:
+        for i in evenly(segments, samples):
+            yield segments[i], np.tile(conditions[i], (len(segments[i].inputs), 1))
+
+    steps = (stepper.step(stepper.start(), *each) for each in spread_over(INTERVAL_SAMPLES))
     one_step = _spread(
         [(errors, tracked.valid) for _, tracked, errors in steps], proportional=not stepper.scaling.inputs
     )
-    runs = (stepper.free_run(segment)[0] for segment in thinned(segments, INTERVAL_SAMPLES // 3))
+    runs = (stepper.free_run(*each)[0] for each in spread_over(INTERVAL_SAMPLES // 3))
     after_start = [
         (errors, np.arange(len(errors.power)) >= min(FREE_RUN_START_SAMPLES, len(errors.power) // 2))
         for errors in runs

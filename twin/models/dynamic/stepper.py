@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twin.models.dynamic.directions import frequency
 from twin.models.dynamic.fading import Fading
 from twin.models.dynamic.held import Held
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.resonances import Resonances
 from twin.models.dynamic.tracking import Tracked, Tracker, TrackingState
 from twin.models.dynamic.training_data import Scaling, Segment
-from twin.signals import Floats
+from twin.models.dynamic.variation import moved
+from twin.signals import Floats, Mask
 
-FREE_RUN_START_SAMPLES = 50
+FREE_RUN_START_SAMPLES, CONDITION_SAMPLES = 50, 4096
 SPREAD_MEMORY_SAMPLES, ACTIVITY_MEMORY_SAMPLES = 96, 256
 
 
@@ -27,6 +30,8 @@ class TwinState:
     activity: Fading
     last_prediction: Floats
     conditions: Held | None = None
+    unseen: Mask | None = None
+    """The last row of `Surroundings.unseen`."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,13 @@ class Stepper:
             Fading(memory, np.ones(nothing.size))
             for memory in (SPREAD_MEMORY_SAMPLES, ACTIVITY_MEMORY_SAMPLES)
         )
-        ramps = self.tracker.variation and self.tracker.variation.ramps
-        held = Held.start(len(ramps.names), ramps.lasts_samples) if ramps else None
-        return TwinState(self.tracker.start(), power, activity, nothing, held)
+        state = TwinState(self.tracker.start(), power, activity, nothing)
+        if variation := self.tracker.variation:
+            held = Held.start(len(variation.ramps.names), variation.ramps.lasts_samples)
+            return replace(
+                state, conditions=held, unseen=np.zeros(len(held.values) + len(variation.names), bool)
+            )
+        return state
 
     def _errors(self, predicted: Floats, derived: Floats, measured: Floats) -> tuple[Floats, Floats]:
         error, ideal = measured - predicted, self.tracker.ideal
@@ -82,17 +91,28 @@ class Stepper:
             power, powers = state.power.advance(np.where(tracked.valid[:, None], error / usual, np.nan))
         return replace(state, tracking=tracking, power=power), tracked, Errors(mean, error, powers)
 
-    def free_run(self, segment: Segment) -> tuple[Errors, Floats]:
+    def _simulating(self, conditions: Floats) -> Tracker:
+        """The simulator, with its frequencies where these conditions put them."""
+        tracker, simulator = self.tracker, self.simulator
+        if not (shift := tracker.variation.expected_shift(conditions) if tracker.variation else 0.0):
+            return replace(tracker, network=simulator)
+        changes = [frequency(simulator, mode) for mode in Resonances.of(simulator).modes]
+        network = moved(simulator, shift * np.sum([0 * simulator.weights, *changes], axis=0))
+        return replace(
+            tracker, network=network, ideal=tracker.ideal and tracker.ideal.behind(network, simulator)
+        )
+
+    def free_run(self, segment: Segment, conditions: Floats) -> tuple[Errors, Floats]:
         """Predictions from the inputs alone, after the first few samples; and the virtual sensors."""
         blind = segment.blind
         known = Segment(np.nan_to_num(segment.inputs), segment.measured.copy())
         known.measured[FREE_RUN_START_SAMPLES:] = np.nan
-        tracker = replace(self.tracker, network=self.simulator)
-        start = settled_state(self.simulator, tracker.whitening, known.piece(0, FREE_RUN_START_SAMPLES))
+        tracker, stride = self._simulating(conditions[0]), CONDITION_SAMPLES if conditions.size else 1 << 16
+        start = settled_state(tracker.network, tracker.whitening, known.piece(0, FREE_RUN_START_SAMPLES))
         main, ideal = start, tracker.ideal_state(start)
         pieces = []
-        for first in range(0, len(blind), 1 << 16):
-            runs = tracker.run(main, ideal, known.piece(first, first + (1 << 16)))
+        for first in range(0, len(blind), stride):
+            runs = self._simulating(conditions[first]).run(main, ideal, known.piece(first, first + stride))
             main, ideal = (run.state for run in runs)
             pieces.append([run.predicted for run in runs])
         predicted, derived = map(np.concatenate, zip(*pieces, strict=True))

@@ -32,8 +32,8 @@ def _gather(
 ) -> tuple[int, float]:
     """Adds to `sums`, whose rows are the information matrix, the gradient, and the gradient's squares.
 
-    Each sample is weighed by the residual's recent `power`. Returns the first sample by which a coordinate has
-    plainly jumped, if any, and the last power.
+    Each sample is weighed by the residual's recent `power`. Returns the first sample by which a coordinate
+    has plainly jumped, if any, and the last power.
     """
     count, first, residual = slopes.shape[2], len(errors), np.zeros(len(whitening))
     for k in range(len(errors)):
@@ -134,7 +134,7 @@ class Tuning:
         return after, steady if self.trusted and not self.jumped else 0
 
     def updated(self, variation: Variation, conditions: Floats) -> tuple["Tuning", Floats]:
-        """At the end of an interval. Also gives the correction, by which the past is now thought different."""
+        """At the end of an interval. Also gives the correction, which holds for the recent past too."""
         count, sizes = len(self.offsets), variation.bandwidths
         covariance = np.linalg.inv(np.linalg.inv(self.covariance) + self.sums[:count])
         step = _bounded(covariance @ self.sums[count], variation)

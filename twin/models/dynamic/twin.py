@@ -7,7 +7,7 @@ import numpy as np
 from twin.models.dynamic.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import Errors, Stepper, TwinState
-from twin.signals import Floats, Prediction, Sensitivity
+from twin.signals import Floats, Mask, Prediction, Sensitivity
 from twin.threads import single_threaded
 
 
@@ -34,22 +34,29 @@ class DynamicTwin:
     @property
     def free_run_error(self) -> float:
         """Its rms over the outputs' own."""
-        return float(
-            np.sqrt((self.free.floor + self.free.slope)[: len(self.stepper.tracker.whitening)].mean())
-        )
+        tracker = self.stepper.tracker
+        error = float(np.sqrt((self.free.floor + self.free.slope)[: len(tracker.whitening)].mean()))
+        return min(error, tracker.variation.free_run_error) if tracker.variation else error
 
     def start(self) -> TwinState:
         return self.stepper.start()
 
+    def _standing(self, state: TwinState, table: Floats, seen: Mask) -> tuple[TwinState, Floats]:
+        """The conditions that stand at each sample."""
+        if state.conditions is None:
+            return state, table[:, :0]
+        held, conditions = state.conditions.advance(table[:, len(self.stepper.scaling.offset) :], seen)
+        return replace(state, conditions=held), conditions
+
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
         segment, whitening = self.stepper.scaling.standardise(table), self.stepper.tracker.whitening
-        table, conditions = np.split(table, [len(self.stepper.scaling.offset)], axis=1)
-        if state.conditions:
-            held, conditions = state.conditions.advance(conditions, segment.seen)
-            state = replace(state, conditions=held)
+        state, conditions = self._standing(state, table, segment.seen)
         with single_threaded():
             state, tracked, errors = self.stepper.step(state, segment, conditions)
-        variation = self.stepper.tracker.variation
+        surroundings = None
+        if (variation := self.stepper.tracker.variation) and state.unseen is not None:
+            surroundings = variation.surroundings(conditions, tracked.coordinates, state.unseen)
+            state = replace(state, unseen=surroundings.unseen[-1].copy())
         outputs, size = len(whitening), self.one_step.size(errors.power)
         innovation = np.where(tracked.valid[:, None], errors.error[:, :outputs], np.float32(0))
         innovation = np.einsum("ks,ws->kw", innovation, whitening.astype(np.float32))
@@ -59,7 +66,7 @@ class DynamicTwin:
             size[tracked.coasting] = np.maximum(size, self.free.size(errors.power))[tracked.coasting]
             size[:, :outputs] = np.sqrt(size[:, :outputs] ** 2 + np.nan_to_num(tracked.start_variance))
         measured, mean, low, high = self._in_units(errors, self.one_step, size)
-        measured[:, :outputs] = table[:, self.stepper.scaling.inputs :]
+        measured[:, :outputs] = table[:, self.stepper.scaling.inputs : len(self.stepper.scaling.offset)]
         driven = bool(self.stepper.scaling.inputs)
         state, activity = self.stepper.activity(state, tracked)
         return state, Prediction(
@@ -76,14 +83,15 @@ class DynamicTwin:
             reach=tracked.reach,
             activity=activity,
             driven=driven,
-            surroundings=variation.surroundings(conditions, tracked.coordinates) if variation else None,
+            surroundings=surroundings,
             noise=growth,
         )
 
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean, its interval and the virtual sensors, from the inputs and the first outputs alone."""
+        conditions = self._standing(self.start(), table, np.ones(len(table), bool))[1]
         with single_threaded():
-            errors, derived = self.stepper.free_run(self.stepper.scaling.standardise(table))
+            errors, derived = self.stepper.free_run(self.stepper.scaling.standardise(table), conditions)
         _, mean, low, high = self._in_units(errors, self.free, self.free.size(errors.power))
         return mean, low, high, derived[:, : len(self.virtual)]
 

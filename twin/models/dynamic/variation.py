@@ -15,6 +15,9 @@ from twin.signals.surroundings import Surroundings
 MARGIN = 0.15
 """Of a condition's range in the baseline: so far beyond it, the twin extrapolates."""
 UNSEEN_SPREADS = 1.75
+RETURN = 0.9
+"""Of the distance at which a value counts as unseen: so near must it come to be familiar again."""
+OVERALL = "overall frequency"
 RAMPS, FEWEST_RAMPS = 6, 2
 
 
@@ -60,12 +63,13 @@ class Ramps:
         width = np.maximum(self.highest - self.lowest, 1e-6 * np.abs(self.highest) + 1e-30)
         return np.asarray((values - self.lowest) / width)
 
-    def unseen(self, values: Floats) -> Mask:
-        return np.asarray(np.abs(self._shares(values) - 0.5) > 0.5 + MARGIN)
+    def distances(self, values: Floats) -> Floats:
+        """From the middle of the baseline's range; 1 at the end of the margin."""
+        return np.asarray(np.abs(self._shares(values) - 0.5) / (0.5 + MARGIN))
 
     def familiar(self, values: Floats) -> Mask:
         """For each row, whether all are known and within the baseline's range."""
-        return np.asarray(~(np.isnan(values) | self.unseen(values)).any(axis=-1))
+        return np.asarray((self.distances(values) <= 1).all(axis=-1))
 
     def of(self, values: Floats) -> Floats:
         """(rows, all ramps), zero for a condition that is not known."""
@@ -95,7 +99,9 @@ class Variation:
     """What a unit of each tracked coordinate is reported as."""
     patience_samples: int
     """The longest wait, after a start, for the tracked coordinates to be found."""
-    inflation: float = 1.0
+    free_run_error: float
+    """As `DynamicTwin` has it, were the coordinates known."""
+    inflation: float
     """A residual that is not white holds this many times less information than it seems to."""
 
     def network_at(self, network: Network, coordinates: Floats) -> Network:
@@ -110,14 +116,22 @@ class Variation:
         ramps = self.ramps.of(conditions[None])[0]
         return np.concatenate([self.expected[0] + ramps @ self.expected[1:] + offsets, ramps])
 
-    def surroundings(self, conditions: Floats, coordinates: Floats) -> Surroundings:
+    def expected_shift(self, conditions: Floats) -> float:
+        """The share by which these conditions raise all frequencies."""
+        overall = self.coordinates(conditions, 0 * self.spreads)[0] * self.percent[0] / 100
+        return float(overall) if self.ramps.names else 0.0
+
+    def surroundings(self, conditions: Floats, coordinates: Floats, was_unseen: Mask) -> Surroundings:
         tracked, ramps = np.split(coordinates, [len(self.names)], axis=1)
         offsets = tracked - self.expected[0] - ramps @ self.expected[1:]
-        strayed = np.abs(offsets) > UNSEEN_SPREADS * self.spreads_under(conditions)
+        strayed = np.abs(offsets) / (UNSEEN_SPREADS * self.spreads_under(conditions))
+        distances = np.vstack([2 * was_unseen, np.hstack([self.ramps.distances(conditions), strayed])])
+        undecided = (distances > RETURN) & (distances <= 1)
+        decided = np.maximum.accumulate(np.arange(len(distances))[:, None] * ~undecided, axis=0)
         return Surroundings(
             self.ramps.names + self.names,
             np.hstack([conditions, tracked * self.percent]),
-            np.hstack([self.ramps.unseen(conditions), strayed]),
+            np.take_along_axis(distances, decided[1:], axis=0) > 1,
             coordinates,
         )
 

@@ -9,14 +9,12 @@ import numpy as np
 from twin.models.dynamic.gain import gain_changes, with_kalman_gain
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import Errors
+from twin.models.dynamic.resonances import DAMPING_UNIT, FREQUENCY_UNIT, Resonances
 from twin.models.dynamic.training_data import Segment, evenly, sample_count
 from twin.models.dynamic.tuning import LONGEST_INTERVAL, LONGEST_STEP, STEADY
-from twin.models.dynamic.variation import Ramps, Variation, moved
+from twin.models.dynamic.variation import OVERALL, Ramps, Variation, moved
 from twin.models.dynamic.variation_search import (
-    DAMPING_UNIT,
-    FREQUENCY_UNIT,
     Found,
-    Resonances,
     further_slope,
     inflation,
 )
@@ -30,7 +28,6 @@ OVERALL_LIMITS, PATTERN_LIMITS = (3.5, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
 """In spreads; the widest at which the twin stays stable is taken."""
 NOISES = (0.0, 0.3, 1.0, 3.0)
 """Of a sensor's rms."""
-OVERALL = "overall frequency"
 
 
 class Varying(NamedTuple):
@@ -101,6 +98,14 @@ def _label(slope: Floats, resonances: Resonances, rate_hz: float, is_overall: bo
     )
 
 
+def _free_run_error(fit: Weathered) -> float:
+    errors = []
+    for i in evenly(fit.segments, COARSE_SAMPLES):
+        inputs, measured = fit.segments[i]
+        errors.append(measured - fit.at(i).run(fit.starts[i], inputs, measured * np.nan).predicted)
+    return float(np.sqrt(np.nanmean(np.concatenate(errors) ** 2)))
+
+
 def _finished(
     fit: Weathered, resonances: Resonances, ramps: Ramps, kinds: list[bool], rate_hz: float
 ) -> tuple[Network, Variation]:
@@ -133,6 +138,7 @@ def _finished(
         names,
         percent * scale,
         patience,
+        _free_run_error(fit),
         fit.inflation,
     )
 
@@ -178,7 +184,7 @@ def learn_variation(
     rate_hz: float,
     progress: Callable[[str], None],
 ) -> Varying | None:
-    """`shifts` and `conditions` have a row for each segment. None if nothing varies and nothing is measured."""
+    """`shifts` and `conditions` have a row for each segment. None if nothing varies or is measured."""
     resonances = Resonances.of(network)
     if not len(resonances.modes):
         return None

@@ -1,0 +1,35 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twin.cli._options import not_negative, positive
+from twin.cli._shared import showing_progress
+from twin.cli.simulate._output import Seed, chosen_seed
+
+
+def command(
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Gets a Parquet file for each recording.")],
+    first_day: Annotated[float, typer.Option(max=3650, callback=not_negative, help="0 is in winter.")] = 0,
+    days: Annotated[float, typer.Option(max=3650, callback=positive)] = 365,
+    every: Annotated[float, typer.Option(min=1, help="Hours from one recording to the next.")] = 29,
+    seconds: Annotated[float, typer.Option(max=3600, callback=positive, help="Of each recording.")] = 600,
+    drop: Annotated[
+        float,
+        typer.Option(max=20, callback=not_negative, help="A local loss lowers one frequency by this many %."),
+    ] = 0,
+    seed: Seed = None,
+) -> None:
+    """A road bridge under traffic and the seasons: four accelerometers and a thermometer."""
+    from simulators.bridge import BridgeYears
+    from twin.writers import write_table
+
+    seed = chosen_seed(seed)
+    years = BridgeYears(seed=seed)
+    out.mkdir(parents=True, exist_ok=True)
+    with showing_progress() as tell:
+        for name, columns in years.log(first_day, days, every, seconds, years.deck.loss_for(drop / 100)):
+            tell(f"Simulating: {name}")
+            write_table(out / f"{name}.parquet", columns)
+    print(f"Wrote {out}: {days:g} days, seed {seed}", file=sys.stderr)
