@@ -60,8 +60,9 @@ def test_spectra_give_each_segments_shift_and_slowing_takes_it_out():
     assert not frequency_shifts(truly_slowed).any()
 
 
-def test_a_steady_baseline_gets_no_variation(rod_model):
-    assert rod_model.twin.stepper.tracker.variation is None
+def test_a_steady_baseline_gets_no_variation():
+    model = fit([record(10, seed) for seed in range(12)], outputs=["a", "b"])
+    assert model.twin.stepper.tracker.variation is None
 
 
 def test_another_year_is_healthy_and_its_frequencies_are_tracked(ambient):
@@ -77,8 +78,9 @@ def test_what_the_temperature_does_not_explain_is_damage(ambient, factors):
     assert "damage" in kinds(ambient, record(-5, 200, 300, factors))
 
 
-def test_a_temperature_never_seen_is_named_and_not_judged(ambient):
-    outcome = twin.replay(ambient, record(-30, 201, 120))
+@pytest.mark.parametrize("celsius", [-30, 120])
+def test_a_temperature_never_seen_is_named_and_not_judged(ambient, celsius):
+    outcome = twin.replay(ambient, record(celsius, 201, 120))
     assert [(each.raised.kind, each.raised.channels) for each in outcome.alarms] == [
         ("outside-calibration", ("heat",))
     ]

@@ -33,7 +33,7 @@ from twin.models.dynamic.training_data import (
 )
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.dynamic.variation import Ramps
-from twin.models.dynamic.variation_fit import learn_variation
+from twin.models.dynamic.variation_fit import learn_variation, sharpened
 from twin.models.dynamic.variation_steps import pole_parts
 from twin.signals import Floats, Mask, Sensitivity
 
@@ -90,6 +90,15 @@ def _standing(wholes: list[Segment], conditions: list[Floats], lasts_samples: fl
     return np.array(rows)
 
 
+def _alike(segments: list[Segment], shifts: Floats, *, sharpen: bool) -> list[Segment]:
+    """With the weather taken out. A search for nonlinear forces would mistake what is left of it for one."""
+    if not shifts.any():
+        return segments
+    chosen = evenly(segments, ALIGNED_SAMPLES)
+    segments = [segments[i] for i in chosen]
+    return list(map(slowed, segments, sharpened(segments, shifts[chosen]) if sharpen else shifts[chosen]))
+
+
 def _networks(
     segments: list[Segment],
     scaling: Scaling,
@@ -133,9 +142,9 @@ def learn_dynamic(
     )
     ramps, shifts = Ramps.fit(condition_names, standing, STALE_S * rate_hz), frequency_shifts(segments)
     while True:
-        alike = list(map(slowed, segments, shifts))
+        alike = _alike(segments, shifts, sharpen=bool(scaling.inputs) and not structure)
         network, simulator, discretisation, whitening = _networks(
-            thinned(alike, ALIGNED_SAMPLES) if shifts.any() else alike, scaling, rate_hz, structure, progress
+            alike, scaling, rate_hz, structure, progress
         )
         varying = learn_variation(network, whitening, segments, shifts, ramps, standing, rate_hz, progress)
         if not shifts.any() or (varying and varying.agreement > LEAST_AGREEMENT):

@@ -14,7 +14,7 @@ from twin.signals import Floats, Mask
 SHORTEST_INTERVAL, HURRIED_INTERVAL, LONGEST_INTERVAL = 64, 128, 1024
 # In half widths of the resonances, within which the response is linear in the coordinates.
 STEADY, FOUND, JUMP, LONGEST_STEP = 0.05, 0.3, 0.08, 0.7
-JUMP_DEVIATIONS = 6.0
+JUMP_DEVIATIONS, EXTRAPOLATION = 6.0, 1.5
 POWER_SAMPLES, LEAST_POWER = 32, 0.01
 CALM_SAMPLES = 16_384
 """A second jump within so many is not looked into: damage must not keep the twin searching."""
@@ -97,15 +97,17 @@ class Tuning:
         limits = variation.limits * variation.spreads_under(conditions)
         pinned, offsets = np.abs(offsets) >= limits, np.clip(offsets, -limits, limits)
         found = (np.diag(covariance) * variation.bandwidths**2).max() < FOUND**2
-        # Under conditions unknown or never seen, only a change beyond all that the baseline held is judged.
-        familiar = variation.ramps.familiar(conditions)
+        # Under conditions unknown or never seen, only a loss that they could not explain is judged.
+        reach = np.nan_to_num(variation.ramps.distances(conditions)).max(initial=0)
+        is_gross = pinned[0] and offsets[0] < 0 and EXTRAPOLATION * reach < variation.limits[0]
+        is_open = variation.ramps.familiar(conditions) or is_gross
         return replace(
             self,
             coordinates=variation.coordinates(conditions, offsets),
             offsets=offsets,
             covariance=covariance,
             pinned=pinned,
-            trusted=bool((found or self.age >= variation.patience_samples) and (familiar or pinned.any())),
+            trusted=bool((found or self.age >= variation.patience_samples) and is_open),
         )
 
     def refitted(

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.models.dynamic.alignment import slowed, unexplained_by_load
 from twin.models.dynamic.gain import gain_changes, with_kalman_gain
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import Errors
+from twin.models.dynamic.refinement import Errors, held_out_errors
 from twin.models.dynamic.resonances import DAMPING_UNIT, FREQUENCY_UNIT, Resonances
+from twin.models.dynamic.subspace import Subspace, choose_lags
 from twin.models.dynamic.training_data import Segment, evenly, sample_count
 from twin.models.dynamic.tuning import LONGEST_INTERVAL, LONGEST_STEP, STEADY
 from twin.models.dynamic.variation import OVERALL, Ramps, Variation, moved
@@ -22,6 +24,7 @@ from twin.models.dynamic.variation_steps import Beliefs, Weathered, is_stable
 from twin.signals import Floats, Integers
 
 COARSE_SAMPLES, SEARCHED_SAMPLES, FINE_SAMPLES = 200_000, 400_000, 1_000_000
+QUICK_SAMPLES, QUICK_STATES = 50_000, 24
 MOST_TRACKED, MOST_STEPS = 3, 6
 SLOPE_DOUBT, LEAST_RAMP_DOUBT = 0.5, 0.05
 OVERALL_LIMITS, PATTERN_LIMITS = (3.5, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
@@ -84,6 +87,15 @@ def _refitted(fit: Weathered, chosen: Integers, most_steps: int) -> Weathered:
         if gained_nats < fit.slopes.shape[1] / 2:
             break
     return fit
+
+
+def _overall_tracked(fit: Weathered, resonances: Resonances) -> Weathered:
+    """The same weights, with what the conditions do to all frequencies alike put into the first coordinate."""
+    means = fit.slopes[:, : 2 * len(resonances.modes) : 2] @ resonances.weights
+    shares = means / means[0] * (np.arange(len(means)) >= fit.tracked)
+    coordinates = fit.coordinates.copy()
+    coordinates[:, 0] += fit.coordinates @ shares
+    return replace(fit, slopes=fit.slopes - np.outer(shares, fit.slopes[0]), coordinates=coordinates)
 
 
 def _label(slope: Floats, resonances: Resonances, rate_hz: float, is_overall: bool) -> tuple[str, float]:
@@ -174,6 +186,23 @@ def _unvaried(
     return Weathered(segments, network, varying, fixed, slopes, measured, beliefs, whitening, starts)
 
 
+def sharpened(segments: Sequence[Segment], shifts: Floats) -> Floats:
+    """The shifts as a quick linear twin sees them: with inputs, far more finely than the spectra do."""
+    alike = [slowed(segments[i], shifts[i]) for i in evenly(segments, QUICK_SAMPLES)]
+    subspace = Subspace(alike, choose_lags(alike))
+    try:
+        network = subspace.network(min(QUICK_STATES, subspace.most_states // 2 * 2))
+    except (np.linalg.LinAlgError, ValueError):
+        return shifts
+    resonances, whitening = Resonances.of(network), held_out_errors(network, alike).whitening
+    if not len(resonances.modes):
+        return shifts
+    fit = _unvaried(network, whitening, segments, np.zeros((len(segments), 0)), 0, matched=False)
+    found, every = Found(resonances.overall(fit.slopes.shape[1]), 1.0, True), np.arange(len(segments))
+    fit = _tracked(_with_tracked(fit, found, shifts / FREQUENCY_UNIT).started(every), resonances, every)
+    return unexplained_by_load(FREQUENCY_UNIT * fit.coordinates[:, 0], segments)
+
+
 def learn_variation(
     network: Network,
     whitening: Floats,
@@ -229,5 +258,6 @@ def learn_variation(
     if len(rest := np.setdiff1d(np.arange(len(used)), searched)):
         fit = _tracked(fit.started(rest), resonances, rest)
     fit = _refitted(fit, np.arange(len(used)), 1)
+    fit = _overall_tracked(fit, resonances) if kinds[0] else fit
     agreement = float(np.corrcoef(shifts, fit.coordinates[:, 0])[0, 1]) if shifts.any() else 0.0
     return Varying(*_finished(fit, resonances, ramps, kinds, rate_hz), fit.whitening, agreement)

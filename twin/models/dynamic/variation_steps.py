@@ -102,8 +102,9 @@ class Weathered:
     def _cost_nats(self, chosen: Integers) -> float:
         def misfit(i: int) -> float:
             errors = self.segments[i].measured - self.at(i).run(self.starts[i], *self.segments[i]).predicted
-            powers = local_power(np.nan_to_num(errors, posinf=np.inf, neginf=np.inf) @ self.whitening.T)
-            return float(len(self.whitening) * np.log(powers).sum())
+            with np.errstate(all="ignore"):  # A run that overflows costs NaN, and so gains nothing.
+                powers = local_power(np.where(self.segments[i].seen[:, None], errors, 0) @ self.whitening.T)
+                return float(len(self.whitening) * np.log(powers).sum())
 
         prior = np.sum((self.coordinates[chosen, : self.tracked] / self.beliefs.tracked_doubts) ** 2)
         return float(sum(in_parallel(misfit, chosen)) / self.inflation + prior) / 2
