@@ -181,6 +181,7 @@ def learn_dynamic(
     unknown = settling_samples(network, whitening, PRIOR_DEVIATION * np.eye(network.states), longest)
     skipped = settling_samples(network, whitening, network.gain @ np.linalg.inv(whitening), longest)
     tracker = Tracker(network, whitening, directions, max(unknown, 4), skipped, ideal, variation)
-    stepper = Stepper(scaling, tracker, simulator, force_scale_n.astype(np.float32))
+    free_whitening = None if simulator.gain.any() else held_out_errors(simulator, few).whitening
+    stepper = Stepper(scaling, tracker, simulator, force_scale_n.astype(np.float32), free_whitening)
     anatomy = Anatomy.of(discretisation) if discretisation else None
     return DynamicTwin(stepper, *_with_intervals(stepper, segments, standing), sensitivities, anatomy)

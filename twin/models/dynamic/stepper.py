@@ -53,6 +53,8 @@ class Stepper:
     simulator: Network
     """For free runs: the tracker's network, or one refitted to predict without measurements."""
     force_scale_n: Floats
+    free_whitening: Floats | None = None
+    """Of the simulator's errors. By the tracker's, far smaller, its start would overfit the first samples."""
 
     def start(self) -> TwinState:
         nothing = np.full((1, len(self.tracker.whitening)), np.nan, np.float32)
@@ -108,7 +110,8 @@ class Stepper:
         known = Segment(np.nan_to_num(segment.inputs), segment.measured.copy())
         known.measured[FREE_RUN_START_SAMPLES:] = np.nan
         tracker, stride = self._simulating(conditions[0]), CONDITION_SAMPLES if conditions.size else 1 << 16
-        start = settled_state(tracker.network, tracker.whitening, known.piece(0, FREE_RUN_START_SAMPLES))
+        whitening = tracker.whitening if self.free_whitening is None else self.free_whitening
+        start = settled_state(tracker.network, whitening, known.piece(0, FREE_RUN_START_SAMPLES))
         main, ideal = start, tracker.ideal_state(start)
         pieces = []
         for first in range(0, len(blind), stride):
