@@ -130,7 +130,7 @@ def _doubts(model: Model, recordings: Sequence[Recording]) -> list[str]:
             )
             where = recordings[min(int(np.searchsorted(ends, first.index)), len(ends) - 1)].source
             doubts.append(
-                f"the new period {consequence}: an alarm stood for {100 * held / ends[-1]:.2g} % of it, "
+                f"the new period {consequence}: an alarm stood for {100 * held / ends[-1]:.3g} % of it, "
                 f"first in {where} ({first.message})"
             )
     repeated_s = 0.0
