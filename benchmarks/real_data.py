@@ -1,8 +1,12 @@
-"""Silverbox and the Qatar University grandstand, from the public data beside the checkout."""
+"""Public data from beside the checkout: Silverbox and the Qatar University grandstand or, by name, the
+harder structures: `python -m benchmarks.real_data f16 emps`."""
 
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
+from scipy.io import loadmat
 
 import twin
 
@@ -37,8 +41,50 @@ def first_alarm_s(model, data):
     return min((alarm["t"] for alarm in twin.replay(model, data).line()["alarms"]), default=np.inf)
 
 
+def f16(shared, levels, outputs):
+    names = ["Force", *(f"Acceleration_{number + 1}" for number in range(outputs))]
+    files = (next((shared / "data/f16").glob(f"*Level{level}*")) for level in levels)
+    return [{name: twin.read(file).channels[name] for name in names} for file in files]
+
+
+def emps(shared, name):
+    channels = twin.read(shared / f"data/emps/{name}.mat").channels
+    return [{name: channels[name] for name in ("vir", "qm")}]
+
+
+def bouc_wen(shared, load):
+    files = {name: shared / f"data/boucwen/{name}val_{load}.mat" for name in "uy"}
+    return [{name: loadmat(file)[file.stem][0] for name, file in files.items()}]
+
+
+def harder_cases(shared):
+    """Name, recordings to fit and to run (the input first), their rate in Hz, and rows left unscored."""
+    for name, outputs in (("f16", 3), ("f16-first", 1)):
+        yield name, f16(shared, (1, 3, 5, 7), outputs), f16(shared, (2, 4, 6), outputs), 400, 8192
+    yield "emps", emps(shared, "DATA_EMPS"), emps(shared, "DATA_EMPS_PULSES"), 1000, 50
+    multisine, sweep = (bouc_wen(shared, load) for load in ("multisine", "sinesweep"))
+    yield "bouc-wen", multisine, sweep, 750, 50
+    yield "bouc-wen-sweep", sweep, multisine, 750, 50
+
+
+def report_harder(name, healthy, unseen, rate_hz, unscored):
+    (load, *outputs), began_s = healthy[0], time.process_time()
+    model = twin.fit(healthy, inputs=load, rate_hz=rate_hz)
+    print(f"{name}: fitted in {time.process_time() - began_s:.0f} CPU s")
+    for data in unseen:
+        predicted = twin.predict(model, data, free_run=True)
+        errors = (np.sqrt(np.mean((predicted[each] - data[each])[unscored:] ** 2)) for each in outputs)
+        alarms = sorted({alarm["kind"] for alarm in twin.replay(model, data).line()["alarms"]})
+        print(f"  free-run RMSE {' / '.join(f'{error:.3g}' for error in errors)}, alarms: {alarms}")
+
+
 def main():
     shared = Path(__file__).resolve().parents[2] / "shared"
+    if names := sys.argv[1:]:
+        for case in harder_cases(shared):
+            if case[0] in names:
+                report_harder(*case)
+        return
     errors_mv = silverbox_errors_mv(silverbox_model(shared), shared)
     for name, error_mv in zip(SILVERBOX_TESTS, errors_mv, strict=True):
         print(f"Silverbox free run, {name}: {error_mv:.3f} mV")

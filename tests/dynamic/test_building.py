@@ -6,6 +6,7 @@ from scipy import signal
 from tests.dynamic.networks import random_network
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models.dynamic import building, growth, moves
+from twin.models.dynamic.identified import fit_identified
 from twin.models.dynamic.leftovers import Leftovers
 from twin.models.dynamic.training_data import Segment, cut_segments, hold_out
 
@@ -38,16 +39,20 @@ def free_run_error(network, force, response):
     return np.sqrt(np.mean((predicted - response)[300:] ** 2)) / response.std()
 
 
+def recorded(respond):
+    force = load(0, 5000, 0.12)
+    response = respond(force) + 0.02 * np.random.default_rng(1).normal(size=len(force))
+    return cut_segments([segment(force, response)], 60)
+
+
 def built(monkeypatch, respond, steps):
     monkeypatch.setattr(building, "MOVES", steps)
-    force = load(0, 5000, 0.15)
-    response = respond(force) + 0.02 * np.random.default_rng(1).normal(size=len(force))
-    train, held = hold_out(cut_segments([segment(force, response)], 60))
+    train, held = hold_out(recorded(respond))
     return building.Builder(train, held).built([moves.first_mode(train)])
 
 
 def test_modes_under_a_narrow_load_are_found_one_by_one(monkeypatch):
-    poles = np.exp((1j - 0.03) * np.array([0.12, 0.25, 0.38]))
+    poles = np.exp((1j - 0.03) * np.array([0.1, 0.22, 0.33]))
 
     def respond(force):
         return sum(signal.lfilter([0, 0.1], [1, -pole], force).imag for pole in poles)
@@ -65,7 +70,7 @@ def test_hysteresis_gets_a_state_of_its_own(monkeypatch):
     linear = built(monkeypatch, respond, (moves.with_mode,))
     network = built(monkeypatch, respond, (moves.with_hysteresis,))
     for level in (0.3, 1.2):
-        force = level * load(2, 2000, 0.15)
+        force = level * load(2, 2000, 0.12)
         errors = [free_run_error(each, force, respond(force)) for each in (network, linear)]
         assert errors[0] < 0.4 * errors[1]
 
@@ -75,9 +80,10 @@ def test_friction_is_found_and_stays_bounded_under_any_load(monkeypatch):
         return oscillator(force, friction=0.3)
 
     linear = built(monkeypatch, respond, (moves.with_mode,))
-    network = built(monkeypatch, respond, (moves.with_slip,))
+    monkeypatch.setattr(building, "MOVES", (moves.with_slip,))
+    network = fit_identified(recorded(respond), lambda _: None)[1]
     for level in (0.7, 10):
-        force = level * load(2, 2000, 0.15)
+        force = level * load(2, 2000, 0.12)
         errors = [free_run_error(each, force, respond(force)) for each in (network, linear)]
         assert errors[0] < 0.4 * errors[1]
 

@@ -74,8 +74,10 @@ def with_mode(leftovers: Leftovers) -> Network:
 def first_mode(segments: list[Segment]) -> Network:
     """A network of the one mode that goes best with the outputs, which so far do not read it."""
     inputs, outputs = (part.shape[1] for part in segments[0])
-    shapes = (1, 2, 2), (2, 1 + inputs + outputs), (0, 3 + inputs), (outputs, 3 + inputs), (0,)
-    idle = Network(*map(np.zeros, shapes))
+    readout = np.zeros((outputs, 3 + inputs))
+    idle = Network(
+        np.zeros((1, 2, 2)), np.zeros((2, 1 + inputs + outputs)), readout[:0], readout, np.zeros(0)
+    )
     return growth.without_mode(with_mode(Leftovers(idle, segments, np.zeros((len(segments), 2)))), 0)
 
 
