@@ -25,7 +25,7 @@ def _window(block_samples: int) -> Floats:
 def spectra(blocks: Floats, *, centred: bool = False) -> Floats:
     """From (blocks, samples, channels), (blocks, channels, bins): powers that add up to the mean square."""
     series = np.array(blocks.swapaxes(1, 2), np.float32, order="C")
-    series[np.isnan(series)] = 0
+    np.copyto(series, 0, where=np.isnan(series))
     if centred:
         series -= series.mean(axis=2, keepdims=True)
     lines = fft.rfft(series * _window(blocks.shape[1]))

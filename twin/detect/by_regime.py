@@ -15,6 +15,8 @@ BURST_WINDOWS = (4, 16, 64)
 
 
 def spread_out(regressors: Floats, regimes: Integers, count: int) -> Floats:
+    if count == 1:
+        return regressors
     spread = np.zeros((len(regimes), count, regressors.shape[1]))
     spread[np.arange(len(regimes)), regimes] = regressors
     return spread.reshape(len(regimes), count * regressors.shape[1])

@@ -1,6 +1,6 @@
 """Predictions cut into blocks, screened, and turned into each test's features."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -117,14 +117,15 @@ class Observer:
             return pending, np.hstack([self.excitation.regressors(levels), *further])
         shapes = Shapes._make(part[judged] for part in blocks.shapes(driven=repertoire.driven))
         averages, regimes, regressors = repertoire.advance(pending.averages, shapes, levels)
-        pending = replace(pending, averages=averages)
+        swing = None
         if not repertoire.driven:
             # A wide swing stiffens or softens a structure. The block's own would explain away its evidence.
             swings = self.excitation.swing(levels)
             swings = np.append(swings[:1] if pending.swing is None else pending.swing, swings)
             further.append(swings[:-1, None])
-            pending = replace(pending, swing=float(swings[-1]) if len(swings) else None)
-        return pending, spread_out(np.hstack([regressors, *further]), regimes, self.regimes)
+            swing = float(swings[-1]) if len(swings) else None
+        pending = Pending(pending.residual, pending.regressors, pending.wait_blocks, averages, swing)
+        return pending, spread_out(np.concatenate([regressors, *further], axis=1), regimes, self.regimes)
 
     def strange(self, scores: Table, blocks: int) -> Mask:
         """Where the load is so unlike the baseline's that the thresholds would let a large change pass."""
@@ -143,7 +144,7 @@ class Observer:
             np.where(upset, places + 1 + self.memory_blocks, pending.wait_blocks)
         )
         still = excitation.still(blocks.levels)
-        if self.repertoire and self.repertoire.driven:
+        if self.repertoire and self.repertoire.driven and still.any():
             # A structure that rests under a load that used to shake it has something to tell.
             still &= blocks.levels[:, ACTIVITY] < excitation.lowest[ACTIVITY] + np.log(QUIET_FACTOR)
         judged = blocks.usable & (places >= calm_from) & ~still
@@ -173,5 +174,5 @@ class Observer:
                     for method, each in zip(METHODS, both, strict=True)
                 }
         wait_blocks = max(0, int(calm_from[-1]) - len(places))
-        left = {"residual": residual[used:].copy(), "regressors": regressors[used:].copy()}
-        return replace(pending, wait_blocks=wait_blocks, **left), judged, tables
+        left = (residual[used:].copy(), regressors[used:].copy())
+        return Pending(*left, wait_blocks, pending.averages, pending.swing), judged, tables

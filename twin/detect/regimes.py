@@ -18,6 +18,8 @@ WORTHWHILE_NATS = 0.02
 
 
 def nearest(marks: Floats, centres: Floats) -> Integers:
+    if len(centres) == 1:
+        return np.zeros(len(marks), int)
     return np.asarray(((marks[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1))
 
 

@@ -36,8 +36,8 @@ class Shapes(NamedTuple):
         powers = np.einsum("bck,kn->bcn", spectra(inputs), band_weights(inputs.shape[1]))
         shares = (powers / (powers.sum(axis=(1, 2), keepdims=True) + SILENT_POWER)).reshape(len(inputs), -1)
         # The bands are too wide to tell a dwell on a resonance from one beside it.
-        gain = np.clip((levels[:, ACTIVITY] - levels[:, LOAD]) / GAIN_NEPERS, -1, 1)
-        return cls(np.column_stack([np.sqrt(shares), gain]), np.log(shares + FAINTEST_SHARE))
+        gain = np.tanh((levels[:, ACTIVITY, None] - levels[:, LOAD, None]) / GAIN_NEPERS)
+        return cls(np.concatenate([np.sqrt(shares), gain], axis=1), np.log(shares + FAINTEST_SHARE))
 
     @classmethod
     def of_outputs(cls, outputs: Floats) -> "Shapes":
@@ -86,7 +86,7 @@ class Repertoire:
             squares = np.maximum(departures, 0) ** 2
         else:
             squares = self.bins * _put_down_to_load(departures, usual, self.bins) ** 2
-        return averages, regimes, np.column_stack([regressors, np.sqrt(squares.sum(axis=1))])
+        return averages, regimes, np.concatenate([regressors, squares.sum(1, keepdims=True) ** 0.5], 1)
 
 
 def _put_down_to_load(departures: Floats, usual: Floats, bins: Floats) -> Floats:

@@ -25,10 +25,12 @@ def self_normalised(scores: Floats) -> Floats:
 
 
 @compiled(fastmath=True)
-def _decorrelate(features: Floats, grams: Floats, groups: Integers, kept: Floats) -> None:
+def _decorrelate(features: Floats, grams: Floats, groups: Integers, trust: float, samples: int) -> None:
     """Takes from each feature, in place, what the earlier ones of its group explain: Cholesky's method."""
     count = len(groups)
     root, sizes = np.zeros((count, count)), np.empty(count)
+    # A block with few samples for its features shows their correlations badly.
+    kept = np.clip(1 - 2 * np.bincount(groups)[groups] / samples, 0, trust)
     for block in range(len(features)):
         for i in range(count):
             sizes[i], left = np.sqrt(grams[block, i, i] + 1e-30), 1.0
@@ -77,9 +79,7 @@ class Scores:
         """From (blocks, samples, sensitivities), the features."""
         mixed = scores @ self.mixing
         features = self_normalised(mixed)
-        if self.groups is not None:
+        if self.groups is not None and self.trust:
             grouped = mixed[..., : len(self.groups)]
-            # A block with few samples for its features shows their correlations badly.
-            kept = np.clip(1 - 2 * np.bincount(self.groups)[self.groups] / scores.shape[1], 0, self.trust)
-            _decorrelate(features, grouped.swapaxes(1, 2) @ grouped, self.groups, kept)
+            _decorrelate(features, grouped.swapaxes(1, 2) @ grouped, self.groups, self.trust, scores.shape[1])
         return features

@@ -157,7 +157,7 @@ class Standardiser:
         norms = np.sqrt(np.einsum("sf,sf->s", values, values))
         # Beyond the range the cut-off widens with the thresholds, or nothing could pass them.
         largest = self.largest_norm * (1 + 2 * regressors[:, ABOVE] + regressors[:, BELOW])
-        if self.exposure is not None:
+        if self.exposure is not None and np.count_nonzero(regressors[:, NOVELTY]):
             regressors = regressors.copy()
             regressors[:, NOVELTY] = np.minimum(
                 self.exposure.per_novelty * regressors[:, NOVELTY], self.exposure.most
