@@ -87,8 +87,8 @@ class Judge:
             done = self._judge(state, table := table[: block * due], index)
         if due == len(done.report.ends):
             done = self._reviewed(state, table, done)
-        trusted = np.pad(before.trusted, (0, len(model.conditions or ())), constant_values=True)
-        known = done.screened if trusted.all() else np.where(trusted, done.screened, np.nan)
+        known = done.screened.copy()
+        known[:, : len(before.dead)][:, ~before.trusted] = np.nan
         diagnosis, report = diagnose(
             model.diagnoser,
             state.diagnosis,
@@ -187,6 +187,8 @@ class Judge:
         after, judgement = rule.judge(state.rule, judged, tables, ends)
         spectra = _spectra(tables.get("KS STFT"), observer.spectral.frequencies_hz(self.model.rate_hz), ends)
         strange = observer.strange(tables["scores"], len(ends))
+        # Without inputs the load is read off the outputs, so that losing one changes its spectrum.
+        strange &= not is_short or bool(self.model.inputs)
         return replace(state, pending=pending, rule=after), judged, strange, judgement, spectra
 
 

@@ -82,7 +82,9 @@ class Keeper:
             due = min((turns[0][0] + 1 for _, turns in steps if turns), default=NEVER)
         lookout = roster.lookout
         if self._hearing and lookout:
-            lookout = self._looked_out(self._hearing, roster, lookout, table, prediction)
+            # Screening blanks a long plateau, which is the very sign of clipping.
+            values = self._model.sensors.plausible(table) if dead.any() else screened
+            lookout = self._looked_out(self._hearing, roster, lookout, values, prediction)
             due = min(due, max(1, self._hearing.due(roster, lookout) - roster.now))
         return Roster(counts, lookout, roster.suspects, roster.now + count), due
 
@@ -90,7 +92,7 @@ class Keeper:
         self, hearing: Hearing, roster: Roster, lookout: Lookout, table: Floats, prediction: Prediction
     ) -> Lookout:
         scaling, limits = hearing.crew.twin.stepper.scaling, hearing.usual.limits
-        values = self._model.sensors.plausible(table[:, : self._width])
+        values = table[:, : self._width]
         cues, taken = lookout.cues.advance(values, prediction, hearing.block_samples, self._model.rate_hz)
         highest, loud_at, stirred_at = lookout.highest, lookout.loud_at, lookout.stirred_at
         rests_until = lookout.rests_until

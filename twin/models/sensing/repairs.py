@@ -69,10 +69,19 @@ def _added(window: Window, kind: str, channels: list[int], waveforms: list[Float
     nats = view.cost - window.cost(left) - len(shares) / 2
     values[:, channels] -= faults.T
     sizes = np.sqrt(np.mean(faults[:, window.onset :] ** 2, axis=1))
+    if kind == "hum" and _dies_away(view.left[window.onset :], (view.left - left)[window.onset :]):
+        return
     if kind != "spikes":
         yield Repair(kind, tuple(channels), tuple(sizes.tolist()), values, nats)
     elif _leaves_no_echo(view.left, left, faults[0]):
         yield Repair(kind, tuple(channels), (float(np.abs(faults).max()),), values, nats)
+
+
+def _dies_away(errors: Floats, effect: Floats) -> bool:
+    """A mode that rings near a harmonic of the mains decays, and hum does not."""
+    thirds = zip(np.array_split(errors, 3), np.array_split(effect, 3), strict=True)
+    shares = [np.vdot(part, fitted) / (np.vdot(fitted, fitted) + 1e-30) for part, fitted in thirds]
+    return bool(shares[-1] < max(shares) / 2.5)
 
 
 def _leaves_no_echo(before: Floats, after: Floats, spikes: Floats) -> bool:
@@ -115,7 +124,7 @@ def _hums(window: Window) -> Iterator[Repair]:
         ]
         singles = [repair for channel in channels for repair in _added(window, "hum", [channel], waves)]
         yield from singles
-        best_nats = max(each.nats for each in singles)
+        best_nats = max((each.nats for each in singles), default=0)
         yield from (
             each for each in _added(window, "hum", outputs, waves) if each.nats > 1.2 * best_nats + 10
         )

@@ -1,6 +1,7 @@
 """Which sensors are out and why. Moments are counted in blocks since the monitor started."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class Roster:
         trusted[[channel for each in suspects for channel in each.blame.channels]] = False
         return trusted
 
-    @property
+    @cached_property
     def trusted(self) -> Mask:
         return self.without([each for each in self.suspects if each.is_out])
 
