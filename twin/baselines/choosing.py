@@ -44,8 +44,8 @@ def choose(times: Floats, traits: Sequence[Traits], sizes: Integers, budget: int
     """The extremes first, then in turn the piece farthest from the others in time, conditions or load."""
     present = np.array([each.present_share for each in traits])
     usable = np.flatnonzero(present >= present.max() / 2)
-    chosen, spent = [], 0
-    for place in _ranked(times[usable], [traits[place] for place in usable]):
+    chosen, spent = list[int](), 0
+    for place in _ranked(times[usable], [traits[place] for place in usable.tolist()]):
         if chosen and (spent + sizes[usable[place]]) > budget:
             break
         chosen.append(int(usable[place]))

@@ -74,7 +74,7 @@ class Material:
         for number in _spread(count) if may_skip else range(count):
             if may_skip and read >= FEWEST_READ and sampler.seen >= READ_SURPLUS * sampler.budget:
                 break
-            sampler.add(number, map(prepare, self._begun.pop(number, None) or self._pieces(number)))
+            sampler.add(number, map(prepare, self._begun.pop(number, self._pieces(number))))
             read += 1
             tell("Sampling the recordings" if sampler.seen > sampler.budget else "Reading the recordings")
         recordings = [recording for _, recording in sampler.take()]

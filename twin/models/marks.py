@@ -65,7 +65,8 @@ class Overlap:
 
     def __init__(self, model: "Model") -> None:
         self._model, self._found = model, list[tuple[int, int]]()
-        self._tail, self._first, self._next = np.empty(0), math.inf, 0
+        self._tail: Floats = np.empty(0)
+        self._first, self._next = math.inf, 0
 
     def feed(self, frame: Frame) -> None:
         if (marks := self._model.marks) is None or not len(frame):

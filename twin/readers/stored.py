@@ -83,7 +83,7 @@ def stated_conditions(
 ) -> list[Stored]:
     """Those that no array holds, but an attribute or a single number. `facts` are by array or group."""
     held = {plain_name(name) for array in arrays for name in (array.name, *array.names)}
-    found = {}
+    found: dict[str, Stored] = {}
     for name, (place, own) in product(conditions, facts.items()):
         if (key := plain_name(name)) not in held and (value := number_of(own.get(key, ()))) is not None:
             about = [
