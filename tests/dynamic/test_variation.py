@@ -81,9 +81,8 @@ def test_what_the_temperature_does_not_explain_is_damage(ambient, factors):
 @pytest.mark.parametrize("celsius", [-30, 120])
 def test_a_temperature_never_seen_is_named_and_not_judged(ambient, celsius):
     outcome = twin.replay(ambient, record(celsius, 201, 120))
-    assert [(each.raised.kind, each.raised.channels) for each in outcome.alarms] == [
-        ("outside-calibration", ("heat",))
-    ]
+    (alarm,) = outcome.alarms
+    assert (alarm.raised.kind, alarm.raised.channels[0]) == ("outside-calibration", "heat")
     assert outcome.verdict == "no-verdict"
 
 

@@ -9,7 +9,7 @@ from twin.models.dynamic.gain import pushes
 from twin.models.dynamic.network import Network
 from twin.signals import Floats, Integers
 
-FREQUENCY_UNIT, DAMPING_UNIT, SCALE_UNIT, GAIN_UNIT = 0.01, 0.1, 0.04, 0.2
+FREQUENCY_UNIT, DAMPING_UNIT, SCALE_UNIT = 0.01, 0.1, 0.04
 """Relative changes that are about as likely as each other, under the same weather."""
 MOST_DAMPING = 0.15
 
@@ -39,20 +39,20 @@ class Resonances:
             powers / (powers.sum() + 1e-30),
         )
 
-    def changes(self, network: Network, *, matched: bool) -> Floats:
+    def changes(self, network: Network) -> Floats:
         """(weights, changes): all that may vary with the conditions.
 
-        Unless the gain is `matched` to the noise, all else would be bent to whiten the residual.
+        Without inputs, only the frequencies: all else would be bent to whiten the residual.
         """
-        poles = directions.poles(network, self.modes, FREQUENCY_UNIT, DAMPING_UNIT * matched)
+        driven = bool(network.packed.inputs)
+        poles = directions.poles(network, self.modes, FREQUENCY_UNIT, DAMPING_UNIT * driven)
         rows = enumerate(network.readout)
         others = [
-            *pushes(network, self.modes, GAIN_UNIT, by_errors=True),
             *pushes(network, self.modes, SCALE_UNIT, by_errors=False),
             *(directions.direction(network, "readout", i, SCALE_UNIT * row) for i, row in rows),
             *directions.each_entry(network, "coefficients", SCALE_UNIT * network.coefficients),
         ]
-        return np.column_stack(poles + [change for change in others if matched and change.any()])
+        return np.column_stack(poles + [change for change in others if driven and change.any()])
 
     def overall(self, changes: int) -> Floats:
         """The slope on which every frequency rises by one unit."""

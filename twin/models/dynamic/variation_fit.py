@@ -20,16 +20,16 @@ from twin.models.dynamic.variation_search import (
     further_slope,
     inflation,
 )
-from twin.models.dynamic.variation_steps import Beliefs, Weathered, is_stable
+from twin.models.dynamic.variation_steps import WIDEST, Beliefs, Weathered, is_stable
 from twin.signals import Floats, Integers
 
 COARSE_SAMPLES, SEARCHED_SAMPLES, FINE_SAMPLES = 200_000, 400_000, 1_000_000
 QUICK_SAMPLES, QUICK_STATES = 50_000, 24
 MOST_TRACKED, MOST_STEPS = 3, 6
 SLOPE_DOUBT, LEAST_RAMP_DOUBT = 0.5, 0.05
-OVERALL_LIMITS, PATTERN_LIMITS = (3.5, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
+OVERALL_LIMITS, PATTERN_LIMITS = (WIDEST, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
 """In spreads; the widest at which the twin stays stable is taken."""
-NOISES = (0.0, 0.3, 1.0, 3.0)
+DRIVEN_NOISES, AMBIENT_NOISES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0), (0.3, 1.0, 3.0)
 """Of a sensor's rms."""
 
 
@@ -62,11 +62,11 @@ def _robust(network: Network, whitening: Floats, overall: Floats, swing: float) 
     made for noisier sensors attends to the peaks.
     """
     covariance, gain = np.linalg.inv(whitening @ whitening), network.gain
-    for noise in NOISES[not network.packed.inputs :]:
+    for noise in DRIVEN_NOISES if network.packed.inputs else AMBIENT_NOISES:
         sensor = covariance + noise**2 * np.eye(len(covariance))
         process = gain @ covariance @ gain.T + 1e-14 * np.eye(len(gain))
         trial = with_kalman_gain(network, process, sensor, gain @ covariance) if noise else network
-        if all(is_stable(moved(trial, factor * swing * overall)) for factor in (-2, -1, 1, 2)):
+        if all(is_stable(moved(trial, factor * swing * overall)) for factor in (-WIDEST, -1, 1, WIDEST)):
             break
     return trial
 
@@ -83,6 +83,9 @@ def _tracked(fit: Weathered, resonances: Resonances, chosen: Integers) -> Weathe
 def _refitted(fit: Weathered, chosen: Integers, most_steps: int) -> Weathered:
     for _ in range(most_steps):
         fit, gained_nats = fit.refitted(chosen)
+        if not gained_nats and fit.fixed.size:
+            # The gain may have reached the end of what is stable, where the rest can still move.
+            fit, gained_nats = replace(fit, fixed=fit.fixed[:, :0]).refitted(chosen)
         fit = _whitened(fit, chosen)
         if gained_nats < fit.slopes.shape[1] / 2:
             break
@@ -173,13 +176,12 @@ def _unvaried(
     segments: Sequence[Segment],
     measured: Floats,
     ramp_doubt: float,
-    *,
-    matched: bool,
 ) -> Weathered:
     resonances = Resonances.of(network)
-    varying = resonances.changes(network, matched=matched)
+    varying = resonances.changes(network)
     # A gain that was fitted to smeared resonances is too high, and not by one factor.
-    fixed = np.reshape(gain_changes(network, resonances.modes[-1] + 1, 1.0) * matched, (-1, len(varying))).T
+    gains = gain_changes(network, len(network.rotation), 1.0) if network.packed.inputs else []
+    fixed = np.reshape([each for each in gains if each.any()], (-1, len(varying))).T
     slopes = np.zeros((measured.shape[1], varying.shape[1]))
     beliefs = Beliefs(slopes, np.full(len(slopes), ramp_doubt), np.zeros(0))
     starts = np.zeros((len(segments), network.states), np.float32)
@@ -197,7 +199,7 @@ def sharpened(segments: Sequence[Segment], shifts: Floats) -> Floats:
     resonances, whitening = Resonances.of(network), held_out_errors(network, alike).whitening
     if not len(resonances.modes):
         return shifts
-    fit = _unvaried(network, whitening, segments, np.zeros((len(segments), 0)), 0, matched=False)
+    fit = _unvaried(network, whitening, segments, np.zeros((len(segments), 0)), 0)
     found, every = Found(resonances.overall(fit.slopes.shape[1]), 1.0, True), np.arange(len(segments))
     fit = _tracked(_with_tracked(fit, found, shifts / FREQUENCY_UNIT).started(every), resonances, every)
     return unexplained_by_load(FREQUENCY_UNIT * fit.coordinates[:, 0], segments)
@@ -232,29 +234,24 @@ def learn_variation(
     coarse = (
         searched[evenly([segments[i] for i in searched], COARSE_SAMPLES)] if not ramps.names else searched
     )
-    fit = _unvaried(network, whitening, segments, measured, ramp_doubt, matched=True)
+    fit = _unvaried(network, whitening, segments, measured, ramp_doubt)
     overall = resonances.overall(fit.slopes.shape[1])
     found: Found | None = Found(overall, max(float(shifts.std()), 0.1), True)
     if not (is_sure or (found := further_slope(fit.started(searched), resonances, searched))):
         return None
     progress("Learning how the structure varies")
     robust = _robust(network, whitening, fit.varying @ overall, max(np.abs(shifts).max(), 0.5))
-    if not (matched := robust is network):
-        fit = _unvaried(robust, whitening, segments, measured, ramp_doubt, matched=False)
+    fit = _unvaried(robust, whitening, segments, measured, ramp_doubt)
     kinds: list[bool] = []
     while found:
-        slope = found.slope[: fit.slopes.shape[1]] * fit.varying.any(axis=0)
-        if not resonances.bandwidths(slope):
-            break
         kinds.append(found.is_overall)
-        fit = _with_tracked(fit, found._replace(slope=slope), shifts * found.is_overall).started(searched)
+        fit = _with_tracked(fit, found, shifts * found.is_overall).started(searched)
         for chosen, steps in ((coarse, MOST_STEPS), (searched, 0)):
             fit = _tracked(fit, resonances, chosen)
-            fit = fit if matched else replace(fit, inflation=inflation(fit, resonances, chosen))
+            if not network.packed.inputs:
+                fit = replace(fit, inflation=inflation(fit, resonances, chosen))
             fit = _refitted(fit, chosen, steps)
         found = further_slope(fit, resonances, searched) if fit.tracked < MOST_TRACKED else None
-    if not kinds:
-        return None
     if len(rest := np.setdiff1d(np.arange(len(used)), searched)):
         fit = _tracked(fit.started(rest), resonances, rest)
     fit = _refitted(fit, np.arange(len(used)), 1)

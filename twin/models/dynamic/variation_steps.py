@@ -25,6 +25,7 @@ from twin.models.dynamic.variation import moved
 from twin.signals import Floats, Integers
 
 STEP_SHARES = (1.0, 0.4, 0.1)
+WIDEST = 3.5
 
 
 def is_stable(network: Network) -> bool:
@@ -109,6 +110,13 @@ class Weathered:
         prior = np.sum((self.coordinates[chosen, : self.tracked] / self.beliefs.tracked_doubts) ** 2)
         return float(sum(in_parallel(misfit, chosen)) / self.inflation + prior) / 2
 
+    def _has_margin(self) -> bool:
+        """Whether the twin stays stable over a range that is WIDEST times the first coordinate's."""
+        first = self.coordinates[:, 0]
+        ends = self.coordinates[[first.argmin(), first.argmax()]]
+        ends[:, 0] += (WIDEST - 1) / 2 * np.ptp(first) * np.array([-1, 1])
+        return all(is_stable(moved(self.network, end @ self.weight_slopes)) for end in ends)
+
     def _shifted(self, chosen: Integers, steps: Floats, start_steps: Floats) -> "Weathered":
         coordinates, starts = self.coordinates.copy(), self.starts.copy()
         coordinates[chosen, : self.tracked] += steps
@@ -172,6 +180,10 @@ class Weathered:
                 slopes=self.slopes + share * step[own:].reshape(count, width),
             )
             gained = cost_nats - trial._cost_nats(chosen) - np.sum(((away + share * step) / doubts) ** 2) / 2
-            if gained > 0 and all(is_stable(trial.at(i)) for i in range(len(self.segments))):
+            if (
+                gained > 0
+                and trial._has_margin() >= self._has_margin()
+                and all(is_stable(trial.at(i)) for i in chosen)
+            ):
                 return trial, float(gained)
         return self, 0.0
