@@ -16,6 +16,7 @@ from twin.mechanics.structure_file import read_structure
 from twin.models import Model
 from twin.models.diagnosis.learning import Examiner
 from twin.models.dynamic.learning import learn_dynamic, memory_samples
+from twin.models.dynamic.refinement import NOISE_FLOOR
 from twin.models.dynamic.training_data import Scaling
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.protocol import predictions
@@ -54,6 +55,8 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
         outputs=healthy.outputs,
         names=healthy.outputs + twin.derived,
         sensitivities=twin.sensitivities,
+        # Errors this small are rounding, whose spectrum tells nothing of the structure.
+        spectral=bool(np.linalg.norm(tracker.whitening, 2) < 1 / (3 * NOISE_FLOOR)),
         novel_bias=novel_bias(twin.free_run_error if healthy.inputs else None, identified=identified),
         driven=bool(healthy.inputs),
     )
