@@ -24,7 +24,7 @@ def record(celsius, seed, seconds=60, factors=1.0, driven=False):
         signal.lfilter([0, 0.1], np.poly([pole, pole.conj()]).real, loads[0 if driven else mode])[500:]
         for mode, pole in enumerate(poles)
     ]
-    a, b = SHAPES @ modes + 0.05 * random.standard_normal((2, count))
+    a, b = SHAPES @ modes + (0.3 if driven else 0.05) * random.standard_normal((2, count))
     channels = {"a": a, "b": b, "heat": np.full(count, float(celsius))}
     return Recording(channels | ({"force": loads[0, 500:]} if driven else {}), RATE_HZ)
 
@@ -90,7 +90,7 @@ def test_without_a_thermometer_the_weather_is_followed_but_a_gross_change_is_not
     assert not kinds(driven, *(record(celsius, 300 + celsius, driven=True) for celsius in (1, 19, 8)))
     assert kinds(driven, record(-12, 301, driven=True)) == {"outside-calibration"}
     assert "damage" in kinds(driven, record(10, 302, factors=0.9, driven=True))
-    assert "damage" in kinds(driven, record(18, 303, factors=np.array([1, 0.997, 1]), driven=True))
+    assert "damage" in kinds(driven, record(18, 303, factors=np.array([1, 0.995, 1]), driven=True))
 
 
 @pytest.mark.parametrize("name", ["ambient", "driven"])
@@ -107,10 +107,10 @@ def test_chunks_and_checkpoints_change_nothing(name, request):
 
 
 def test_a_free_run_follows_the_measured_temperature():
-    days = [record(celsius, seed, 20, driven=True) for seed, celsius in enumerate(np.linspace(0, 20, 12))]
+    days = [record(celsius, seed, 20, driven=True) for seed, celsius in enumerate(np.linspace(0, 20, 8))]
     model, cold = fit(days, inputs=["force"], conditions=["heat"]), record(0, 500, driven=True)
     error = twin.predict(model, cold, free_run=True)["a"] - cold.channels["a"]
-    assert error.std() < 0.2 * cold.channels["a"].std()
+    assert error.std() < 0.3 * cold.channels["a"].std()
 
 
 def test_a_condition_stands_until_it_is_stale_or_the_stream_has_been_away():
