@@ -25,7 +25,6 @@ command = typer.Typer(
     cls=_SetByDefault,
     help="Replace or extend a baseline. `twin baseline CONFIG ASSET [MODEL]` is short for `set`.",
     no_args_is_help=True,
-    rich_markup_mode=None,
 )
 
 
