@@ -8,10 +8,12 @@ from twin.signals import Floats
 MAINS_HZ, MAINS_TOLERANCE, MOST_HARMONICS = (50.0, 60.0), 0.005, 9
 LOWEST_HUM_RATE_HZ = 80.0
 """Slower loggers average the mains away, and its alias could lie anywhere."""
-TONE_OVER_FLOOR = 14.0
+TONE_OVER_FLOOR, SHARP_CYCLES = 14.0, 15
+"""In fewer cycles of the mains any mode lies near some harmonic, so a high one alone does not count."""
 SPIKE_DEVIATIONS, NOISE_PEAK, MOST_SPIKY_SHARE = 4.5, 6.0, 0.05
 BURST_SAMPLES = 65
-FEWEST_CLIPPED, CLIPPED_OVER_NEIGHBOURS, LOWEST_CLIPPING = 4, 4.0, 0.3
+FEWEST_CLIPPED, CLIPPED_OVER_NEIGHBOURS, LOWEST_CLIPPING = 4, 3, 0.3
+NEIGHBOURS = 32
 ONSET_NATS, COLOUR_BANDS = 15.0, 32
 
 
@@ -31,6 +33,8 @@ def mains_tones(residual: Floats, rate_hz: float) -> list[float]:
         )
         peaks = power[np.round(np.abs(cycles - np.round(cycles)) * length).astype(int)]
         peaks *= peaks > TONE_OVER_FLOOR
+        if len(residual) < SHARP_CYCLES * rate_hz / mains_hz:
+            peaks *= peaks[:, :2].any(axis=1, keepdims=True)
         if (total := peaks[row := np.argmax(peaks.sum(axis=1))].sum()) > best:
             best, tones = total, cycles[row, peaks[row] > 0].tolist()
     return tones
@@ -68,7 +72,9 @@ def clipping(series: Floats) -> tuple[float, float]:
             values, counts = np.unique(sign * part[~np.isnan(part)], return_counts=True)
             if len(values) < 16 or values[-1] < LOWEST_CLIPPING:
                 continue
-            if counts[-1] >= max(FEWEST_CLIPPED, CLIPPED_OVER_NEIGHBOURS * counts[-5:-1].mean()):
+            if counts[-1] >= max(
+                FEWEST_CLIPPED, CLIPPED_OVER_NEIGHBOURS * counts[-NEIGHBOURS - 1 : -1].max()
+            ):
                 share += counts[-1] / len(series)
                 level, most = (sign * float(values[-1]), counts[-1]) if counts[-1] > most else (level, most)
                 break

@@ -61,7 +61,9 @@ def learn_usual(twin: DynamicTwin, tables: Sequence[Floats], block_samples: int,
             around = prediction.surroundings
             for end in range(block_samples, len(batch) + 1, block_samples):
                 stop = min(len(piece), max(length, first + end + block_samples))
-                places.append((piece[:stop][-length:, :width], around and around.coordinates[end - 1].copy()))
+                places.append(
+                    (piece[:stop][-length:, :width], around.coordinates[end - 1].copy() if around else None)
+                )
             rows.append(taken)
     taken = np.concatenate(rows)
     excess = (taken / LOWEST_LIMITS).reshape(len(taken), -1)

@@ -42,7 +42,7 @@ class Keeper:
 
     def start(self) -> Roster:
         hearing = self._hearing
-        lookout = Lookout.start(self._width, hearing.window * hearing.block_samples) if hearing else None
+        lookout = Lookout.start(self._width, hearing.window, hearing.block_samples) if hearing else None
         return Roster((Persistence(DEAD_BLOCKS),) * self._width, lookout)
 
     def resumed(self, fault: Persistence, runs: Runs) -> Roster:

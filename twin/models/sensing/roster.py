@@ -46,10 +46,17 @@ class Lookout:
     coordinates: Floats | None = None
 
     @classmethod
-    def start(cls, channels: int, window_samples: int) -> "Lookout":
+    def start(cls, channels: int, window_blocks: int, block_samples: int) -> "Lookout":
         calm = np.zeros((channels, len(LOWEST_LIMITS)))
-        recent = np.full((window_samples, channels), np.nan, np.float32)
-        return cls(recent, Cues.start(channels), calm, calm, np.zeros((channels, 2), np.int64))
+        recent = np.full((window_blocks * block_samples, channels), np.nan, np.float32)
+        return cls(
+            recent,
+            Cues.start(channels),
+            calm,
+            calm,
+            np.zeros((channels, 2), np.int64),
+            rests_until=window_blocks // 4,
+        )
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ class Window:
 
     def effect(self, values: Floats) -> Floats:
         """What other values would take away from the errors."""
-        return self.errors - self.bench.run(self.start, values)[1]
+        return np.asarray(self.errors - self.bench.run(self.start, values)[1])
 
     @cached_property
     def _parts(self) -> list[slice]:
