@@ -94,7 +94,7 @@ def test_files_cut_anywhere_and_restarts_give_what_a_joined_replay_gives(site, m
         holed,
         rows(whole[1300:], 1300),
         rows(5 + vibration(5, 5), 9000),
-        rows(vibration(15, 6, 26), 20_000),
+        rows(vibration(25, 6, 26), 20_000),
     ]
     for number, text in enumerate(HEADER + text for text in texts):
         cuts = [0, *sorted(rng.integers(len(text), size=4)), len(text)]

@@ -237,7 +237,6 @@ class Engine:
             for asset in self.assets.values():
                 # By the earlier clock: one wild time stamp must not erase the history.
                 asset.tracker.scores.forget(min(now_s, asset.tracker.time_s or now_s), retention_s)
-                asset.tracker.trends.forget()
             dropped = self._outbox.trim(int(self.config.store.outbox_mb * 1e6), now_s - retention_s)
         if dropped:
             self.dropped += dropped

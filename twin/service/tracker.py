@@ -50,7 +50,7 @@ class Tracker:
         self._log = SampleLog(journal, asset, model.rate_hz)
         self.clips = Clips(journal, asset, model, self._log, lead_in_s)
         self.scores = Scores(journal, asset)
-        self.trends, self._has_limits = TrendBook(journal, asset), bool(limits)
+        self._trends, self._has_limits = TrendBook(journal, asset), bool(limits)
         self._crossings = Crossings(limits, journal.value("SELECT state FROM limits WHERE asset = ?", asset))
         self.flights = None if model.wear_key is None else FlightBook(journal, asset)
         progress = journal.run("SELECT position, samples, time_s FROM progress WHERE asset = ?", asset)
@@ -115,7 +115,7 @@ class Tracker:
                 self._raise(event, timed)
             escalated = event is None
         self.scores.add(timed)
-        self.trends.add(timed, condition_units(self.model))
+        self._trends.add(timed, condition_units(self.model))
         if self._has_limits and timed.report.readings:
             self._journal.run(
                 "INSERT OR REPLACE INTO limits VALUES (?, ?)", self.asset, self._crossings.saved()

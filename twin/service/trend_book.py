@@ -25,11 +25,13 @@ class TrendBook:
             return
         layout = self._layout()
         known, rows = len(layout.rows), dict[tuple[int, int], tuple[float, Floats]]()
+        is_tidying_due = False
         for reading in timed.report.readings:
             time_s, sums = timed.time_of(reading.index), layout.sums(reading, units)
             for width_s in WIDTHS_S:
                 key = width_s, int(time_s // width_s)
                 before = rows[key][1] if key in rows else self._stored(*key)
+                is_tidying_due |= width_s == WIDTHS_S[1] and not len(before)
                 rows[key] = time_s, sums + layout.padded(before)
         if len(layout.rows) > known:
             series = orjson.dumps(list(map(tuple, layout.rows)))
@@ -39,8 +41,10 @@ class TrendBook:
                 "INSERT OR REPLACE INTO trends VALUES (?, ?, ?, ?, ?)",
                 *(self._asset, *key, time_s, sums.astype("<f8").tobytes()),
             )
+        if is_tidying_due:
+            self._forget()
 
-    def forget(self) -> None:
+    def _forget(self) -> None:
         """By the order of writing, so that no wild time stamp can erase the history or outstay it."""
         for width_s in WIDTHS_S:
             self._journal.run(
