@@ -112,7 +112,7 @@ class Reading:
         """Row by row and without the conditions, so that it does not depend on where pieces were cut."""
         held = {find(name, recording.channels, recording.units) for name in self._conditions}
         table = np.column_stack(
-            [each for name, each in recording.channels.items() if name not in held] or [[]]
+            [each for name, each in recording.channels.items() if name not in held] or [np.empty(0)]
         )
         return zlib.crc32(np.nan_to_num(table.astype(float), copy=False).tobytes(), before)
 
