@@ -29,6 +29,8 @@ from twin.threads import single_threaded
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
 MOST_OPTIMISM = 4.0
+BRIEF_SAMPLES, BRIEF_BLOCK_SAMPLES = 32_768, 128
+"""A brief baseline of outputs alone shows only gross changes, whose delay is an alarm's three blocks."""
 WEATHER_LEAN = 0.04
 """In standard deviations of a block. Sun and shade move single modes a little, for hours, in ways that no
 sample of the seasons has all seen."""
@@ -42,6 +44,8 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
     # Many free weights flatter the very data that the detector is calibrated on.
     optimism = min(MOST_OPTIMISM, 1 + identified * tracker.network.weights.size**2 / 8 / sum(lengths))
     block_samples = block_length(sum(lengths), float(np.median(lengths)))
+    if not healthy.inputs and sum(lengths) < BRIEF_SAMPLES:
+        block_samples = min(block_samples, BRIEF_BLOCK_SAMPLES)
     if tracker.variation and not healthy.inputs:
         optimism += WEATHER_LEAN**2 * sum(lengths) / block_samples
     return Setting(
