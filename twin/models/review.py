@@ -12,6 +12,8 @@ from twin.signals import Floats, Prediction
 UNEXPLAINED = 0.98
 """A one-step error above this share of the signal means that the twin predicts nothing."""
 MOST_DRIFT_STEPS = 20_000
+STEP_SHARE = 0.85
+"""Of the variance. A step through a steady trend explains 0.75 of it."""
 NOTABLE_DRIFT = 1.0
 """In standard deviations of a block's score."""
 
@@ -20,6 +22,7 @@ class Review:
     def __init__(self, outputs: tuple[str, ...], deviations: Floats) -> None:
         self._outputs, self._deviations = outputs, deviations
         self._rows: list[tuple[Floats, Floats, Floats]] = []
+        self._tracked: list[Floats] = []
 
     def add(self, prediction: Prediction, blocks: Blocks) -> None:
         usable, outputs = blocks.usable, len(self._outputs)
@@ -32,6 +35,8 @@ class Review:
         valid = prediction.valid.reshape(len(usable), -1, 1)[usable]
         squares = np.mean((measured - mean) ** 2, axis=1, where=valid)
         coverage = np.mean((low <= measured) & (measured <= high), axis=1, where=valid)
+        if (around := prediction.surroundings) and len(around.names) == around.coordinates.shape[1]:
+            self._tracked.append(around.coordinates[:: len(prediction.valid) // len(usable)][usable])
         self._rows.append((blocks.levels[usable, LOAD], squares, coverage))
 
     def summary(
@@ -47,7 +52,8 @@ class Review:
         rule, cautions = calibration.rule, []
         if errors.min() > UNEXPLAINED:
             cautions.append("the twin predicts almost nothing: these signals look like white noise.")
-        if (changed := _first_drift(calibration.strongest)) is not None:
+        changed = _step(np.concatenate(self._tracked)) if self._tracked else None
+        if changed := changed or _first_drift(calibration.strongest):
             cautions.append(
                 f"the structure seems to change about {changed * rule.block_s:.3g} s into the judged data. "
                 "Changes of that size now count as healthy: check that all of the baseline is."
@@ -65,6 +71,14 @@ class Review:
             calibration.highest_score,
             tuple(cautions),
         )
+
+
+def _step(tracked: Floats) -> int | None:
+    """The block at which what the twin tracks by itself moves once and for all, as weather does not."""
+    before = np.arange(1, len(tracked))[:, None]
+    sums = np.cumsum(tracked - tracked.mean(axis=0), axis=0)[:-1]
+    shares = (sums**2 / (before * (len(tracked) - before)) / (tracked.var(axis=0) + 1e-30)).max(axis=1)
+    return 1 + int(shares.argmax()) if shares.max() > STEP_SHARE else None
 
 
 def _first_drift(evidence: Floats) -> int | None:

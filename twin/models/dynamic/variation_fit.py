@@ -27,6 +27,8 @@ COARSE_SAMPLES, SEARCHED_SAMPLES, FINE_SAMPLES = 200_000, 400_000, 1_000_000
 QUICK_SAMPLES, QUICK_STATES = 50_000, 24
 MOST_TRACKED, MOST_STEPS = 3, 6
 SLOPE_DOUBT, LEAST_RAMP_DOUBT = 0.5, 0.05
+LEAST_SPREAD = 0.12
+"""Of the whole swing. A few recordings can lie closer to a curve in the conditions than the next ones will."""
 OVERALL_LIMITS, PATTERN_LIMITS = (WIDEST, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
 """In spreads; the widest at which the twin stays stable is taken."""
 DRIVEN_NOISES, AMBIENT_NOISES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0), (0.3, 1.0, 3.0)
@@ -132,7 +134,7 @@ def _finished(
     ]
     names, percent = tuple(name for name, _ in labels), np.array([unit for _, unit in labels])
     middle = (tracked.max(axis=0) + tracked.min(axis=0)) / 2
-    scale = np.copysign(np.maximum(np.ptp(tracked, axis=0) / 2, STEADY / sizes), percent)
+    scale = np.copysign(np.maximum(np.ptp(tracked, axis=0) / 2, 2 * STEADY / sizes), percent)
     tracked = (tracked - middle) / scale
     network = replace(fit, coordinates=np.pad(middle, (0, measured.shape[1]))[None]).at(0)
     slopes = fit.weight_slopes * np.pad(scale, (0, measured.shape[1]), constant_values=1)[:, None]
@@ -141,7 +143,9 @@ def _finished(
     expected = np.linalg.solve(sources.T @ sources + 0.01 * np.eye(sources.shape[1]), sources.T @ tracked)
     offsets = tracked - sources @ expected
     expected[0] += (offsets.max(axis=0) + offsets.min(axis=0)) / 2
-    spreads = np.maximum(np.ptp(offsets, axis=0) / 2, STEADY / np.abs(scale * sizes))
+    spreads = np.maximum(
+        np.ptp(offsets, axis=0) / 2, np.maximum(2 * STEADY / np.abs(scale * sizes), LEAST_SPREAD)
+    )
     patience = min(2 * LONGEST_INTERVAL, sample_count(fit.segments) // len(fit.segments) // 4)
     variation = Variation(
         slopes,
