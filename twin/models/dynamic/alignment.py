@@ -100,7 +100,9 @@ def frequency_shifts(segments: Sequence[Segment]) -> Floats:
     is_plain = agreement > min(SIGNIFICANCE / np.sqrt(len(segments)), 0.75) and agreement > 0.4
     # Signs say little where one season is much shorter than the other, as in an extended baseline.
     is_plain |= first @ second > LEAST_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second)
-    if not is_plain or np.median(likeness) < LEAST_LIKENESS or np.median(np.abs(shifts)) < LEAST_SHIFT:
+    # A small remainder of shifts that go with the load is only the regression's misfit.
+    least = max(LEAST_SHIFT, 0.2 * np.std(STEP * steps - shifts))
+    if not is_plain or np.median(likeness) < LEAST_LIKENESS or np.median(np.abs(shifts)) < least:
         return none
     return np.asarray(np.expm1(shifts))
 
