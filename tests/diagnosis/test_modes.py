@@ -73,7 +73,7 @@ def test_wrong_matrices_are_corrected_and_the_softened_region_of_two_is_sized(tm
     for mode, true, believed in zip(overview.modes, TRUE.modes()[0], BELIEVED.modes()[0], strict=False):
         assert covers(mode.frequency_hz, true / (2 * np.pi)) and covers(mode.damping_percent, 100 * RATIO)
         assert mode.matrices_hz == pytest.approx(believed / (2 * np.pi))
-    assert len(overview.modes) == 3 and covers(overview.stiffness_percent, 100 * (400 / 432 - 1))
+    assert len(overview.modes) == 4 and covers(overview.stiffness_percent, 100 * (400 / 432 - 1))
     assert any("7.4" in line and "softer" in line for line in model.summary.lines())
     for element, region in ((1, "root"), (6, "middle")):
         softer = Beam(softened=(element, 0.1)).record(loads, ACCELEROMETERS, 20, seed=2)

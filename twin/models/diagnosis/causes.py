@@ -102,3 +102,8 @@ class Lineup:
         rivals = [i for i in self.in_regions if i not in members and alone[i] > max(0, gain - CLOSE)]
         rival = max(rivals, key=lambda i: alone[i], default=None)
         return Cause(members, sizes[order], np.sqrt(np.diag(covariance))[order], rival)
+
+    def without_damping(self, cause: Cause) -> Cause:
+        kept = [i for i, member in enumerate(cause.members) if self.suspects[member].quantity != "damping"]
+        kept = kept or [0]
+        return Cause([cause.members[i] for i in kept], cause.sizes[kept], cause.deviations[kept], cause.rival)

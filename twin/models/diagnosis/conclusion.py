@@ -15,10 +15,10 @@ FORM_DOUBT = 0.15
 MOST_PRESLIDING = 0.5
 """A joint that sticks before it slips dissipates less than the sliding force that the twin assumes, so its
 slip force may be this much above the estimate."""
-ROUGH_DOUBT = 1.0
-SURE_DEVIATIONS, NOTABLE_RISE, STEADY_RISE = 3.0, 0.15, 0.8
-"""Shares of a change: it is growing if it surely rose by the first, and steady if by less than the second."""
-YOUNG = 0.2
+ROUGH_DOUBT, SHORTFALL = 1.0, 1.5
+STEADY_RISE = 0.8
+"""Of a change: it is steady if it surely rose by less. One that grew from nothing rose by twice its mean."""
+YOUNG = 0.4
 """While the residual still builds up by more than this share, every change looks like a ramp."""
 MOST_SHIFTS = 4
 
@@ -44,7 +44,7 @@ def _trend(line: Line | None) -> Trend:
     if line is None:
         return "too early to tell"
     (rise, deviation), size = line.rise, abs(line.mean[0])
-    if abs(rise) > max(SURE_DEVIATIONS * deviation, NOTABLE_RISE * size):
+    if line.is_sloping:
         return "growing" if rise > 0 else "shrinking"
     return "steady" if abs(rise) + DEVIATIONS * deviation < STEADY_RISE * size else "too early to tell"
 
@@ -58,11 +58,13 @@ def conclude(
     rate_hz: float,
     building: float,
     *,
+    short: float,
     rough: bool,
 ) -> Diagnosis:
-    """`building` is the share by which the residual may still fall short of a change so young."""
+    """`building` is the share by which the residual may still fall short of a change so young, and
+    `short` how far, from 0 to 1, the change is into the range where it reads too small."""
     suspects, trend, per_hour = [lineup.suspects[i] for i in cause.members], _trend(line), None
-    factor, deviation, more = 1.0, 0.0, building
+    factor, deviation, more = 1.0, 0.0, building + SHORTFALL * short
     if line and trend != "too early to tell":
         factor, deviation = line.mean if trend == "steady" else line.now
         hourly = cause.sizes[0] * 3600 * rate_hz / line.samples

@@ -13,6 +13,8 @@ UNEVENNESS = 0.05
 """Of a change: how much its apparent size varies with the load."""
 POOR_FIT, FEWEST_ROWS = 3.0, 3
 PLAUSIBLE = 0.05
+SURE_DEVIATIONS, NOTABLE_RISE = 3.0, 0.15
+"""A change is growing if it surely rose, and by that share of itself."""
 
 
 class Onset(NamedTuple):
@@ -29,6 +31,16 @@ class Line(NamedTuple):
     rise: tuple[float, float]
     samples: float
     """What it rose over."""
+
+    @property
+    def is_sloping(self) -> bool:
+        return abs(self.rise[0]) > max(SURE_DEVIATIONS * self.rise[1], NOTABLE_RISE * abs(self.mean[0]))
+
+    def shape(self, rows: Ledger, end: int) -> Floats:
+        """Each row's size on the line, over the largest."""
+        ages = (end - (rows.starts + rows.ends) / 2) / self.samples
+        sizes = np.maximum(self.now[0] - self.rise[0] * ages, 1e-3)
+        return np.asarray(sizes / sizes.max())
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,7 @@ class Course:
 
     def line(self, first_index: float, least_samples: float) -> Line | None:
         """Through the rows from `first_index` on, or the latest of them where the course has turned."""
-        rows, span = self.starts >= first_index, self.ends[-1] - first_index
+        rows, span = self.starts + self.ends > 2 * first_index, self.ends[-1] - first_index
         if rows.sum() < FEWEST_ROWS or span < least_samples:
             return None
         times = ((self.starts + self.ends)[rows] / 2 - self.ends[-1]) / span

@@ -33,6 +33,9 @@ LARGE_POWER = 1.3
 AFRESH_SHARE = 0.3
 """Of the information in the samples: what is left for the modes when all else is identified with them."""
 TREND_READINGS = 2
+OFF_PEAK = 0.5
+BUILDING_TIMES = 3
+"""The slowest modes often tell the most, and an alarm may come early in their build-up."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,10 @@ class DiagnosisState:
     past: Ledger
     fresh: Ledger
     """The rows since the last reading."""
-    samples: Floats
-    """The latest, standardised, then their weights; NaN where not judged."""
+    waiting: Ledger
+    """Newer ones, with the baseline's bias still in them."""
+    samples: tuple[Floats, ...]
+    """The latest blocks, standardised, then their weights; NaN where not judged."""
     point: Floats
     """The change that the last rows were linearised about."""
     case: Case | None = None
@@ -82,12 +87,12 @@ class Diagnoser:
     ) -> tuple[DiagnosisState, Report]:
         """The report of these blocks comes back with readings, diagnoses and its damage alarms explained."""
         block, scaling, judged, ends = self.block_samples, twin.stepper.scaling, report.judged, report.ends
-        rows = self.floor.unbiased(Ledger.of(prediction, blocks, ends))
+        rows = Ledger.of(prediction, blocks, ends)
         standardised = (table[:, : len(scaling.scale)] - scaling.offset) / scaling.scale
         samples = np.concatenate([standardised, sample_weights(prediction)], axis=1, dtype=np.float32)
-        if not judged.all():
-            samples[np.repeat(~judged, block)] = np.nan
-        state = state or DiagnosisState(rows[:0], rows[:0], samples[:0], np.zeros(len(self.tracked)))
+        samples = samples.reshape(len(ends), block, -1)
+        samples[~judged] = np.nan
+        state = state or DiagnosisState(rows[:0], rows[:0], rows[:0], (), np.zeros(len(self.tracked)))
         names = prediction.surroundings.names if prediction.surroundings else ()
         turns = {each.index: each for each in report.findings if each.kind == "damage"}
         readings, diagnoses, done = list[Reading](), list[Diagnosis](), 0
@@ -96,18 +101,21 @@ class Diagnoser:
             is_young = state.case is not None and (end - state.case.raised) // block in UPDATE_BLOCKS
             if not (turn or is_due or is_young or stop == len(ends)):
                 continue
-            new = rows[done:stop] if judged.all() else rows[done + np.flatnonzero(judged[done:stop])]
-            kept = np.concatenate([state.samples, samples[done * block : stop * block]])[
-                -KEPT_BLOCKS * block :
-            ]
-            state, done = replace(state, fresh=Ledger.joined(state.fresh, new), samples=kept), stop
+            new = rows[done + judged[done:stop].nonzero()[0]]
+            waiting = Ledger.joined(state.waiting, new)
+            kept, done = (*state.samples, *samples[done:stop])[-KEPT_BLOCKS:], stop
+            state = DiagnosisState(state.past, state.fresh, waiting, kept, state.point, state.case)
+            if not (turn or is_due or is_young):
+                break
+            fresh = Ledger.joined(state.fresh, self.floor.unbiased(waiting))
+            state = replace(state, fresh=fresh, waiting=waiting[:0])
             if turn:
                 state = replace(state, case=self._opened(state, turn) if turn.change == "raised" else None)
-            if not (turn or is_due or is_young) or not len(state.fresh):
+            if not len(fresh):
                 continue
             state = self._sized(state, twin, end, len(names))
             if state.case:
-                state, diagnosis = self._diagnose(state, state.case, end)
+                state, diagnosis = self._diagnose(state, state.case, end, is_ambient=_is_ambient(twin))
                 diagnoses += [diagnosis] if diagnosis else []
             if is_due:
                 readings.append(self._read(state, twin, end, names))
@@ -148,8 +156,10 @@ class Diagnoser:
         if not (self.trends.is_far(self._weigh(rows)) or (case and before > LARGE_POWER)):
             return replace(state, point=0 * state.point)
         row, point, is_rough = rows.grouped(np.zeros(1, int)), 0 * state.point, True
-        trial = Trial.on(state.samples[-(end - rows.starts[0]) :], _tracked(twin, row, names), tracker)
-        samples, is_ambient = len(trial.weights), not (inputs or twin.anatomy)
+        trial = Trial.on(
+            np.concatenate(state.samples)[-(end - rows.starts[0]) :], _tracked(twin, row, names), tracker
+        )
+        samples, is_ambient = len(trial.weights), _is_ambient(twin)
         if is_ambient and samples and (found := change_of_modes(trial, self.trends)) is not None:
             share = AFRESH_SHARE * samples / (row.blocks * self.block_samples)
             normals = share * np.column_stack([row.information, row.information @ found])
@@ -167,31 +177,37 @@ class Diagnoser:
         return replace(state, fresh=fresh, point=point)
 
     def _diagnose(
-        self, state: DiagnosisState, case: Case, end: int
+        self, state: DiagnosisState, case: Case, end: int, *, is_ambient: bool
     ) -> tuple[DiagnosisState, Diagnosis | None]:
         rows = Ledger.joined(state.past, state.fresh).after(case.earliest)
-        since = case.since
-        # The cause is estimated from the onset on, and the onset from the cause.
+        since, line = case.since, None
+        # The cause is estimated along the change's course, and the course from the cause.
         for is_last in (False, True):
             changed = rows.after(since)
             if not changed.sums[-1, UNSIZED]:
                 changed = changed[changed.sums[:, UNSIZED] == 0]
-            if not (cause := self.lineup.explain(weighed := self._weigh(changed))):
+            shaped = changed.scaled(line.shape(changed, end)) if line and line.is_sloping else changed
+            if not (cause := self.lineup.explain(weighed := self._weigh(shaped))):
                 return state, None
-            course = Course.of(rows, self.lineup.basis[:, cause.members] @ cause.sizes, weighed, self.floor)
-            onset = course.onset()
-            if is_last or onset.index == since:
+            change = self.lineup.basis[:, cause.members] @ cause.sizes
+            course = Course.of(rows, change, weighed, self.floor)
+            onset, assumed = course.onset(), since
+            since = since if is_last else onset.index
+            line = course.line(since + self.building_samples, TREND_READINGS * self.interval_samples)
+            if since == assumed and not (line and line.is_sloping):
                 break
-            since = onset.index
-        line = course.line(since + self.building_samples, TREND_READINGS * self.interval_samples)
+        # From outputs alone, a mode that has left its peak reads short, and its new shape reads as damping.
+        short = min(1.0, self.trends.half_widths(change)) * is_ambient
         diagnosis = conclude(
             self.lineup,
-            cause,
+            self.lineup.without_damping(cause) if short > OFF_PEAK else cause,
             onset._replace(index=since),
             line,
             end,
             self.trends.rate_hz,
-            (self.building_samples + self.block_samples) / (changed.blocks * self.block_samples),
+            (BUILDING_TIMES * self.building_samples + self.block_samples)
+            / (changed.blocks * self.block_samples),
+            short=short,
             rough=bool(changed.means[UNSIZED] > 0.5),
         )
         return replace(state, case=replace(case, since=since)), diagnosis
@@ -210,6 +226,10 @@ class Diagnoser:
         )
         conditions = dict(zip(names, rows.means[SURROUNDINGS:].tolist(), strict=False))
         return Reading(end, rows.blocks * self.block_samples / trends.rate_hz, modes, regions, conditions)
+
+
+def _is_ambient(twin: DynamicTwin) -> bool:
+    return not (twin.stepper.scaling.inputs or twin.anatomy)
 
 
 def _tracked(twin: DynamicTwin, rows: Ledger, names: int) -> Network:

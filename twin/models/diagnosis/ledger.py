@@ -90,6 +90,12 @@ class Ledger:
         normals[:, :, -1] -= np.sum(normals[:, :, :-1] * changes.astype(np.float32)[..., None, :], axis=2)
         return Ledger(self.starts, self.ends, normals, self.sums)
 
+    def scaled(self, shares: Floats) -> "Ledger":
+        """For a change of which each row holds its share."""
+        normals = self.normals * shares[:, None, None]
+        normals[:, :, :-1] *= shares[:, None, None]
+        return Ledger(self.starts, self.ends, normals, self.sums)
+
     def grouped(self, firsts: Integers) -> "Ledger":
         """The rows from each of `firsts` to the next, as one."""
         normals, sums = (np.add.reduceat(part, firsts) for part in (self.normals, self.sums))

@@ -50,6 +50,11 @@ class Trends:
         deviations = np.sqrt(np.sum(reaches @ covariance * reaches, axis=2))
         return bool((np.abs(reaches @ sizes) - 3 * deviations > LINEAR_REACH).any())
 
+    def half_widths(self, change: Floats) -> float:
+        """The furthest that a change moves a frequency, in half widths of that mode's own peak."""
+        shifts_hz = np.abs(self.slopes[:, 0] @ change)
+        return float((100 * shifts_hz / self.reference.prod(axis=1)).max(initial=0))
+
     def values(self, network: Network) -> Floats:
         """NaN for a mode that no longer rings."""
         return in_units(Poles.of(network, self.term_slopes).exponents[self.pairs], self.rate_hz)
