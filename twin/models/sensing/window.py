@@ -125,7 +125,7 @@ class Window:
         covariance, width = left.T @ left / len(left) + 1e-12 * np.eye(left.shape[1]), left.shape[1]
         distances = np.sum(left @ np.linalg.inv(covariance) * left, axis=1) / width
         sizes = distances[: len(left) // STRETCH_SAMPLES * STRETCH_SAMPLES].reshape(-1, STRETCH_SAMPLES)
-        return np.asarray(width * np.log(sizes.mean(axis=1) + 1e-12) + np.linalg.slogdet(covariance)[1]) / 2
+        return np.asarray((width * np.log(sizes.mean(axis=1) + 1e-12) + np.linalg.slogdet(covariance)[1]) / 2)
 
     def effect(self, values: Floats) -> Floats:
         """What other values would take away from the errors."""
