@@ -1,8 +1,6 @@
 """The back-test's delays against those of the same changes simulated on the rod, and its time."""
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import twin
+from benchmarks.interfaces import seconds_and_mb
 from benchmarks.rod_cases import fit_rod, fresh_seeds, raised
 from simulators.rod import Rod, RodRun, Weather
 from twin.writers import write_table
@@ -50,12 +49,12 @@ def compare(form, model, seeds, swing=0.0):
 
 def command_cost(*arguments):
     """CPU seconds and peak megabytes."""
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name("twin"), *arguments], stdout=subprocess.DEVNULL
+    before = os.times()
+    peak_mb, after = seconds_and_mb(*arguments)[1], os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system,
+        peak_mb,
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert not status
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def python_cost(function, *arguments):

@@ -36,11 +36,12 @@ class History:
         self._judged_blocks = 0
         self._covered, self._counted = np.zeros((2, len(model.outputs)), int)
 
-    def monitor(self) -> Monitor:
+    def monitor(self, inner: Monitor | None = None) -> Monitor:
+        """`inner` does the judging, if a plain monitor will not do."""
         if self._places:
             self._places.next_recording()
         self._overlaps.append(Overlap(self.model))
-        return _Witness(self, self._places)
+        return _Witness(self, self._places, inner or Monitor(self.model))
 
     def count(self, frame: Frame, report: Report) -> None:
         self._overlaps[-1].feed(frame)
@@ -111,13 +112,18 @@ def _overlap_notice(share: float) -> str:
 class _Witness(Monitor):
     """A monitor that pauses at the end of a block whenever another place is due."""
 
-    def __init__(self, history: History, places: Places | None) -> None:
+    def __init__(self, history: History, places: Places | None, inner: Monitor) -> None:
         super().__init__(history.model)
-        self._history, self._places = history, places
+        self._history, self._places, self._inner = history, places, inner
 
     def feed(self, frame: Frame | Any) -> Report:
-        report = self._marking(frame, self._places) if self._places and len(frame) else super().feed(frame)
+        report = self._marking(frame, self._places) if self._places and len(frame) else self._fed(frame)
         self._history.count(frame, report)
+        return report
+
+    def _fed(self, frame: Frame) -> Report:
+        self._inner.state = self.state
+        report, self.state = self._inner.feed(frame), self._inner.state
         return report
 
     def _marking(self, frame: Frame, places: Places) -> Report:
@@ -127,7 +133,7 @@ class _Witness(Monitor):
             stop = start + places.due_blocks * block - index % block
             piece = Frame(index, {name: values[start:stop] for name, values in frame.channels.items()})
             places.extend(self._table(piece), self.state)
-            reports.append(report := super().feed(piece))
+            reports.append(report := self._fed(piece))
             for finding in report.findings:
                 if finding.change == "raised" and finding.kind in ("damage", "sensor-fault"):
                     took_s = max((each.seconds for each in finding.evidence if each.score >= 1), default=0)
