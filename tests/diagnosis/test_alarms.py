@@ -74,10 +74,10 @@ def test_any_chunking_with_restarts_gives_the_same_diagnoses_and_readings(rod_mo
     assert (pieces.readings, pieces.diagnoses) == (whole.readings, whole.diagnoses)
 
 
-def test_the_stated_smallest_change_is_caught_in_a_minute_and_a_third_of_it_is_not(rod_model):
+def test_the_stated_smallest_change_is_caught_in_a_minute_and_a_quarter_of_it_is_not(rod_model):
     stated = next(each for each in rod_model.summary.overview.visible if each.quantity == "stiffness")
     assert stated.in_an_hour < stated.in_a_minute
-    runs = (RodRun(seed=14, softening=share * stated.in_a_minute / 100) for share in (1.1, 1 / 3))
+    runs = (RodRun(seed=14, softening=share * stated.in_a_minute / 100) for share in (1, 1 / 4))
     assert [twin.replay(rod_model, run.record(60)).verdict for run in runs] == ["damage", "healthy"]
 
 

@@ -84,4 +84,4 @@ def conclude(
     if rough:
         message += "; the twin cannot follow all of the change, so its size is rough"
     first = suspects[0]
-    return Diagnosis(index, first.place, first.channels, shifts, onset.index, trend, per_hour, message)
+    return Diagnosis(index, first.place, first.channels, shifts, onset.since, trend, per_hour, message)

@@ -18,7 +18,7 @@ SURE_DEVIATIONS, NOTABLE_RISE = 3.0, 0.15
 
 
 class Onset(NamedTuple):
-    index: int
+    since: int
     highest: float
     """What the change has reached, if it may as well have grown from nothing as have come at once; else 1."""
 

@@ -192,16 +192,17 @@ class Diagnoser:
             change = self.lineup.basis[:, cause.members] @ cause.sizes
             course = Course.of(rows, change, weighed, self.floor)
             onset, assumed = course.onset(), since
-            since = since if is_last else onset.index
+            since = since if is_last else onset.since
             line = course.line(since + self.building_samples, TREND_READINGS * self.interval_samples)
             if since == assumed and not (line and line.is_sloping):
                 break
+        assert cause
         # From outputs alone, a mode that has left its peak reads short, and its new shape reads as damping.
         short = min(1.0, self.trends.half_widths(change)) * is_ambient
         diagnosis = conclude(
             self.lineup,
             self.lineup.without_damping(cause) if short > OFF_PEAK else cause,
-            onset._replace(index=since),
+            onset._replace(since=since),
             line,
             end,
             self.trends.rate_hz,

@@ -22,7 +22,7 @@ BIAS_BEYOND = 0.5
 
 
 def ridged(information: Floats) -> Floats:
-    return information + np.diag(RIDGE * np.diag(information) + 1e-12)
+    return np.asarray(information + np.diag(RIDGE * np.diag(information) + 1e-12))
 
 
 class Weighed(NamedTuple):

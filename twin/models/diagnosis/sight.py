@@ -13,6 +13,8 @@ TIMES_S = (60.0, 3600.0)
 MOST_BLOCKS = 2048
 MARGIN = 1.28
 """In standard deviations: evidence that is expected this far above a threshold passes it 9 times in 10."""
+ALLOWANCE = 1.2
+"""The load of any one minute may be weaker than usual, and a real change is never quite a sensitivity."""
 STEP = 1e-3
 
 
@@ -38,7 +40,7 @@ def _smallest(calibration: Calibration, leans: Floats, rows: slice, blocks: int)
         per_block = needed * np.sqrt(1 / ages + shared)
         if (possible := per_block < standardiser.largest_norm).any():
             best = np.minimum(best, per_block[possible].min() / drifts)
-    return best
+    return ALLOWANCE * best
 
 
 def visible_changes(

@@ -109,7 +109,8 @@ def natural_modes(
     return tuple(
         NaturalMode(
             int(np.count_nonzero(anatomy.frequencies_hz[: pair + 1])) if anatomy else i + 1,
-            *map(estimate, values[i], deviations[i]),
+            estimate(values[i, 0], deviations[i, 0]),
+            estimate(values[i, 1], deviations[i, 1]),
             float(values[i, 0] * ratios[i]),
             float(anatomy.frequencies_hz[pair]) if anatomy else None,
             float(100 * anatomy.damping_ratios[pair]) if anatomy else None,

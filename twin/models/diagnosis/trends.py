@@ -73,7 +73,8 @@ class Trends:
         return tuple(
             ModeReading(
                 int(self.numbers[i]),
-                *map(float, self.baseline[i]),
+                float(self.baseline[i, 0]),
+                float(self.baseline[i, 1]),
                 *(estimate(part[i, j], deviations[i, j]) for j in range(2) for part in (raw, corrected)),
             )
             for i in np.flatnonzero(np.isfinite(raw + corrected + deviations).all(axis=1))

@@ -30,7 +30,7 @@ class Trial:
     @classmethod
     def on(cls, samples: Floats, network: Network, tracker: Tracker) -> "Trial":
         """On the longest run without NaN of `samples`: the standardised channels, then the weights."""
-        whole = runs(np.isfinite(samples).all(axis=1))
+        whole = runs(np.asarray(np.isfinite(samples).all(axis=1)))
         first, stop = max(whole, key=lambda run: run[1] - run[0], default=(0, 0))
         *channels, weights = np.split(samples[first:stop], [tracker.network.packed.inputs, -1], axis=1)
         return cls(network, tracker.directions, tracker.whitening, Segment(*channels), weights)
@@ -60,8 +60,8 @@ class Trial:
 
         def sums(derivatives: Floats, samples: slice) -> tuple[Floats, Floats]:
             derivatives, slopes = tangent.run(derivatives, trace[samples], seen[samples])
-            slopes = (slopes * self.weights[samples, None]).reshape(-1, derivatives.shape[1])
-            normal = np.column_stack([slopes.T @ slopes, residual[samples].ravel() @ slopes])
+            flat = (slopes * self.weights[samples, None]).reshape(-1, derivatives.shape[1])
+            normal = np.column_stack([flat.T @ flat, residual[samples].ravel() @ flat])
             return derivatives, normal.astype(float)
 
         with np.errstate(all="ignore"):

@@ -35,7 +35,7 @@ def sentence(shifts: tuple[Shift, ...], trend: Trend, per_hour: Estimate | None)
     changes = ", ".join(
         _change(shift, shift.place != last) for shift, last in zip(shifts, places, strict=False)
     )
-    course = "no clear trend yet" if per_hour is None else trend
+    course: str = "no clear trend yet" if per_hour is None else trend
     if per_hour and trend != "steady":
         value, low, high = figures(per_hour, 1 if per_hour.value > 0 else -1)
         course += f" by {value} {shifts[0].unit} an hour (95 %: {low} to {high})"
