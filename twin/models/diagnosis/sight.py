@@ -40,7 +40,7 @@ def _smallest(calibration: Calibration, leans: Floats, rows: slice, blocks: int)
         per_block = needed * np.sqrt(1 / ages + shared)
         if (possible := per_block < standardiser.largest_norm).any():
             best = np.minimum(best, per_block[possible].min() / drifts)
-    return ALLOWANCE * best
+    return np.asarray(ALLOWANCE * best)
 
 
 def visible_changes(
