@@ -4,7 +4,19 @@ from typing import Annotated
 import typer
 
 from twin.cli._shared import Channels, From, ModelArgument, ReportOption, To, check_targets, showing_progress
-from twin.cli.replay import Bucket, FailOnAlarm, Files, InfluxUrl, Join, page_for, replayed
+from twin.cli.replay import (
+    Bucket,
+    FailOnAlarm,
+    Files,
+    InfluxUrl,
+    Join,
+    Limits,
+    Trends,
+    limited,
+    page_for,
+    replayed,
+    trends_in,
+)
 
 
 def command(
@@ -19,6 +31,8 @@ def command(
     channels: Channels = None,
     start: From = None,
     end: To = None,
+    trends: Trends = None,
+    limit: Limits = None,
 ) -> None:
     """What the monitor would have said of a history, and how soon it would have seen a change."""
     from twin.backtesting.history import History
@@ -26,21 +40,24 @@ def command(
     from twin.sources.source import sources_of
 
     sources = sources_of(files, start, end)
-    check_targets([report], [model_file, channels, *(source.path for source in sources)])
+    check_targets([report, trends], [model_file, channels, *(source.path for source in sources)])
     history = History(model := load(model_file))
-    page = page_for(model, f"Back-test of {model_file.name}") if report else None
-    outcomes = list(
-        replayed(
-            model,
-            sources,
-            history.monitor,
-            join=join,
-            channels=channels,
-            page=page,
-            influxdb=influxdb,
-            bucket=bucket,
+    limits, monitor = limited(model, limit or [])
+    page = page_for(model, f"Back-test of {model_file.name}", limits) if report else None
+    with trends_in(trends, model) as follow:
+        outcomes = list(
+            replayed(
+                model,
+                sources,
+                lambda: history.monitor(monitor()),
+                join=join,
+                channels=channels,
+                page=page,
+                influxdb=influxdb,
+                bucket=bucket,
+                trends=follow,
+            )
         )
-    )
     with showing_progress() as tell:
         tell("Adding synthetic changes")
         result = history.conclude(outcomes)

@@ -33,6 +33,14 @@ Join = Annotated[bool, typer.Option("--join", help="Treat the files as one recor
 FailOnAlarm = Annotated[bool, typer.Option("--fail-on-alarm", help="Exit with status 1 after any alarm.")]
 InfluxUrl = Annotated[str | None, typer.Option(metavar="URL", help="Also write the results to InfluxDB.")]
 Bucket = Annotated[str, typer.Option(help="The InfluxDB bucket or database.")]
+Trends = Annotated[
+    Path | None,
+    typer.Option(metavar="CSV", help="Write the natural frequencies, damping and conditions over time."),
+]
+Limits = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE,...", help="Such as mode=1,fall_percent=2; repeat it for more."),
+]
 
 
 def _progress(tell: Callable[[str], None], rate_hz: float) -> Callable[["Report"], None]:
@@ -98,7 +106,7 @@ def page_for(model: "Model", title: str, limits: Sequence["Limit"] = ()) -> "Htm
     return HtmlReport(model, title, limits)
 
 
-def _limited(model: "Model", texts: list[str]) -> tuple[list["Limit"], Callable[[], "Monitor"]]:
+def limited(model: "Model", texts: list[str]) -> tuple[list["Limit"], Callable[[], "Monitor"]]:
     from twin.monitor import Monitor
 
     if not texts:
@@ -110,7 +118,7 @@ def _limited(model: "Model", texts: list[str]) -> tuple[list["Limit"], Callable[
     return limits, lambda: LimitedMonitor(model, limits)
 
 
-def _trends_in(path: Path | None, model: "Model") -> AbstractContextManager["Follow | None"]:
+def trends_in(path: Path | None, model: "Model") -> AbstractContextManager["Follow | None"]:
     if not path:
         return nullcontext()
     from twin.outputs.trend_table import trends_writer
@@ -130,14 +138,8 @@ def command(
     channels: Channels = None,
     start: From = None,
     end: To = None,
-    trends: Annotated[
-        Path | None,
-        typer.Option(metavar="CSV", help="Write the natural frequencies, damping and conditions over time."),
-    ] = None,
-    limit: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE,...", help="Such as mode=1,fall_percent=2; repeat it for more."),
-    ] = None,
+    trends: Trends = None,
+    limit: Limits = None,
 ) -> None:
     """Run the monitor over recordings."""
     from twin.models import load
@@ -146,9 +148,9 @@ def command(
     sources = sources_of(files, start, end)
     check_targets([report, trends], [model_file, channels, *(source.path for source in sources)])
     model, alarmed = load(model_file), False
-    limits, monitor = _limited(model, limit or [])
+    limits, monitor = limited(model, limit or [])
     page = page_for(model, model_file.name, limits) if report else None
-    with _trends_in(trends, model) as follow:
+    with trends_in(trends, model) as follow:
         for outcome in replayed(
             model,
             sources,
