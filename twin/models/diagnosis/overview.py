@@ -1,6 +1,6 @@
 """What a fit says of the structure itself: its modes, the matrices' error, and what the monitor can see."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from twin.findings import Estimate
 from twin.models.diagnosis.wording import duration, figures, unit_of
@@ -84,7 +84,7 @@ def _margin(estimate: Estimate) -> str:
 
 
 def _like(value: float, estimate: Estimate) -> str:
-    return figures(replace(estimate, value=value))[0]
+    return f"{value:.{len(figures(estimate)[0].partition('.')[2])}f}"
 
 
 def _table(rows: list[list[str]]) -> list[str]:

@@ -6,8 +6,10 @@ from twin.findings import Estimate, Shift, Trend
 
 
 def figures(estimate: Estimate, sign: int = 1) -> tuple[str, str, str]:
-    """The value and its interval, times `sign`, to the digit that the interval's width earns."""
-    decimals = max(0, 1 - math.floor(math.log10(max(estimate.high - estimate.low, 1e-9) / 1.5)))
+    """The value and its interval, times `sign`, to the digit that its narrower side earns."""
+    sides = (estimate.value - estimate.low, estimate.high - estimate.value)
+    narrower = min((side for side in sides if side > 0), default=1.0)
+    decimals = max(0, 1 - math.floor(math.log10(narrower / 0.75)))
     low, high = sorted((sign * estimate.low, sign * estimate.high))
     return f"{sign * estimate.value:.{decimals}f}", f"{low:.{decimals}f}", f"{high:.{decimals}f}"
 
