@@ -15,3 +15,5 @@ class Surroundings:
     """(samples, names): beyond what the baseline held."""
     coordinates: Floats
     """(samples, coordinates): where that puts the twin, in its own terms."""
+    followed: int = 0
+    """How many of the last sensitivities belong to what the twin tracks."""

@@ -32,7 +32,7 @@ from twin.models.dynamic.training_data import (
     thinned,
 )
 from twin.models.dynamic.twin import DynamicTwin
-from twin.models.dynamic.variation import Ramps
+from twin.models.dynamic.variation import VARIATION, Ramps
 from twin.models.dynamic.variation_fit import learn_variation, sharpened
 from twin.models.dynamic.variation_steps import pole_parts
 from twin.signals import Floats, Mask, Sensitivity
@@ -168,7 +168,7 @@ def learn_dynamic(
         tracked = pole_parts(network, variation.slopes[: len(variation.names)])
         directions = np.hstack([directions, np.pad(tracked, ((0, 0), (len(trend), 0)))])
         sensitivities += tuple(
-            Sensitivity(name, "variation", tuple(outputs), harmless=True) for name in trend + variation.names
+            Sensitivity(name, VARIATION, tuple(outputs), harmless=True) for name in trend + variation.names
         )
     ideal, force_scale_n = None, np.zeros(0)
     if discretisation:

@@ -198,6 +198,8 @@ class Tracker:
             piece.valid[judged:] = False
             # What the twin may no longer follow, the tests must not be blind to.
             piece.sensitivities[:, :, lanes][:, :, tuning.pinned] = 0
+            if self.network.packed.inputs and tuning.pinned[0]:
+                piece.sensitivities[:, :, lanes.start - 1] = 0
             if tuning.gathered == tuning.interval and tuning.jumped:
                 tuning, state = replace(tuning, calm=0), self._restarted(state, state.main)
             elif tuning.gathered == tuning.interval:

@@ -7,6 +7,7 @@ import numpy as np
 from twin.models.dynamic.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import Errors, Stepper, TwinState
+from twin.models.dynamic.variation import VARIATION
 from twin.signals import Floats, Mask, Prediction, Sensitivity
 from twin.threads import single_threaded
 
@@ -56,6 +57,8 @@ class DynamicTwin:
         surroundings = None
         if (variation := self.stepper.tracker.variation) and state.unseen is not None:
             surroundings = variation.surroundings(conditions, tracked.coordinates, state.unseen)
+            followed = sum(each.group == VARIATION for each in self.sensitivities)
+            surroundings = replace(surroundings, followed=followed)
             state = replace(state, unseen=surroundings.unseen[-1].copy())
         outputs, size = len(whitening), self.one_step.size(errors.power)
         innovation = np.where(tracked.valid[:, None], errors.error[:, :outputs], np.float32(0))

@@ -18,6 +18,8 @@ UNSEEN_SPREADS = 1.75
 RETURN = 0.9
 """Of the distance at which a value counts as unseen: so near must it come to be familiar again."""
 OVERALL = "overall frequency"
+VARIATION = "variation"
+"""The group of the sensitivities to what is tracked."""
 RAMPS, FEWEST_RAMPS = 6, 2
 
 
