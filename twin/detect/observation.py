@@ -10,7 +10,7 @@ from twin.detect.excitation import ACTIVITY, NOVELTY, QUIET_FACTOR, REGRESSORS, 
 from twin.detect.intervals import MISS_RATE
 from twin.detect.questions import METHODS
 from twin.detect.repertoire import Repertoire, Shapes
-from twin.detect.scores import Scores, sample_scores
+from twin.detect.scores import Scores, sample_scores, without
 from twin.detect.spectral import DOMAINS, Spectral
 from twin.detect.table import Table
 from twin.signals import Floats, Mask, Prediction
@@ -52,9 +52,11 @@ class Blocks(NamedTuple):
         activity = cut(prediction.activity)
         levels.append(np.log((activity.mean(axis=1) if prediction.driven else activity[:, 0]) + 1e-30) / 2)
         levels.append(np.log(cut(prediction.reach).max(axis=1) + 1e-30))
-        scores = sample_scores(prediction.residual, prediction.sensitivities)
+        residual, around = prediction.residual, prediction.surroundings
+        if around and around.followed:
+            residual = without(cut(residual), cut(prediction.sensitivities[:, :, -around.followed :]))
+        scores = sample_scores(residual.reshape(prediction.residual.shape), prediction.sensitivities)
         weights = None if prediction.weight is None else cut(prediction.weight).mean(axis=1)
-        around = prediction.surroundings
         coordinates = None if around is None else np.nan_to_num(cut(around.coordinates).mean(axis=1))
         parts = (np.column_stack(levels), cut(prediction.residual), cut(scores), misses, cut(prediction.load))
         return cls(valid_share, *parts, weights, coordinates)

@@ -46,6 +46,18 @@ def _decorrelate(features: Floats, grams: Floats, groups: Integers, trust: float
             features[block, i] /= root[i, i]
 
 
+def without(residual: Floats, sensitivities: Floats) -> Floats:
+    """Each block's residual, (blocks, samples, outputs), less all that these sensitivities could explain.
+
+    How alike two changes look varies from block to block with the load, so a fixed blinding would leak.
+    """
+    slopes = sensitivities.reshape(len(residual), -1, sensitivities.shape[-1]).astype(float)
+    information = slopes.swapaxes(1, 2) @ slopes
+    information += np.eye(slopes.shape[-1]) * (1e-4 * information + 1e-30)
+    sizes = np.linalg.solve(information, slopes.swapaxes(1, 2) @ residual.reshape(len(residual), -1, 1))
+    return np.asarray(residual - (slopes @ sizes).reshape(residual.shape), np.float32)
+
+
 @dataclass(frozen=True)
 class Scores:
     mixing: Floats
