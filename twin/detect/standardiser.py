@@ -44,7 +44,7 @@ def _trend(features: Floats, regressors: Floats, sizes: tuple[float, ...]) -> tu
 
 
 def _fitted_columns(regressors: int, exposure: Exposure | None) -> Integers:
-    return np.r_[:4, NOVELTY + (exposure is not None) : regressors]
+    return np.asarray(np.r_[:4, NOVELTY + (exposure is not None) : regressors])
 
 
 def _spread_by_level(values: Floats, levels: Floats) -> tuple[Floats, Floats]:
