@@ -68,7 +68,7 @@ class Places:
         """Those of the recording that is being read."""
         self._growing: list[Place] = []
         self._block = model.block_samples
-        self._sensors = model.sensors
+        self._sensors, self._random = model.sensors, np.random.default_rng(0)
         self._origin = np.pad(model.sensors.mean, (0, len(model.channels) - len(model.sensors.mean)))
         self._longest = min(LONGEST_TRIAL_BLOCKS * self._block, MOST_VALUES_PER_PLACE // len(model.channels))
         self._spacing_blocks = self.due_blocks = CLOSEST_BLOCKS
@@ -97,7 +97,8 @@ class Places:
             self._spacing_blocks *= 2
         for each in self.all[1::2]:
             each.shorten(SHORT_TRIAL_BLOCKS * self._block)
-        self.due_blocks = self._spacing_blocks
+        # Parts of the monitor work in cycles of several blocks, and the places must meet all their phases.
+        self.due_blocks = self._spacing_blocks + int(self._random.integers(CLOSEST_BLOCKS))
 
     def by_loudness(self, least_blocks: int) -> list[Place]:
         """Those with so much data after them, from the weakest motion to the strongest."""
