@@ -5,6 +5,7 @@ fills so little of the spectrum that a one-step predictor spends its states on t
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ REPEATED: dict[Move, float] = {with_mode: 2.0, with_slip: 0.5}
 moves at every step, in multiples of the least gain; most of a mode, which costs few weights."""
 LARGEST_CHANGE = 3.0
 """Times the errors."""
+REPEATS, LARGEST_GROWTH = 10, 1.25
 SEARCH_SAMPLES = 32_768
 FEWEST_ITERATIONS, MOST_ITERATIONS = 10, 100
 STEP_WORK, FINISHING_WORK, MOST_WORK = 6e10, 8e11, 4e12
@@ -84,6 +86,22 @@ def _joined(segments: Sequence[Segment]) -> list[Segment]:
     return runs
 
 
+def _is_steady(network: Network, segments: Sequence[Segment]) -> bool:
+    """Whether the response stays in bounds under stronger loads, and under loads that go on for far longer
+    than a segment: learned forces can feed a motion of their own too slowly for one segment to show."""
+    if not network.packed.forces:
+        return True
+    # What does not ring, such as a free body, may rightly wander off under a load that repeats.
+    rings = network.rotation[:, 1, 0].any()
+    for segment, level in product(segments, (0.85, 1.15) if rings else ()):
+        inputs, measured = (np.tile(part, (REPEATS, 1)) for part in segment)
+        response = network.run(np.zeros(network.states), level * inputs, np.nan * measured).predicted
+        sizes = response.reshape(REPEATS, -1, response.shape[1]).std(axis=1)
+        if not (sizes[-1] < LARGEST_GROWTH * sizes[:2].max(axis=0)).all():
+            return False
+    return closure.is_tame(network, segments)
+
+
 class Builder:
     def __init__(self, train: Sequence[Segment], held: Sequence[Segment]) -> None:
         train, held = thinned(train, SEARCH_SAMPLES), thinned(held, SEARCH_SAMPLES)
@@ -110,7 +128,7 @@ class Builder:
         self._work_left -= (iterations + 2) * _work(network) * samples
         sizes = Leftovers(fit.network, segments, fit.starts).state_sizes
         network = closure.with_limits(growth.rescaled(fit.network, sizes), segments)
-        is_tame = closure.is_tame(network, self._train)
+        is_tame = _is_steady(network, self._train)
         return _Trial(network, fit.starts / sizes, self.nats_per_sample(network) if is_tame else np.inf)
 
     def _tried(self, network: Network, starts: Floats) -> _Trial:
@@ -163,7 +181,7 @@ class Builder:
                     growth.without_mode(best.network, mode), starts, self._train
                 ).network
                 nats = self.nats_per_sample(network)
-                if nats < allowed_nats and closure.is_tame(network, self._train):
+                if nats < allowed_nats and _is_steady(network, self._train):
                     best = _Trial(network, starts, nats)
         return best.network
 
