@@ -7,8 +7,8 @@ import numpy as np
 
 from twin.models import Model
 from twin.models.dynamic.stepper import TwinState
+from twin.models.judging import MonitorState
 from twin.models.protocol import BATCH_SAMPLES
-from twin.monitor import MonitorState
 from twin.signals import Floats, Singles
 
 MOST_PLACES = 32
