@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-import twin
+from benchmarks.loads import ROLLER_V, plateaus
 from benchmarks.real_data import qugs
 from benchmarks.rod_cases import BASELINE_S, ONSET_S
 from benchmarks.skab import FAULTS, split
@@ -80,16 +80,11 @@ def grandstand():
 
 def _plateaus(number):
     """The ring-down on each rest of the roller: those at the healthy place, and the others."""
-    channels = twin.read(SHARED / f"data/dropbear/steps10_test{number}.txt").channels
-    pin_v, motion = channels["PinLoc"], channels["Low G Accel"]
-    resting = np.ptp(np.lib.stride_tricks.sliding_window_view(pin_v, 500)[::50], axis=1) < 0.03
-    edges = np.flatnonzero(np.diff(resting, prepend=False, append=False)).reshape(-1, 2) * 50
-    rests = [slice(start, stop + 450) for start, stop in edges if stop - start >= 1500]
-    rests = [rest for rest in rests if motion[rest][:1000].std() > 0.01]
-    healthy = [rest for rest in rests if abs(np.median(pin_v[rest]) - HEALTHY_PIN_V) < 0.05]
-    return [motion[rest, None] for rest in healthy], [
-        motion[rest, None] for rest in rests if rest not in healthy
-    ]
+    rests = plateaus(SHARED, number, ROLLER_V)
+    tables = {volts: [rest["accel"][:, None] for rest in rests[volts]] for volts in rests}
+    healthy = tables.pop(HEALTHY_PIN_V)
+    # Before the roller's first move the beam is silent.
+    return healthy, [table for each in tables.values() for table in each if table[:1000].std() > 0.01]
 
 
 def dropbear():
