@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.detect.questions import METHODS
 from twin.detect.scan import Sums
 from twin.detect.sequential import SequentialTest, Standing
 from twin.detect.table import Table
 from twin.findings import Evidence, Finding
 from twin.signals import Floats, Integers, Mask
+from twin.signals.prediction import REGIONS
 
 CLEARING_BLOCKS = 480
 CLEARING_WINDOWS = 3
@@ -17,6 +19,8 @@ CLEARING_WINDOWS = 3
 CALM_RARITY = 5
 """Data looks healthy when its evidence would turn up by chance within this many clearing times."""
 WORTH_TELLING = 0.6
+PLACING_SCORE, PLACING_BLOCKS = 2.5, 8
+"""Evidence enough for an alarm is too little to choose among regions, so it waits for either of these."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class RuleState:
     open_blocks: int = 0
     latest: Floats | None = None
     """(tests, 3): each test's last score, margin and recent margin, which stand until its next step."""
+    suspect_blocks: int | None = None
+    """With several regions, for how many judged blocks the score has been 1 or more."""
 
 
 class Judgement(NamedTuple):
@@ -48,19 +54,24 @@ class Rule:
         self, state: RuleState, judged: Mask, tables: dict[str, Table], ends: Integers
     ) -> tuple[RuleState, Judgement]:
         """`ends` is the sample index at the end of each block."""
-        standing, findings, start = np.empty((len(judged), 3)), [], 0
+        standing, findings, start = np.empty((len(judged), 4)), [], 0
         while start < len(judged):
             after, standing[start:], _ = self._advance(state, tables, start, len(judged))
             open_blocks = state.open_blocks + np.cumsum(judged[start:])
+            suspect = None
             if state.clearing_blocks:
                 calm_hours = CALM_RARITY * CLEARING_BLOCKS * self.block_s / 3600
                 calm = standing[start:, 2] < min(0, np.log(calm_hours / self.false_alarm_hours))
                 turns = calm & (open_blocks >= state.clearing_blocks)
             else:
-                turns = standing[start:, 0] >= 1
+                turns, suspect = self._alarming(state, *standing[start:, ::3].T, judged[start:])
             turning = np.flatnonzero(turns & judged[start:])
             if not len(turning):
-                state = replace(after, open_blocks=int(open_blocks[-1]) * bool(state.clearing_blocks))
+                state = replace(
+                    after,
+                    open_blocks=int(open_blocks[-1]) * bool(state.clearing_blocks),
+                    suspect_blocks=suspect,
+                )
                 break
             stop = start + int(turning[0]) + 1
             if state.clearing_blocks:
@@ -80,10 +91,22 @@ class Rule:
             standing[:, 0], self.false_alarm_hours * np.exp(np.minimum(standing[:, 1], 60)), findings
         )
 
+    def _alarming(
+        self, state: RuleState, scores: Floats, spectral: Floats, judged: Mask
+    ) -> tuple[Mask, int | None]:
+        """Which blocks would raise an alarm, and `suspect_blocks` after the last."""
+        if not any(test.question.name == f"score: {REGIONS}" for test in self.tests):
+            return scores >= 1, None
+        counts = np.cumsum(judged)
+        calm_at = np.maximum.accumulate(np.where(scores < 1, counts, -(state.suspect_blocks or 0)))
+        suspect = counts - calm_at
+        return (spectral >= 1) | (scores >= PLACING_SCORE) | (suspect > PLACING_BLOCKS), int(suspect[-1])
+
     def _advance(
         self, state: RuleState, tables: dict[str, Table], start: int, stop: int
     ) -> tuple[RuleState, Floats, dict[int, Standing]]:
-        """The state after these blocks, the largest of `latest` at each, and the tests that stepped."""
+        """The state after these blocks, the largest of `latest` at each with the spectral tests' largest score,
+        and the tests that stepped."""
         latest = np.tile([0.0, -60.0, -60.0], (len(self.tests), 1)) if state.latest is None else state.latest
         held = np.repeat(latest[:, None], stop - start, axis=1)
         sums, stepped = list(state.sums), {}
@@ -96,7 +119,9 @@ class Rule:
             held[number] = np.vstack([latest[number], rows])[
                 np.searchsorted(table.blocks, np.arange(start, stop), "right")
             ]
-        return replace(state, sums=tuple(sums), latest=held[:, -1].copy()), held.max(axis=0), stepped
+        spectral = held[[test.question.name.startswith(METHODS) for test in self.tests], :, 0]
+        largest = np.column_stack([held.max(axis=0), spectral.max(axis=0, initial=0)])
+        return replace(state, sums=tuple(sums), latest=held[:, -1].copy()), largest, stepped
 
     def _explain(self, state: RuleState, stepped: dict[int, Standing], index: int) -> Finding:
         ranked = []
