@@ -16,6 +16,9 @@ from twin.detect.table import Table
 from twin.signals import Floats, Integers
 
 LONGEST_WINDOW_BLOCKS = 4096
+TREND_MISFIT = 0.25
+"""Where the residual's size and spectrum change with the level, a cubic misses this share of that change at
+levels between the baseline's."""
 UNSEEN_STEPS = 50
 """A baseline of this many steps is taken to have shown half of the variance that healthy evidence has."""
 
@@ -103,8 +106,10 @@ class SequentialTest:
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
         counts = np.bincount(gathered(regressors, regimes)[0], minlength=regimes)
+        misfit = 0.0 if question.source == "scores" else TREND_MISFIT
         parts = tuple(
-            _cautious(part, count, optimism, lean) for part, count in zip(fitted.parts, counts, strict=True)
+            _cautious(part, count, optimism, lean).widened(1, misfit * part.trend_size())
+            for part, count in zip(fitted.parts, counts, strict=True)
         )
         standardiser = ByRegime(parts) if regimes > 1 else parts[0]
         return cls(question, standardiser, null, thresholds.astype(np.float32), limits.astype(np.float32))

@@ -143,6 +143,11 @@ class Standardiser:
         """All regressors but those that are zero for the baseline's own loads."""
         return _fitted_columns(len(self.means), self.exposure)
 
+    def trend_size(self) -> float:
+        """How far the features' means move over the baseline's levels, in their own deviations."""
+        trend = np.vander(self.levels, 4, increasing=True) @ self.means[:4] / self.deviations
+        return float(np.sqrt(trend.var(axis=0).mean()))
+
     def widened(self, factor: float, lean: float) -> "Standardiser":
         uncertainty = self.uncertainty.copy()
         uncertainty[0, 0] += lean**2
