@@ -29,6 +29,8 @@ from twin.threads import single_threaded
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
 MOST_OPTIMISM = 4.0
+LINEAR_MISFIT = 0.6
+"""For a linear predictor of a structure that the free run has shown to be nonlinear."""
 BRIEF_SAMPLES, BRIEF_BLOCK_SAMPLES = 32_768, 128
 """A brief baseline of outputs alone shows only gross changes, whose delay is an alarm's three blocks."""
 WEATHER_LEAN = 0.04
@@ -63,6 +65,7 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
         spectral=bool(np.linalg.norm(tracker.whitening, 2) < 1 / (3 * NOISE_FLOOR)),
         novel_bias=novel_bias(twin.free_run_error if healthy.inputs else None, identified=identified),
         driven=bool(healthy.inputs),
+        score_misfit=LINEAR_MISFIT * (twin.stepper.simulator.packed.forces > tracker.network.packed.forces),
     )
 
 

@@ -20,6 +20,7 @@ from twin.errors import InputError
 from twin.signals import Floats, Mask, Sensitivity
 
 FEWEST_BLOCKS = 12
+SPECTRAL_MISFIT = 0.25
 SHORTEST_BLOCK, LONGEST_BLOCK, LONGEST_SPAN_BLOCKS = 16, 256, 16
 STEPS_WANTED, BLOCKS_PER_RECORDING = 32, 8
 LONG_BLOCKS, REFERENCE_BLOCKS = 256, 2048
@@ -62,6 +63,8 @@ class Setting:
     None where the load's spectrum is nothing to the twin."""
     driven: bool = True
     """Whether the loads are measured."""
+    score_misfit: float = 0.0
+    """The `misfit` of the score tests; see `SequentialTest.fit`."""
 
 
 def require_hours(false_alarm_hours: float) -> None:
@@ -190,6 +193,7 @@ def calibrate(
                     linear=setting.linear,
                     regimes=observer.regimes,
                     exposure=_exposure(question, setting, observer.excitation),
+                    misfit=setting.score_misfit if question.source == "scores" else SPECTRAL_MISFIT,
                 )
             )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)

@@ -16,9 +16,6 @@ from twin.detect.table import Table
 from twin.signals import Floats, Integers
 
 LONGEST_WINDOW_BLOCKS = 4096
-TREND_MISFIT = 0.25
-"""Where the residual's size and spectrum change with the level, a cubic misses this share of that change at
-levels between the baseline's."""
 UNSEEN_STEPS = 50
 """A baseline of this many steps is taken to have shown half of the variance that healthy evidence has."""
 
@@ -85,8 +82,12 @@ class SequentialTest:
         linear: bool = False,
         regimes: int = 1,
         exposure: Exposure | None = None,
+        misfit: float = 0.0,
     ) -> "SequentialTest":
-        """`optimism` is how many times less sure the healthy means are than their own scatter suggests."""
+        """`optimism` is how many times less sure the healthy means are than their own scatter suggests.
+
+        `misfit` is the share of their trend with the level that a cubic may miss at levels in between.
+        """
         features, regressors = table.features[:, question.columns], table.regressors
         weights = np.array([each.weight for each in question.features])
         if regimes > 1:
@@ -106,7 +107,6 @@ class SequentialTest:
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
         counts = np.bincount(gathered(regressors, regimes)[0], minlength=regimes)
-        misfit = 0.0 if question.source == "scores" else TREND_MISFIT
         parts = tuple(
             _cautious(part, count, optimism, lean).widened(1, misfit * part.trend_size())
             for part, count in zip(fitted.parts, counts, strict=True)

@@ -23,6 +23,8 @@ LEAST_PROGRESS, ENOUGH = 0.1, 0.25
 share of what a repair explained."""
 TIE_NATS, TIE_SHARE = 8.0, 0.003
 LASTING_QUANTILE = 0.7
+LARGEST_RMS = 6.0
+"""Of repaired values, over the baseline's."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,9 @@ def _gained_nats(before: Window, after: Window, repair: Repair) -> float:
     nats = view_for(before, repair.kind).cost - view_for(after, repair.kind).cost - repair.jacobian_nats
     if repair.kind != "gain":
         return nats
+    # So large a gain mutes all else. That whitens the errors if the sensor has come off, and else is no cure.
+    if np.nanstd(repair.values) > LARGEST_RMS and after.colour_nats > before.colour_nats / 2:
+        return 0.0
     # A wrong gain is there all the time. What helps at a few sharp edges only mends the twin.
     shrinking = np.log(abs(repair.sizes[0])) * (repair.channels[0] >= before.bench.scaling.inputs)
     usual_nats = np.quantile(before.stretch_costs() - after.stretch_costs(), LASTING_QUANTILE) - shrinking
