@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from twin.signals import Floats, Mask
+from twin.signals import Mask
 
 SHARP_MODES = "frequencies"
 """The group of those frequencies that an unmeasured load's spectrum can hardly seem to move."""
@@ -23,7 +24,7 @@ class Exposure:
     """A factor on the bias that is expected beyond the baseline's levels."""
 
 
-def sharp_peaks(poles: Floats) -> Mask:
+def sharp_peaks(poles: NDArray[np.complex128]) -> Mask:
     """Which of these discrete poles are surely a structure's. A broad peak may be its load's own."""
     exponents = np.log(poles + 1e-30j)
     ratios = -exponents.real / np.abs(exponents) + (np.abs(poles.imag) < 1e-9)

@@ -64,7 +64,9 @@ class Rule:
                 calm = standing[start:, 2] < min(0, np.log(calm_hours / self.false_alarm_hours))
                 turns = calm & (open_blocks >= state.clearing_blocks)
             else:
-                turns, suspect = self._alarming(state, *standing[start:, ::3].T, judged[start:])
+                turns, suspect = self._alarming(
+                    state, standing[start:, 0], standing[start:, 3], judged[start:]
+                )
             turning = np.flatnonzero(turns & judged[start:])
             if not len(turning):
                 state = replace(
@@ -99,13 +101,13 @@ class Rule:
             return scores >= 1, None
         counts = np.cumsum(judged)
         calm_at = np.maximum.accumulate(np.where(scores < 1, counts, -(state.suspect_blocks or 0)))
-        suspect = counts - calm_at
+        suspect: Integers = counts - calm_at
         return (spectral >= 1) | (scores >= PLACING_SCORE) | (suspect > PLACING_BLOCKS), int(suspect[-1])
 
     def _advance(
         self, state: RuleState, tables: dict[str, Table], start: int, stop: int
     ) -> tuple[RuleState, Floats, dict[int, Standing]]:
-        """The state after these blocks, the largest of `latest` at each with the spectral tests' largest score,
+        """The state after these blocks; at each the largest of `latest` and of the spectral tests' scores;
         and the tests that stepped."""
         latest = np.tile([0.0, -60.0, -60.0], (len(self.tests), 1)) if state.latest is None else state.latest
         held = np.repeat(latest[:, None], stop - start, axis=1)

@@ -113,7 +113,7 @@ class Judge:
             done = self._judge(state, table, end - len(table), spares_last=True)
         after = self._without_evidence(done.state) if roster.restarts else done.state
         if isinstance(model.twin, DynamicTwin) and (roster.trusted != state.roster.trusted).any():
-            after = replace(after, pending=model.observer and model.observer.start())
+            after = replace(after, pending=model.observer.start() if model.observer else None)
         findings = (*done.report.findings, *roster.findings(state.roster.named, model.channels, end))
         return done._replace(
             state=replace(after, roster=roster), report=replace(done.report, findings=findings)

@@ -10,4 +10,4 @@ def standing(values: Floats, before: float | None = None) -> Floats:
     present = np.isfinite(values)
     if present.all():
         return values
-    return np.append(np.nan if before is None else before, values[present])[np.cumsum(present)]
+    return np.take(np.append(np.nan if before is None else before, values[present]), np.cumsum(present))

@@ -91,5 +91,5 @@ class Cues:
     ) -> tuple["Cues", Floats]:
         """From the inputs and outputs, each block's cues as (blocks, channels, cues)."""
         sums, mean = self.sums.copy(), prediction.mean[:, : prediction.residual.shape[1]]
-        series = (np.ascontiguousarray(part, float) for part in (values, mean))
-        return Cues(sums), _measure(*series, prediction.valid, _tones(block_samples, rate_hz), sums)
+        values, mean = (np.ascontiguousarray(part, float) for part in (values, mean))
+        return Cues(sums), _measure(values, mean, prediction.valid, _tones(block_samples, rate_hz), sums)

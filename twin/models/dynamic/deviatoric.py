@@ -21,10 +21,10 @@ from twin.models.dynamic.assembly import Ports, assemble, rescaled
 from twin.models.dynamic.closure import RANGE_FACTORS
 from twin.models.dynamic.discretisation import Discretisation
 from twin.models.dynamic.force_training import train_force
+from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.moving_modes import modes_in_band, reduction_for
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.refinement import starts_of
-from twin.models.dynamic.tracking import Ideal
 from twin.models.dynamic.training_data import Segment
 from twin.models.dynamic.virtual import read_directly
 from twin.signals import Floats, Integers

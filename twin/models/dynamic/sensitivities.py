@@ -58,7 +58,9 @@ def choose_sensitivities(
     strengths = _energies(
         network, whitening, [directions.damping(network, int(mode)) for mode in modes], segments
     ).sum(axis=0)
-    sharp = sharp_peaks(np.linalg.eigvals(network.rotation)[:, 0]) & (not network.packed.inputs)
+    sharp = sharp_peaks(np.linalg.eigvals(network.rotation)[:, 0].astype(complex)) & (
+        not network.packed.inputs
+    )
     for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
         changes += directions.poles(network, [mode], 1.0, 1.0)
         frequency_hz = ringing_frequency_hz(network.rotation[mode], rate_hz)

@@ -10,7 +10,8 @@ from twin.models.dynamic.held import Held
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.resonances import Resonances
-from twin.models.dynamic.tracking import Tracked, Tracker, TrackingState
+from twin.models.dynamic.tracking import Tracker
+from twin.models.dynamic.tracking_state import Tracked, TrackingState
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.models.dynamic.variation import moved
 from twin.signals import Floats, Mask

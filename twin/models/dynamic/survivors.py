@@ -60,7 +60,9 @@ class Survivors:
         tracker = replace(tracker, network=network.with_gain(gain), whitening=whitening)
         if variation := tracker.variation:
             # Nor may the conditions give a lost sensor a gain.
-            heard = network.with_weights(np.ones(network.weights.size)).with_gain(live * np.ones_like(gain))
+            heard = network.with_weights(np.ones(network.weights.size)).with_gain(
+                np.where(live, np.ones_like(gain), 0.0)
+            )
             tracker = replace(tracker, variation=replace(variation, slopes=variation.slopes * heard.weights))
         twin = replace(twin, stepper=replace(twin.stepper, tracker=tracker), one_step=one_step)
         return cls(twin, live, np.sqrt(np.diag(innovation)))

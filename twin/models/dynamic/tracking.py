@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state, state_slopes, update_counts
 from twin.models.dynamic.network import Network, Run
 from twin.models.dynamic.refinement import linearise
 from twin.models.dynamic.tangent import Tangent
+from twin.models.dynamic.tracking_state import Tracked, TrackingState, WarmUp
 from twin.models.dynamic.training_data import LONGEST_HOLE, Segment
 from twin.models.dynamic.tuning import LONGEST_INTERVAL, Tuning
 from twin.models.dynamic.variation import Variation
@@ -19,66 +20,6 @@ from twin.signals import Floats, Integers, Mask
 FORGETTING_SAMPLES = 64
 """After a gap this long the old state says nothing about the new one."""
 RUNAWAY_MARGIN, RUNAWAY_SENSITIVITY = 8.0, 1e6
-
-
-@dataclass(frozen=True)
-class Ideal:
-    """The ideal structure under the deviatoric force; see `deviatoric`."""
-
-    network: Network
-    shared_states: int
-    """Its first states are the main network's modes."""
-    virtual: tuple[str, ...]
-    forces: tuple[str, ...]
-    sensing: Floats
-    """(forces, sensors): N per unit of innovation, for the force as the sensors give it."""
-
-    def behind(self, main: Network, reference: Network) -> "Ideal":
-        """With its modes as they are in `main`, which has moved from `reference`."""
-        shared, rotation, drive = self.shared_states, self.network.rotation.copy(), self.network.drive.copy()
-        rotation[: shared // 2] = main.rotation[: shared // 2]
-        pushes = drive[:shared, 1 : main.drive.shape[1]]
-        pushes += (main.drive - reference.drive)[:shared, 1:] * (pushes != 0)
-        return replace(self, network=replace(self.network, rotation=rotation, drive=drive))
-
-
-@dataclass(frozen=True)
-class WarmUp:
-    """The samples since a start, and what they say about the state before them."""
-
-    expected: Floats
-    start: Floats
-    covariance: Floats
-    inputs: Floats
-    measured: Floats
-
-
-@dataclass(frozen=True)
-class TrackingState:
-    main: Floats
-    ideal: Floats
-    unaided: Floats
-    """The main network's state had it seen no measurements since its warm-up."""
-    derivatives: Floats
-    warm_up: WarmUp | None
-    counts: Integers
-    """Samples in a row without outputs, with outputs, and with nothing."""
-    tuning: Tuning | None = None
-
-
-class Tracked(NamedTuple):
-    predicted: Floats
-    derived: Floats
-    """The ideal structure's outputs, in SI units."""
-    sensitivities: Floats
-    start_variance: Floats
-    """What the doubt about the starting state adds to each prediction's variance."""
-    unaided: Floats
-    reach: Floats
-    valid: Mask
-    coasting: Mask
-    coordinates: Floats
-    """(samples, coordinates) of the twin's variation, if it has one."""
 
 
 def _in_a_row(mask: Mask, before: int) -> Integers:

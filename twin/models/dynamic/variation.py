@@ -80,7 +80,7 @@ class Ramps:
         feet, tops = np.zeros(count), np.ones(count)
         feet[0], tops[-1] = -np.inf, np.inf
         ramps = (np.clip(places, feet, tops) - self.means) * (self.highest > self.lowest)[:, None]
-        return np.nan_to_num(ramps).reshape(len(values), self.means.size)
+        return np.asarray(np.nan_to_num(ramps)).reshape(len(values), self.means.size)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ QUICK_SAMPLES, QUICK_STATES = 50_000, 24
 MOST_TRACKED, MOST_STEPS = 3, 6
 SLOPE_DOUBT, LEAST_RAMP_DOUBT = 0.5, 0.05
 LEAST_SPREAD = 0.12
-"""Of the whole swing. A few recordings can lie closer to a curve in the conditions than the next ones will."""
+"""Of the whole swing. A few recordings can lie closer to their fitted curve than the next ones will."""
 OVERALL_LIMITS, PATTERN_LIMITS = (WIDEST, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
 """In spreads; the widest at which the twin stays stable is taken."""
 DRIVEN_NOISES, AMBIENT_NOISES = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0), (0.3, 1.0, 3.0)
@@ -95,7 +95,7 @@ def _refitted(fit: Weathered, chosen: Integers, most_steps: int) -> Weathered:
 
 
 def _overall_tracked(fit: Weathered, resonances: Resonances) -> Weathered:
-    """The same weights, with what the conditions do to all frequencies alike put into the first coordinate."""
+    """The same weights, with what the conditions do to all frequencies put into the first coordinate."""
     means = fit.slopes[:, : 2 * len(resonances.modes) : 2] @ resonances.weights
     shares = means / means[0] * (np.arange(len(means)) >= fit.tracked)
     coordinates = fit.coordinates.copy()

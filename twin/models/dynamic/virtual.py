@@ -9,8 +9,8 @@ import numpy as np
 from twin.mechanics.sampling import Sampled
 from twin.models.dynamic.assembly import Ports, assemble, rescaled
 from twin.models.dynamic.discretisation import Discretisation
+from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.tracking import Ideal
 from twin.signals import Floats
 
 
