@@ -24,6 +24,7 @@ from tests.service.rig import (
 from tests.support import run_twin
 from tests.views.influxd import Influxd
 from twin.alarms.alarm import turning_points
+from twin.findings import Diagnosis
 from twin.models import load
 from twin.monitor import Monitor
 from twin.wire import decode, encode_binary
@@ -53,6 +54,8 @@ def replayed(model_path, payloads):
             if finding is None:
                 if "damage" in open_at and tally.notices[open_at["damage"]] == ["firing"]:
                     tally.notices[open_at["damage"]].append("escalated")
+            elif isinstance(finding, Diagnosis):
+                continue
             elif finding.change == "raised":
                 open_at[finding.kind] = len(tally.alarms)
                 tally.alarms.append((finding.kind, index, None))

@@ -26,7 +26,7 @@ from twin.signals import Floats, Integers
 COARSE_SAMPLES, SEARCHED_SAMPLES, FINE_SAMPLES = 200_000, 400_000, 1_000_000
 QUICK_SAMPLES, QUICK_STATES = 50_000, 24
 MOST_TRACKED, MOST_STEPS = 3, 6
-SLOPE_DOUBT, LEAST_RAMP_DOUBT = 0.5, 0.05
+SLOPE_DOUBT, LEAST_RAMP_DOUBT, HELD_DOUBT = 0.5, 0.05, 0.005
 LEAST_SPREAD = 0.12
 """Of the whole swing. A few recordings can lie closer to their fitted curve than the next ones will."""
 OVERALL_LIMITS, PATTERN_LIMITS = (WIDEST, 2.5, 1.75, 1.2), (2.0, 1.5, 1.2)
@@ -92,6 +92,19 @@ def _refitted(fit: Weathered, chosen: Integers, most_steps: int) -> Weathered:
         if gained_nats < fit.slopes.shape[1] / 2:
             break
     return fit
+
+
+def _with_overall_held(fit: Weathered, chosen: Integers, steps: int) -> Weathered:
+    """The first slope is fitted to the whole swing, without the ramps, and then held.
+
+    Beside ramps that explain the swing it would turn to the noisiest mode, and absorb damage there.
+    """
+    beliefs, is_first = fit.beliefs, np.arange(len(fit.slopes)) == 0
+    alone = replace(beliefs, slope_doubts=np.where(is_first, beliefs.slope_doubts, HELD_DOUBT))
+    fit = _refitted(replace(fit, beliefs=alone), chosen, steps)
+    slopes = np.where(is_first[:, None], fit.slopes, beliefs.slopes)
+    doubts = np.where(is_first, HELD_DOUBT, beliefs.slope_doubts)
+    return replace(fit, beliefs=replace(beliefs, slopes=slopes, slope_doubts=doubts))
 
 
 def _overall_tracked(fit: Weathered, resonances: Resonances) -> Weathered:
@@ -254,6 +267,8 @@ def learn_variation(
             fit = _tracked(fit, resonances, chosen)
             if not network.packed.inputs:
                 fit = replace(fit, inflation=inflation(fit, resonances, chosen))
+            if ramps.names and steps and fit.tracked == 1:
+                fit = _with_overall_held(fit, chosen, steps // 2 * bool(shifts.any()))
             fit = _refitted(fit, chosen, steps)
         found = further_slope(fit, resonances, searched) if fit.tracked < MOST_TRACKED else None
     if len(rest := np.setdiff1d(np.arange(len(used)), searched)):

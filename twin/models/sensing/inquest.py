@@ -12,6 +12,7 @@ import numpy as np
 from twin.detect.faults import shapes
 from twin.detect.faults.usual import SIZED_KINDS, Usual
 from twin.models.sensing.repairs import Repair, best_swap, repairs, view_for
+from twin.models.sensing.rewiring import rewired_at
 from twin.models.sensing.window import Bench, Window
 from twin.signals import Floats
 
@@ -114,8 +115,18 @@ def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: 
 
     `guess` is the sample at which the trouble may have begun.
     """
-    found = list[Blame]()
     window = Window(bench, values, guess=guess)
+    result = _examined(window, usual, known)
+    if result.colour_nats < LEAST_NATS or any(each.is_plain for each in result.blames):
+        return result
+    if (onset := rewired_at(window)) in (None, window.onset):
+        return result
+    again = _examined(Window(bench, values, onset), usual, known)
+    return again if any(each.is_likely for each in again.blames) else result
+
+
+def _examined(window: Window, usual: Usual, known: set[int]) -> Result:
+    found, bench = list[Blame](), window.bench
     colour_nats = max(0, window.colour_nats - usual.colour_nats)
     for count in range(MOST_REPAIRS):
         least_nats = max(LEAST_NATS, LEAST_PROGRESS * (colour_nats + window.structure_nats))

@@ -152,14 +152,18 @@ def repairs(window: Window) -> Iterator[Repair]:
                 yield _gain(window, channel, active)
 
 
+def swapped(window: Window, pair: tuple[int, int], first: int) -> Floats:
+    offset, scale = window.bench.scaling.offset, window.bench.scaling.scale
+    columns, others, values = list(pair), list(pair[::-1]), window.values.copy()
+    raw = values[first:, others] * scale[others] + offset[others]
+    values[first:, columns] = (raw - offset[columns]) / scale[columns]
+    return values
+
+
 def best_swap(window: Window) -> Repair | None:
     """A swap across units spoils the starting state, so it is judged from rest."""
     bench, rest = window.bench, np.zeros_like(window.start)
-    offset, scale, late = (
-        bench.scaling.offset,
-        bench.scaling.scale,
-        len(window.values) // 16,
-    )
+    scale, late = bench.scaling.scale, len(window.values) // 16
 
     def cost_from_rest(values: Floats) -> float:
         errors = bench.run(rest, values)[1][late:]
@@ -169,9 +173,7 @@ def best_swap(window: Window) -> Repair | None:
 
     swaps, unswapped = [], cost_from_rest(window.values)
     for pair, first in product(combinations(suspects(window), 2), {0, window.onset}):
-        columns, others, values = list(pair), list(pair[::-1]), window.values.copy()
-        raw = values[first:, others] * scale[others] + offset[others]
-        values[first:, columns] = (raw - offset[columns]) / scale[columns]
+        columns, values = list(pair), swapped(window, pair, first)
         if pair[0] >= bench.scaling.inputs and scale[columns].max() < LIKE_SCALES * scale[columns].min():
             left = window.changed.left - window.changed.unexplained(window.effect(values))
             nats = window.changed.cost - window.cost(left)

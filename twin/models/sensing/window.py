@@ -90,8 +90,8 @@ class Window:
         self.start = settled_state(bench.network, bench.whitening, segment.piece(0, HEAD_SAMPLES))
         run, self.errors = bench.run(self.start, values, traced=True)
         self.predicted = run.predicted
+        self.margin = margin = max(32, 8 * self.errors.shape[1])
         if onset is None:
-            margin = max(32, 8 * self.errors.shape[1])
             onset = shapes.onset(self.errors, margin) or guess * (margin <= guess <= len(values) - margin)
         self.onset, tangent, count = onset, bench.tangent, len(bench.harmless)
         slopes = tangent.run(tangent.at_rest(initial_state=True), run.trace, segment.seen)[1]
