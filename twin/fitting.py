@@ -33,7 +33,7 @@ LINEAR_MISFIT = 0.6
 """For a linear predictor of a structure that the free run has shown to be nonlinear."""
 BRIEF_SAMPLES, BRIEF_BLOCK_SAMPLES = 32_768, 128
 """A brief baseline of outputs alone shows only gross changes, whose delay is an alarm's three blocks."""
-WEATHER_LEAN = 0.04
+WEATHER_LEAN = 0.02
 """In standard deviations of a block. Sun and shade move single modes a little, for hours, in ways that no
 sample of the seasons has all seen."""
 FINEST_ERROR = 0.02

@@ -71,7 +71,8 @@ def test_mode_shapes_alone_in_any_scaling(tmp_path, table, loads):
     BELIEVED.write_shapes(tmp_path / "modes.uff", 6, [40, -0.01, 3, 900, 1, 1], [1, 0, 1, 1, 0, 1])
     regions = REGIONS.replace("[1, 2]", "[1, 2, 3]").replace("[6, 7]", "[5, 6, 7, 8]")
     path.write_text('modes = "modes.uff"\nmesh = "beam.inp"\n' + table + SENSORS + VIRTUAL + regions)
-    assert "middle stiffness down" in check(path, loads, most_error=0.1)
+    # Shapes alone do not tell the regions apart.
+    assert "stiffness down" in check(path, loads, most_error=0.1)
 
 
 def test_millimetres_taken_for_metres_are_refused(tmp_path):

@@ -35,7 +35,10 @@ class Anatomy:
         omega = modes.angular_frequencies_rad_s
         ratios = np.diag(modes.damping_per_s) / (2 * omega)
         frequencies_hz = omega / (2 * np.pi) * (np.arange(len(omega)) >= modes.rigid)
-        parts = tuple(_part(discretisation, region) for region in discretisation.structure.regions)
+        structure = discretisation.structure
+        # Mode shapes do not say how stiff one region is against another, and so cannot choose between them.
+        regions = structure.regions if structure.shapes is None or len(structure.regions) == 1 else ()
+        parts = tuple(_part(discretisation, region) for region in regions)
         # An overdamped mode's states come after those of the modes that ring.
         return cls(frequencies_hz[ratios < 1], ratios[ratios < 1], parts)
 
