@@ -15,6 +15,8 @@ from twin.models.dynamic.subspace import Subspace, choose_lags
 from twin.signals import Floats
 
 MOST_LAGS = 24
+SAMPLES_PER_SQUARED_STATE = 8
+"""With fewer, the faint modes come out so wrong that they pass for the damage."""
 MOST_DAMPING_PERCENT = 20.0
 SHAPE_WEIGHT, FURTHEST = 0.3, 0.45
 """Two modes are as far apart as the log of their frequencies' ratio, plus so much if their shapes are
@@ -23,6 +25,8 @@ orthogonal. Beyond the second they are not the same."""
 
 def change_of_modes(trial: Trial, trends: Trends) -> Floats | None:
     """Along the modes' sensitivities; None if the samples are too few, or do not show each mode."""
+    if len(trial.weights) < SAMPLES_PER_SQUARED_STATE * trial.network.states**2:
+        return None
     try:
         subspace = Subspace([trial.segment], min(MOST_LAGS, choose_lags([trial.segment])))
         if subspace.most_states < trial.network.states:
