@@ -6,6 +6,7 @@ import numpy as np
 
 from twin.detect.observation import Blocks
 from twin.findings import Diagnosis, Finding, Reading, Report
+from twin.models.diagnosis.absorbed import with_absorbed
 from twin.models.diagnosis.afresh import change_of_modes
 from twin.models.diagnosis.causes import Lineup
 from twin.models.diagnosis.conclusion import conclude, shift
@@ -115,7 +116,7 @@ class Diagnoser:
                 continue
             state = self._sized(state, twin, end, len(names))
             if state.case:
-                state, diagnosis = self._diagnose(state, state.case, end, is_ambient=_is_ambient(twin))
+                state, diagnosis = self._diagnose(state, state.case, end, twin)
                 diagnoses += [diagnosis] if diagnosis else []
             if is_due:
                 readings.append(self._read(state, twin, end, names))
@@ -136,8 +137,8 @@ class Diagnoser:
         message = f"{diagnosis.message}; it began about {lead} before this alarm"
         return replace(alarm, channels=diagnosis.channels, message=message, diagnosis=diagnosis)
 
-    def _weigh(self, ledger: Ledger) -> Weighed:
-        return self.floor.weigh(ledger, MISFIT, self.acquisition + self.tracked)
+    def _weigh(self, ledger: Ledger, weather: Floats | float = 0.0) -> Weighed:
+        return self.floor.weigh(ledger, MISFIT, self.acquisition + self.tracked + weather)
 
     def _opened(self, state: DiagnosisState, alarm: Finding) -> Case:
         rows = Ledger.joined(state.past, state.fresh)
@@ -177,17 +178,19 @@ class Diagnoser:
         return replace(state, fresh=fresh, point=point)
 
     def _diagnose(
-        self, state: DiagnosisState, case: Case, end: int, *, is_ambient: bool
+        self, state: DiagnosisState, case: Case, end: int, twin: DynamicTwin
     ) -> tuple[DiagnosisState, Diagnosis | None]:
         rows = Ledger.joined(state.past, state.fresh).after(case.earliest)
-        since, line = case.since, None
+        since, line, weather = case.since, None, 0 * self.tracked
+        if (variation := twin.stepper.tracker.variation) and self.modes and not self.lineup.regions:
+            rows, weather = with_absorbed(rows, since, variation, self.trends)
         # The cause is estimated along the change's course, and the course from the cause.
         for is_last in (False, True):
             changed = rows.after(since)
             if not changed.sums[-1, UNSIZED]:
                 changed = changed[changed.sums[:, UNSIZED] == 0]
             shaped = changed.scaled(line.shape(changed, end)) if line and line.is_sloping else changed
-            if not (cause := self.lineup.explain(weighed := self._weigh(shaped))):
+            if not (cause := self.lineup.explain(weighed := self._weigh(shaped, weather))):
                 return state, None
             change = self.lineup.basis[:, cause.members] @ cause.sizes
             course = Course.of(rows, change, weighed, self.floor)
@@ -198,7 +201,7 @@ class Diagnoser:
                 break
         assert cause
         # From outputs alone, a mode that has left its peak reads short, and its new shape reads as damping.
-        short = min(1.0, self.trends.half_widths(change)) * is_ambient
+        short = min(1.0, self.trends.half_widths(change)) * _is_ambient(twin)
         diagnosis = conclude(
             self.lineup,
             self.lineup.without_damping(cause) if short > OFF_PEAK else cause,
