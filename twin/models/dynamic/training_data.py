@@ -67,9 +67,11 @@ def cuts(wholes: Sequence[Segment], shortest: int) -> list[tuple[int, int, int]]
             usable[start:stop] &= stop - start <= LONGEST_HOLE
         unbroken += [(number, start, stop) for start, stop in runs(usable) if stop - start >= shortest]
     length = np.clip(sum(stop - start for _, start, stop in unbroken) // 10, shortest, LONGEST_SEGMENT)
+    is_few = sum(max(1, (stop - start) // length) for _, start, stop in unbroken) < 10
     pieces = []
     for number, start, stop in unbroken:
-        edges = start + np.linspace(0, stop - start, max(1, (stop - start) // length) + 1).astype(int)
+        count = np.clip((stop - start) // length + is_few, 1, (stop - start) // shortest)
+        edges = start + np.linspace(0, stop - start, count + 1).astype(int)
         pieces += [(number, int(first), int(last)) for first, last in pairwise(edges)]
     return pieces
 
