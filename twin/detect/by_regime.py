@@ -12,6 +12,8 @@ from twin.signals import Floats, Integers
 
 FEWEST_STEPS = 12
 BURST_WINDOWS = (4, 16, 64)
+LEAST_SHARE = 0.8
+"""Of the regimes' median deviation."""
 
 
 def spread_out(regressors: Floats, regimes: Integers, count: int) -> Floats:
@@ -52,11 +54,20 @@ class ByRegime:
         regimes, _, own = gathered(regressors, count)
         # A regime that a test has too few steps of gives it no evidence.
         deaf, parts = Standardiser.fit(features, own, weights, exposure).widened(np.inf, 0), []
-        for rows in (regimes == each for each in range(count)):
-            if rows.sum() < FEWEST_STEPS:
+        members = [regimes == each for each in range(count)]
+        fits = [
+            Standardiser.fit(features[rows], own[rows], weights, exposure)
+            if rows.sum() >= FEWEST_STEPS
+            else None
+            for rows in members
+        ]
+        # A rare regime may have been calm by chance, in the few stretches that it was seen in.
+        least = LEAST_SHARE * np.median([part.deviations for part in fits if part] or [0], axis=0)
+        for rows, part in zip(members, fits, strict=True):
+            if part is None:
                 parts.append(replace(deaf, uncertainty=0 * deaf.uncertainty))
                 continue
-            part = Standardiser.fit(features[rows], own[rows], weights, exposure)
+            part = replace(part, deviations=np.maximum(part.deviations, least))
             values = replace(part, largest_norm=1e6).apply(features[rows], own[rows], np.ones(rows.sum()))
             parts.append(part.widened(_burstiness(values[:, : len(weights)], part.energy), 0))
         return cls(tuple(parts))
