@@ -15,6 +15,8 @@ PLAIN_SWING, SHARED_SWING, CENTRED_SWING = 0.7, 0.45, 0.1
 level to speak of. A plant's aliased or switching channels stay short of these."""
 STANDARD_ERRORS, FAINT_STANDARD_ERRORS = 3.5, 5.0
 FEWEST_SAMPLES, MOST_SAMPLES = 16, 1 << 16
+FAINT_SAMPLES = 3000
+"""Fewer give no useful twin of a faint vibration, and a pump's beat can last as long."""
 
 
 def swing(values: Floats, rate_hz: float) -> tuple[float, float]:
@@ -30,7 +32,7 @@ def swing(values: Floats, rate_hz: float) -> tuple[float, float]:
     error = np.sqrt((1 + 2 * np.sum(correlation[: np.argmax(correlation[:lags] < 0)] ** 2)) / len(values))
     trough = int(np.argmin(correlation[:lags]))
     depth, crest = -float(correlation[trough]), float(correlation[trough:].max())
-    lasts = min(depth, crest) > FAINT_STANDARD_ERRORS * error
+    lasts = len(values) >= FAINT_SAMPLES and min(depth, crest) > FAINT_STANDARD_ERRORS * error
     noiseless = depth / float(correlation.max()) if lasts else 0.0
     return depth if depth > min(SHARED_SWING, STANDARD_ERRORS * error) else 0.0, noiseless
 
