@@ -83,6 +83,7 @@ class PlotData:
             "outputs": len(outputs),
             "measured": self._measured,
             "judges": model.false_alarm_hours is not None,
+            "spectra": model.observer is not None,
             "wears": model.wear_key is not None,
             "band_columns": SPECTRUM_BANDS,
             "bands_hz": self._bands_hz.tolist(),

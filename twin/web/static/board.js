@@ -9,11 +9,11 @@ import { spectrumCard } from "twin/spectrum-plot.js";
 import { trendCards } from "twin/trends.js";
 
 /** What a board is built for. A view of another shape needs a new one. */
-export function boardShape({ channels, judges, measured, pictures }) {
-  return JSON.stringify([channels, judges, measured, pictures?.title]);
+export function boardShape({ channels, judges, spectra, measured, pictures }) {
+  return JSON.stringify([channels, judges, spectra, measured, pictures?.title]);
 }
 
-/** `beside` holds the cards for the right of the score and of the spectrum. With no verdicts, the second stays.
+/** `beside` holds the cards for the right of the score and of the spectrum. With no spectrum, the second stays.
  * Any others go beneath the score. */
 export function createBoard(view, beside, signal, onSeek) {
   const scene = { window: [0, 1], alarms: [], playhead: undefined, onSeek };
@@ -27,7 +27,8 @@ export function createBoard(view, beside, signal, onSeek) {
       ? [["Hot-spot stress", derived, STRESS_MODES], measured]
       : [measured, ["Deviatoric force", derived, FORCE_MODES]];
   const pictures = view.pictures && pictureCards(view, scene, signal);
-  const [score, spectrum] = view.judges ? [scoreCard(scene, signal), spectrumCard(scene, signal)] : [];
+  const score = view.judges && scoreCard(scene, signal);
+  const spectrum = view.spectra && spectrumCard(scene, signal);
   const signals = groups
     .filter(([, group]) => group.length)
     .map(([title, group, modes]) => signalCards(title, view, group, modes, scene, signal));
