@@ -47,6 +47,12 @@ def showing_progress(*, log: bool = False) -> Iterator[Callable[[str], None]]:
         yield tell
 
 
+def make_folder(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file; name a folder to write into")
+    path.mkdir(parents=True, exist_ok=True)
+
+
 def check_targets(targets: Sequence[Path | None], sources: Sequence[Path | None]) -> None:
     """Before any long work: refuse to write over a folder, or over a file that the command needs."""
     taken = [path for path in sources if path]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from twin.cli._shared import showing_progress
+from twin.cli._shared import make_folder, showing_progress
 
 
 def command(
@@ -11,11 +11,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="Another gives other loads and other noise.")] = 0,
 ) -> None:
     """Redo the paper's study of the deviatoric force under noise, on the simulated rod."""
-    from twin.errors import InputError
-
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; name a folder to write into")
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     with showing_progress(log=True) as tell:
         from twin.cli._study_rod import rod_specimen
         from twin.study.setting import Size

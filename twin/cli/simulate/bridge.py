@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from twin.cli._options import not_negative, positive
-from twin.cli._shared import showing_progress
+from twin.cli._shared import make_folder, showing_progress
 from twin.cli.simulate._output import Seed, chosen_seed
 
 
@@ -27,7 +27,7 @@ def command(
 
     seed = chosen_seed(seed)
     years = BridgeYears(seed=seed)
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     with showing_progress() as tell:
         for name, columns in years.log(first_day, days, every, seconds, years.deck.loss_for(drop / 100)):
             tell(f"Simulating: {name}")
