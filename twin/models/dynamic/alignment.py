@@ -19,6 +19,8 @@ FEWEST_SEGMENTS, SHORTEST_SEGMENT = 8, 1024
 MOST_OUTPUTS = 8
 LEAST_SHIFT, LEAST_LIKENESS, SIGNIFICANCE = 3e-4, 0.5, 4.0
 LEAST_CORRELATION = 0.85
+STEADY_LOAD = 0.03
+"""A load that varies by less explains nothing, and among few segments would only seem to."""
 
 
 def _peaks(segment: Segment, length: int) -> Floats:
@@ -61,11 +63,13 @@ def unexplained_by_load(values: Floats, segments: Sequence[Segment]) -> Floats:
     """
     sizes = np.array([np.sqrt(np.nanmean(segment.measured**2)) for segment in segments])
     powers = np.vander(sizes, 3)
-    if segments[0].inputs.shape[1] and len(segments) > 2 * FEWEST_SEGMENTS:
-        pitches = np.array(
-            [np.diff(each.inputs, axis=0).std() / (each.inputs.std() + 1e-9) for each in segments]
-        )
-        powers = np.column_stack([powers, pitches, pitches**2])
+    if segments[0].inputs.shape[1]:
+        loads = np.array([(each.inputs.std(), np.diff(each.inputs, axis=0).std()) for each in segments])
+        if (loads.std(axis=0) < STEADY_LOAD * loads.mean(axis=0)).all():
+            return np.asarray(values - values.mean(axis=0))
+        pitches = loads[:, 1] / (loads[:, 0] + 1e-9)
+        if len(segments) > 2 * FEWEST_SEGMENTS:
+            powers = np.column_stack([powers, pitches, pitches**2])
     return np.asarray(values - powers @ np.linalg.lstsq(powers, values)[0])
 
 
