@@ -167,6 +167,9 @@ def calibrate(
     joined = {
         source: Table(*map(np.concatenate, zip(*tables, strict=True))) for source, tables in pieces.items()
     }
+    if observer.regimes > 1 and not setting.driven:
+        # Such intervals are sized by the last errors, so under bursts their misses tell only of the past.
+        del joined["interval misses"]
     scores, judged = joined["scores"], np.concatenate(masks)
     _require_blocks(len(scores.blocks), setting)
     block_s, tests = setting.block_samples / setting.rate_hz, []
