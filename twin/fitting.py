@@ -29,6 +29,8 @@ from twin.threads import single_threaded
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""
 MOST_OPTIMISM = 4.0
+TRACKING_CAUTION = 0.35
+"""A chance error of the tracked frequency leans a few blocks alike, so short windows have a heavy tail."""
 LINEAR_MISFIT = 0.6
 """For a linear predictor of a structure that the free run has shown to be nonlinear."""
 BRIEF_SAMPLES, BRIEF_BLOCK_SAMPLES = 32_768, 128
@@ -65,6 +67,7 @@ def _setting(twin: DynamicTwin, healthy: Healthy, *, identified: bool) -> Settin
         spectral=bool(np.linalg.norm(tracker.whitening, 2) < 1 / (3 * NOISE_FLOOR)),
         novel_bias=novel_bias(twin.free_run_error if healthy.inputs else None, identified=identified),
         driven=bool(healthy.inputs),
+        brief_caution=TRACKING_CAUTION * bool(tracker.variation and healthy.inputs),
         score_misfit=LINEAR_MISFIT * (twin.stepper.simulator.packed.forces > tracker.network.packed.forces),
     )
 

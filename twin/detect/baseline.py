@@ -64,7 +64,8 @@ class Setting:
     driven: bool = True
     """Whether the loads are measured."""
     score_misfit: float = 0.0
-    """The `misfit` of the score tests; see `SequentialTest.fit`."""
+    brief_caution: float = 0.0
+    """For both, see `SequentialTest.fit`."""
 
 
 def require_hours(false_alarm_hours: float) -> None:
@@ -197,6 +198,7 @@ def calibrate(
                     regimes=observer.regimes,
                     exposure=_exposure(question, setting, observer.excitation),
                     misfit=setting.score_misfit if question.source == "scores" else SPECTRAL_MISFIT,
+                    brief_caution=setting.brief_caution,
                 )
             )
     rule = Rule(tuple(tests), false_alarm_hours, block_s)

@@ -15,7 +15,7 @@ from twin.detect.standardiser import Standardiser
 from twin.detect.table import Table
 from twin.signals import Floats, Integers
 
-LONGEST_WINDOW_BLOCKS = 4096
+LONGEST_WINDOW_BLOCKS, BRIEF_BLOCKS = 4096, 32
 UNSEEN_STEPS = 50
 """A baseline of this many steps is taken to have shown half of the variance that healthy evidence has."""
 
@@ -83,10 +83,12 @@ class SequentialTest:
         regimes: int = 1,
         exposure: Exposure | None = None,
         misfit: float = 0.0,
+        brief_caution: float = 0.0,
     ) -> "SequentialTest":
         """`optimism` is how many times less sure the healthy means are than their own scatter suggests.
 
         `misfit` is the share of their trend with the level that a cubic may miss at levels in between.
+        `brief_caution` is the share by which the shortest windows need more evidence.
         """
         features, regressors = table.features[:, question.columns], table.regressors
         weights = np.array([each.weight for each in question.features])
@@ -105,6 +107,8 @@ class SequentialTest:
             fitted.apply(features, regressors, np.ones(len(features))), fitted.parts, longest, lean
         )
         thresholds = threshold_nats(alarms_per_block * question.blocks_per_step * question.share, longest)
+        blocks = question.blocks_per_step * np.arange(1, longest + 1)
+        thresholds *= 1 + brief_caution * np.exp(-blocks / BRIEF_BLOCKS)
         limits = null.limits(thresholds, np.arange(1, longest + 1))
         counts = np.bincount(gathered(regressors, regimes)[0], minlength=regimes)
         parts = tuple(
