@@ -5,6 +5,7 @@ import pytest
 
 import twin
 from simulators.rod import RodRun
+from tests.dynamic.test_variation import record
 from twin import storage
 from twin.models.model import FORMAT, FORMAT_VERSION
 
@@ -59,3 +60,14 @@ def test_models_and_checkpoints_of_format_2_still_work(name, mean, damages):
     report = monitor.feed(np.tile(monitor.state.remainder, (3, 1)))
     assert report.trace.mean[-1, -1, 0] == pytest.approx(mean, rel=1e-4)
     assert [np.median(flight.damage) for flight in report.wear] == pytest.approx(damages, rel=1e-3)
+
+
+def test_a_model_and_a_checkpoint_of_format_3_carry_on():
+    """The checkpoint is from the first 100 s of this recording."""
+    model = twin.load(RELEASED / "3.twin")
+    assert model.conditions == ("heat",) and model.kept_baseline() is not None
+    for factors, kinds in ((1.0, []), (np.array([1, 0.95, 1]), ["damage"])):
+        monitor = twin.Monitor(model, (RELEASED / "3.checkpoint").read_bytes())
+        report = monitor.feed(record(5, 90, 300, factors).matrix(model.channels)[10_000:])
+        assert [each.kind for each in report.findings if each.kind != "outside-calibration"] == kinds
+        assert report.judged.mean() > 0.8
