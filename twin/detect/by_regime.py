@@ -62,7 +62,7 @@ class ByRegime:
             for rows in members
         ]
         # A rare regime may have been calm by chance, in the few stretches that it was seen in.
-        least = LEAST_SHARE * np.median([part.deviations for part in fits if part] or [0], axis=0)
+        least = LEAST_SHARE * np.median([part.deviations for part in fits if part] or [0 * weights], axis=0)
         for rows, part in zip(members, fits, strict=True):
             if part is None:
                 parts.append(replace(deaf, uncertainty=0 * deaf.uncertainty))
