@@ -22,7 +22,12 @@ AWKWARD_NAMES = [
 
 def model(names=("x", "v"), **changes):
     fields = {"rate_hz": RATE_HZ, "block_samples": BLOCK, "outputs": names, "units": {"x": "m"}}
-    fields |= {"false_alarm_hours": 720, "wear_key": None, "twin": SimpleNamespace(derived_unit="MPa")}
+    fields |= {
+        "false_alarm_hours": 720,
+        "wear_key": None,
+        "observer": True,
+        "twin": SimpleNamespace(derived_unit="MPa"),
+    }
     fields |= {"conditions": ()}
     return SimpleNamespace(**fields | changes, summary=SimpleNamespace(lines=lambda: ["Made up."]))
 

@@ -156,7 +156,7 @@ def learn_dynamic(
     simulator, few = simulator or network, thinned(alike, TRAINING_SAMPLES)
     links = discretisation.links if discretisation else {}
     network, directions, sensitivities = choose_sensitivities(
-        network, whitening, links, outputs, rate_hz, few
+        network, whitening, links, outputs, rate_hz, few, ringing_only=bool(varying and not scaling.inputs)
     )
     variation = None
     if varying:

@@ -17,6 +17,8 @@ from twin.signals.prediction import REGIONS
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
 MODES_BESIDE_REGIONS, MODES_ALONE = 6, 16
 HARMLESS = "acquisition"
+MOST_RINGING_DAMPING = 0.07
+"""A broader peak of a structure in the open is likely the traffic's own, and changes with it."""
 
 
 def _energies(network: Network, whitening: Floats, changes: list[Floats], segments: list[Segment]) -> Floats:
@@ -37,6 +39,8 @@ def choose_sensitivities(
     outputs: Sequence[str],
     rate_hz: float,
     segments: list[Segment],
+    *,
+    ringing_only: bool = False,
 ) -> tuple[Network, Floats, tuple[Sensitivity, ...]]:
     """Each region's laws, and the frequency and damping of the modes that show best.
 
@@ -55,6 +59,9 @@ def choose_sensitivities(
         for law in REGION_LAWS
     ]
     modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
+    exponents = np.log(np.linalg.eigvals(network.rotation[modes])[:, 0] + 1e-30j)
+    if ringing_only and (rings := -exponents.real < MOST_RINGING_DAMPING * np.abs(exponents.imag)).any():
+        modes = modes[rings]
     strengths = _energies(
         network, whitening, [directions.damping(network, int(mode)) for mode in modes], segments
     ).sum(axis=0)
