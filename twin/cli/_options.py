@@ -1,9 +1,11 @@
-"""Options of the commands that simulate."""
+"""Options that several commands share."""
 
 import math
 from typing import Annotated
 
 import typer
+
+from twin.devices import Device, checked
 
 
 def positive(value: float | None) -> float | None:
@@ -20,4 +22,7 @@ def not_negative(value: float) -> float:
 
 Speed = Annotated[
     float, typer.Option(callback=not_negative, help="Times real time; 0 is as fast as possible.")
+]
+DeviceOption = Annotated[
+    Device, typer.Option(callback=checked, help="auto takes a GPU only for a job that is faster on it.")
 ]
