@@ -15,3 +15,16 @@ def on_first_use(package: str, homes: Mapping[str, Sequence[str]]) -> Callable[[
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return find
+
+
+class LazyModule:
+    """Stands for a module, which is imported when one of its names is first wanted."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        setattr(self, name, found := getattr(importlib.import_module(self._name), name))
+        return found

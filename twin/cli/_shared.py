@@ -1,7 +1,9 @@
 """What several commands have in common."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -27,24 +29,33 @@ Channels = Annotated[
 SOURCES_HELP = "files, folders, or influxdb://HOST:PORT/BUCKET/MEASUREMENT."
 FalseAlarmHours = Annotated[float, typer.Option(metavar="H", help="Mean time between false alarms.")]
 ReportOption = Annotated[Path | None, typer.Option(metavar="HTML", help="Also write the plots as one page.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", show_default="the cores that help", help="Processes to use.")
+]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster: HOST:PORT, or auto.")
+]
 
 
 @contextmanager
 def showing_progress(*, log: bool = False) -> Iterator[Callable[[str], None]]:
     """A spinner on a terminal. Elsewhere each new stage is a line on standard error, if `log`."""
+    if not sys.stderr.isatty():
+        yield cache(partial(print, file=sys.stderr, flush=True)) if log else lambda _: None
+        return
     from rich.console import Console
     from rich.text import Text
 
-    console, told = Console(stderr=True), set[str]()
+    status = Console(stderr=True).status("")
 
     def tell(stage: str) -> None:
         status.update(Text(stage))
-        if log and not console.is_terminal and stage not in told:
-            told.add(stage)
-            console.print(Text(stage), soft_wrap=True)
+        status.start()
 
-    with console.status("") as status:
+    try:
         yield tell
+    finally:
+        status.stop()
 
 
 def make_folder(path: Path) -> None:

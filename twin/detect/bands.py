@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy import fft
 
+from twin.scientific import fft
 from twin.signals import Floats
 
 

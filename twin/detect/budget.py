@@ -5,9 +5,9 @@ function says how many crossings are new ones, along the window's end and along 
 """
 
 import numpy as np
-from scipy import special
 
 from twin.detect.scan import SHORTEST_WINDOW, spacing_at
+from twin.scientific import special
 from twin.signals import Floats
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, special
 
 from twin.detect.exposure import Exposure
 from twin.detect.standardiser import Standardiser
+from twin.scientific import linalg, special
 from twin.signals import Floats, Integers
 
 FEWEST_STEPS = 12

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, special
 
 from twin.detect.standardiser import PRIOR_STEPS, Standardiser
+from twin.scientific import linalg, special
 from twin.signals import Floats, Integers
 
 SIGNIFICANCE = 2.5

@@ -5,7 +5,6 @@ lasts. So each kind has its own range of levels, and every test is calibrated fo
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from twin.signals import Floats, Integers
 
@@ -25,6 +24,8 @@ def nearest(marks: Floats, centres: Floats) -> Integers:
 
 def _cover(marks: Floats) -> Floats:
     """The centres of balls that hold the blocks, the fullest first."""
+    from scipy.spatial.distance import cdist
+
     sample = marks[np.random.default_rng(0).permutation(len(marks))[:MOST_CANDIDATES]]
     near, left, centres = cdist(sample, sample) < RADIUS, np.ones(len(sample), bool), list[Floats]()
     while left.any() and len(centres) < MOST_REGIMES:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from twin.detect.two_sample import Reference
+from twin.scientific import fft
 from twin.signals import Floats
 
 DOMAINS = ("time", "PSD", "STFT")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy import special
 
 from twin.detect.excitation import ABOVE, BELOW, NOVELTY
 from twin.detect.exposure import Exposure
+from twin.scientific import special
 from twin.signals import Floats, Integers
 
 STEP_TAIL = 6e-5

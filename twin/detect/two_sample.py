@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from twin.jit import compiled
+from twin.scientific import special
 from twin.signals import Floats
 
 TABLE_POINTS = 160

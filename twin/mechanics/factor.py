@@ -1,13 +1,14 @@
 """Solves with a large, sparse, symmetric positive matrix."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from twin.errors import InputError
 from twin.jit import compiled
+from twin.scientific import sparse
 from twin.signals import Floats, Integers
 
 MOST_FACTOR_ENTRIES = 400_000_000
@@ -44,6 +45,8 @@ def _dissection_order(matrix: sparse.csc_array) -> Integers:
 
 
 def factorised(matrix: sparse.csc_array) -> Callable[[Floats], Floats]:
+    from scipy.sparse.linalg import splu
+
     order, size = _dissection_order(matrix), matrix.shape[0]
     matrix, back = matrix[:, order][order], np.argsort(order)
     most = MOST_FACTOR_ENTRIES

@@ -9,12 +9,11 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse import csgraph
 
 from twin.errors import DataWarning, InputError
 from twin.mechanics.regions import pieces_of
 from twin.mechanics.structure import Region, Structure
+from twin.scientific import csgraph, linalg, sparse
 from twin.signals import Floats, Integers
 
 MOST_LINKS = 8

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from twin.errors import InputError
 from twin.mechanics.factor import factorised
 from twin.mechanics.structure import Matrices
+from twin.scientific import linalg, sparse
 from twin.signals import Floats, Integers
 
 MOST_DENSE_DOFS = 400
@@ -61,6 +60,8 @@ class Reduction:
             raise InputError(_UNSOUND) from None
 
     def _inertia_forces(self) -> Floats:
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
         mass, stiffness = self._matrices.mass, self._matrices.stiffness
         if len(massive := np.flatnonzero(mass.diagonal())) <= 3 * SPARSE_MODES:
             return self._matrices.unit_vectors(massive)

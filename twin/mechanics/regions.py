@@ -1,12 +1,13 @@
 """Which DOFs a region holds, given its boundary or its nodes."""
 
+from __future__ import annotations
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from twin.errors import InputError
 from twin.mechanics.layout import Layout
 from twin.mechanics.structure import Matrices
+from twin.scientific import csgraph, sparse
 from twin.signals import Integers
 
 

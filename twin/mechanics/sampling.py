@@ -12,10 +12,10 @@ correction and of an accelerometer's feedthrough at once.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from twin.mechanics.blocks import block_diagonal
 from twin.mechanics.reduction import Modes
+from twin.scientific import linalg
 from twin.signals import Floats, Integers
 
 TAPS = 3

@@ -3,15 +3,17 @@
 Degrees of freedom (DOFs) count from 0 here. Units are SI.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from twin.mechanics.layout import Layout
+from twin.scientific import sparse
 from twin.signals import Floats, Integers
 
 
@@ -54,7 +56,7 @@ class Matrices:
         """Non-zero where two DOFs act on each other."""
         return sparse.csr_array((self.mass != 0) + (self.damping != 0) + (self.stiffness != 0))
 
-    def block(self, rows: Integers, columns: Integers) -> "Matrices":
+    def block(self, rows: Integers, columns: Integers) -> Matrices:
         mass, damping, stiffness = (
             each[:, columns][rows] for each in (self.mass, self.damping, self.stiffness)
         )

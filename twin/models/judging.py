@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from twin.detect.excitation import NO_REACH
 from twin.detect.observation import Blocks, Pending
@@ -24,6 +23,7 @@ from twin.models.model import Model
 from twin.models.multiscale.panel.twin import PanelState
 from twin.models.sensing.keeper import Keeper
 from twin.models.sensing.roster import Roster
+from twin.scientific import special
 from twin.signals import Floats, Integers, Mask, Picture, Prediction
 
 OVERLOAD_BLOCKS = 16

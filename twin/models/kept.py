@@ -1,13 +1,15 @@
 """What a model file keeps of its baseline, so that it can be extended once the recordings have gone."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from twin.mechanics.layout import Layout, Mesh
 from twin.mechanics.structure import Matrices, Port, Region, Structure
+from twin.scientific import sparse
 from twin.signals import Floats, Integers
 
 MISSING, LARGEST_COUNT = -32768, 32767
@@ -25,7 +27,7 @@ class KeptPiece:
     """0 for the first fit, and one more with each extension."""
 
     @classmethod
-    def of(cls, table: Floats, period: int) -> "KeptPiece":
+    def of(cls, table: Floats, period: int) -> KeptPiece:
         low, high = np.nan_to_num(np.fmin.reduce(table)), np.nan_to_num(np.fmax.reduce(table))
         middle, step = (low + high) / 2, np.where(high > low, (high - low) / 2 / LARGEST_COUNT, 1.0)
         counts = np.nan_to_num(np.rint((table - middle) / step), nan=MISSING)
@@ -78,7 +80,7 @@ class KeptStructure:
     shapes: Floats | None
 
     @classmethod
-    def of(cls, structure: Structure) -> "KeptStructure":
+    def of(cls, structure: Structure) -> KeptStructure:
         held, layout = structure.matrices, structure.layout
         matrices = map(sparse.csc_array, (held.mass, held.damping, held.stiffness))
         ports: Sequence[Mapping[str, Port]] = structure.loads, structure.sensors, structure.virtual

@@ -1,8 +1,8 @@
 """What each fault would have added to a channel's samples, and plain measures of a residual."""
 
 import numpy as np
-from scipy import fft, ndimage, special
 
+from twin.scientific import fft, ndimage, special
 from twin.signals import Floats
 
 MAINS_HZ, MAINS_TOLERANCE, MOST_HARMONICS = (50.0, 60.0), 0.005, 9

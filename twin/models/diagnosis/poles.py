@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, optimize
 
 from twin.models.dynamic.kernel import SIGN_SOFTNESS
 from twin.models.dynamic.network import SIGN, SIZE, Network
+from twin.scientific import linalg, optimize
 from twin.signals import Floats
 
 NUDGE = 1e-4

@@ -1,10 +1,10 @@
 """The steady Kalman gain of a Network's linear part."""
 
 import numpy as np
-from scipy import linalg
 
 from twin.models.dynamic.directions import direction, each_entry, pair_norms
 from twin.models.dynamic.network import Network
+from twin.scientific import linalg
 from twin.signals import Floats, Integers
 
 MOST_GAIN_ENTRIES = 320

@@ -11,13 +11,13 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy import linalg, ndimage
 
 from twin.mechanics.blocks import pulled_inside
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settled_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
+from twin.scientific import linalg, ndimage
 from twin.signals import Floats
 
 LARGEST_POLE = 1 - 1e-5

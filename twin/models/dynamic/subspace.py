@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import linalg
 
 from twin.errors import InputError
 from twin.mechanics.blocks import block_diagonal, pulled_inside
@@ -15,6 +14,7 @@ from twin.models.dynamic.directions import pair_norms
 from twin.models.dynamic.gain import with_kalman_gain
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.training_data import Segment, runs, sample_count
+from twin.scientific import linalg
 from twin.signals import Floats
 
 MOST_PAST_VALUES, MOST_LAGS = 400, 64

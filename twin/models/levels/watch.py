@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from twin.detect.rule import Judgement
 from twin.findings import Evidence, Finding
 from twin.models.levels import scan
 from twin.models.levels.series import Series, with_conditions_held
 from twin.models.levels.wander import OLDEST_BASELINES, REACH, Wander
+from twin.scientific import special
 from twin.signals import Floats, Integers, Mask
 
 LEAST_SCATTER_SHIFT = 1 / 6

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
-from scipy import ndimage
 
 from twin.detect.faults import shapes
 from twin.models.sensing.window import View, Window
+from twin.scientific import ndimage
 from twin.signals import Floats
 
 MOST_SUSPECTS = 8
