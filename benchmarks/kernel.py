@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from tests.dynamic.networks import random_network
+from twin.lanes import WIDTH
 from twin.models.dynamic.force_training import HIDDEN_WIDTHS
-from twin.models.dynamic.lanes import WIDTH
 
 SAMPLES = 1024
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import signal
 
 from tests.dynamic.networks import random_network, reference_run
-from twin.models.dynamic.lanes import WIDTH
+from twin.lanes import WIDTH
 from twin.models.dynamic.tangent import Tangent
 
 SHAPES = [

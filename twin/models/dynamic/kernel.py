@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.jit import compiled
-from twin.models.dynamic.lanes import (
+from twin.lanes import (
     WIDTH,
     get,
     greater,

@@ -17,9 +17,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.lanes import WIDTH
 from twin.models.dynamic import kernel
 from twin.models.dynamic.kernel import Packed, padded, work_array
-from twin.models.dynamic.lanes import WIDTH
 from twin.signals import Floats, Integers, Singles
 
 SIGN, SIZE = -1, -2

@@ -8,8 +8,8 @@ from copy import copy
 import numpy as np
 
 from twin.jit import compiled
+from twin.lanes import WIDTH, get, put, store
 from twin.models.dynamic.kernel import Packed, expand, multiply, padded, rotate, work_array
-from twin.models.dynamic.lanes import WIDTH, get, put, store
 from twin.models.dynamic.network import Network, transposed
 from twin.signals import Floats, Integers, Mask, Singles
 
