@@ -10,7 +10,6 @@ import pyarrow as pa
 from twin.errors import InputError
 from twin.readers.arrow import as_floats
 from twin.readers.cells import kind_of
-from twin.readers.dates import temporal_seconds, text_seconds
 from twin.readers.table import Column, Table, matrix_columns, warn_left_out
 
 
@@ -36,10 +35,14 @@ def arrow_columns(fields: Iterable[tuple[pa.Field, pa.ChunkedArray]]) -> Table:
 
 def _column(field: pa.Field, values: pa.ChunkedArray) -> Column | None:
     if pa.types.is_temporal(field.type):
+        from twin.readers.dates import temporal_seconds
+
         return Column(field.name, temporal_seconds(values), dated=True)
     if field.type in (pa.string(), pa.large_string()):
         texts = values.drop_null()[:1].to_pylist()
         if texts and kind_of(texts[0]) == "date":
+            from twin.readers.dates import text_seconds
+
             return Column(field.name, text_seconds(values.cast(pa.string())), dated=True)
     metadata = field.metadata or {}
     unit = metadata.get(b"unit", metadata.get(b"units", b"")).decode(errors="replace")

@@ -4,11 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-import pyarrow as pa
-
 from twin.errors import InputError
 from twin.readers.cells import kind_of
-from twin.readers.dates import text_seconds
 from twin.readers.placing import EARLIEST_DATE_S
 from twin.signals import Recording
 
@@ -27,6 +24,10 @@ def _seconds(text: str | float | None, option: str, default: float) -> float:
             raise InputError(
                 f"{option} must be seconds, or a date such as 2026-05-01T12:00, not {text!r}"
             ) from None
+        import pyarrow as pa
+
+        from twin.readers.dates import text_seconds
+
         return float(text_seconds(pa.chunked_array([[str(text).strip()]]))[0])
     if not seconds >= 0:
         raise InputError(f"{option} must be 0 or more seconds, not {text}")
