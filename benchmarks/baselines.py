@@ -13,7 +13,7 @@ from benchmarks.interfaces import seconds_and_mb
 from benchmarks.rod_cases import BASELINE_S, delays_s, fresh_seeds, show
 from simulators.rod import Rod, RodRun
 from twin.baselines.sample import LIMITS, Material
-from twin.roles import Roles
+from twin.fitting.roles import Roles
 from twin.writers import write_frames, write_pieces
 
 FILE_S, COLD_S, JUDGED_S = 60, 300, 300

@@ -16,7 +16,7 @@ import twin
 from benchmarks.kernel import SAMPLES, microseconds_per_step, run_torch, torch_step
 from simulators.rod import Rod, RodRun
 from tests.dynamic.networks import random_network
-from twin.models.dynamic.force_training import HIDDEN_WIDTHS
+from twin.models.dynamic.physical.force_training import HIDDEN_WIDTHS
 from twin.writers import write_table
 
 

@@ -7,7 +7,7 @@ import torch
 
 from tests.dynamic.networks import random_network
 from twin.lanes import WIDTH
-from twin.models.dynamic.force_training import HIDDEN_WIDTHS
+from twin.models.dynamic.physical.force_training import HIDDEN_WIDTHS
 
 SAMPLES = 1024
 

@@ -15,7 +15,7 @@ from scipy import io, sparse
 from twin.mechanics.matrices.files import read_matrix
 from twin.mechanics.matrices.universal import read_shapes
 from twin.mechanics.structure_file import read_structure
-from twin.models.dynamic.moving_modes import MovingModes
+from twin.models.dynamic.physical.moving_modes import MovingModes
 
 
 def write_cube(folder, side):

@@ -9,11 +9,11 @@ from twin import prediction
 from twin.backtesting.history import History
 from twin.backtesting.result import Backtest
 from twin.channel_table import apply_table, read_channel_table
+from twin.fitting.roles import Roles
 from twin.fleet.reading import read_for
 from twin.models import Model
 from twin.replaying import Outcome
 from twin.replaying import replay as replay_recordings
-from twin.roles import Roles
 from twin.signals import Floats, Recording
 from twin.sources.source import sources_of
 

@@ -4,7 +4,7 @@ import pytest
 
 from twin.baselines.sample import Material
 from twin.baselines.sampler import Limits
-from twin.roles import Roles
+from twin.fitting.roles import Roles
 from twin.signals import Recording
 
 SMALL = Limits(samples=20_000, values=100_000, piece_samples=500)

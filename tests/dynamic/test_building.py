@@ -5,9 +5,9 @@ from scipy import signal
 
 from tests.dynamic.networks import random_network
 from twin.mechanics.blocks import ringing_frequency_hz
-from twin.models.dynamic import building, growth, moves
-from twin.models.dynamic.identified import fit_identified
-from twin.models.dynamic.leftovers import Leftovers
+from twin.models.dynamic.identified import building, growth, moves
+from twin.models.dynamic.identified.fit import fit_identified
+from twin.models.dynamic.identified.leftovers import Leftovers
 from twin.models.dynamic.training_data import Segment, cut_segments, hold_out
 
 

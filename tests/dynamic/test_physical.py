@@ -9,7 +9,7 @@ import twin
 from benchmarks.rod_cases import relative_errors, without_deviatoric_force
 from simulators.rod import Rod, RodRun
 from twin.mechanics.structure_file import read_structure
-from twin.models.dynamic.deviatoric import Interface
+from twin.models.dynamic.physical.deviatoric import Interface
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from twin.models.dynamic.alignment import unexplained_by_load
 from twin.models.dynamic.training_data import Segment
+from twin.models.dynamic.weather.alignment import unexplained_by_load
 
 
 @pytest.mark.parametrize(("load_swing", "left"), [(0.0, 1.0), (0.5, 0.0)])

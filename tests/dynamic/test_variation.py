@@ -6,9 +6,9 @@ from scipy import signal
 
 import twin
 from twin.fitting import fit
-from twin.models.dynamic.alignment import frequency_shifts, slowed
 from twin.models.dynamic.held import OUTAGE_SAMPLES, Held
 from twin.models.dynamic.training_data import Segment
+from twin.models.dynamic.weather.alignment import frequency_shifts, slowed
 from twin.signals import Frame, Recording
 
 RATE_HZ, FREQUENCIES_HZ = 100.0, np.array([6.0, 14.0, 27.0])

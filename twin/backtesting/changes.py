@@ -11,7 +11,7 @@ from twin.backtesting.places import Place
 from twin.backtesting.poles import Poles, ringing_modes
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models import Model
-from twin.models.dynamic.anatomy import Part
+from twin.models.dynamic.physical.anatomy import Part
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.levels.twin import LevelTwin
 from twin.signals import Floats, Integers

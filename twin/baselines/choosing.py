@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.roles import Roles
+from twin.fitting.roles import Roles
 from twin.signals import Floats, Integers, Recording
 
 STRIDE = 7

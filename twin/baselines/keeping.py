@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from twin.baselines.sampler import Limits, Sampler
-from twin.healthy import blank_markers
+from twin.fitting.healthy import blank_markers
+from twin.fitting.roles import Roles
 from twin.mechanics.structure import Structure
 from twin.models import Model
 from twin.models.kept import KeptBaseline, KeptPiece, KeptStructure
 from twin.models.marks import MARK_CHANNELS, Marks
 from twin.models.summary import FitSummary
-from twin.roles import Roles
 from twin.signals import Recording
 
 KEPT = Limits(samples=1_000_000, values=4_000_000, piece_samples=16_384)

@@ -14,10 +14,10 @@ from twin.baselines.slow import slow_among, temperatures
 from twin.channel_table import apply_table
 from twin.detect.baseline import require_hours
 from twin.errors import DataWarning
+from twin.fitting.roles import MOST_CONDITIONS, Roles
 from twin.mechanics.structure import Structure
 from twin.mechanics.structure_file import read_structure
 from twin.models import Model
-from twin.roles import MOST_CONDITIONS, Roles
 from twin.signals import Recording
 from twin.signals.names import find
 from twin.signals.wiring import Sensor, calibrated, spellings

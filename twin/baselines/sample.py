@@ -11,9 +11,9 @@ import numpy as np
 
 from twin.baselines.sampler import Limits, Sampler
 from twin.errors import InputError
+from twin.fitting.roles import Roles
 from twin.readers import from_columns
 from twin.readers.conditions import from_first_value, with_conditions
-from twin.roles import Roles
 from twin.signals import Recording
 from twin.sources.source import Source, Window, nothing_within, sources_of
 from twin.sources.span import GOLDEN_RATIO, Span, is_date

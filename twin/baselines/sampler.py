@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.baselines.choosing import Traits, choose
-from twin.roles import Roles
+from twin.fitting.roles import Roles
 from twin.signals import Recording
 
 FEWEST_PIECES = 16

@@ -50,7 +50,7 @@ def command(
     from twin.baselines.learning import learn
     from twin.baselines.sample import Material
     from twin.channel_table import read_channel_table
-    from twin.roles import Roles
+    from twin.fitting.roles import Roles
 
     material, asked = Material(files, rate, start, end), Roles(*map(_names, (inputs, outputs, conditions)))
     check_targets([out, report], [*material.paths, structure, channels])

@@ -8,7 +8,7 @@ import numpy as np
 from twin.detect.baseline import Setting, require_hours
 from twin.detect.sensors import SensorCheck
 from twin.errors import InputError
-from twin.healthy import Healthy
+from twin.fitting.healthy import Healthy
 from twin.mechanics.panel_file import Panel
 from twin.models import Model
 from twin.models.multiscale.panel.learning import learn_panel

@@ -7,7 +7,7 @@ from twin.alarms.wording import printable
 from twin.baselines.learning import learn
 from twin.baselines.sample import LIMITS, Material
 from twin.errors import InputError
-from twin.roles import Roles
+from twin.fitting.roles import Roles
 from twin.start import config_text
 from twin.start.config_text import command_line, conditions_option, path_from, plain_name, table
 from twin.wire.topics import check_filter

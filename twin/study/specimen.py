@@ -13,11 +13,11 @@ from scipy import ndimage, signal
 
 from twin.mechanics.sampling import Sampled
 from twin.mechanics.structure import Structure
-from twin.models.dynamic.assembly import Ports, assemble
-from twin.models.dynamic.deviatoric import Interface, joined_system, with_force
-from twin.models.dynamic.discretisation import Discretisation
-from twin.models.dynamic.moving_modes import modes_in_band
 from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.physical.assembly import Ports, assemble
+from twin.models.dynamic.physical.deviatoric import Interface, joined_system, with_force
+from twin.models.dynamic.physical.discretisation import Discretisation
+from twin.models.dynamic.physical.moving_modes import modes_in_band
 from twin.models.dynamic.training_data import Scaling
 from twin.signals import Floats
 

@@ -10,7 +10,7 @@ from twin.errors import InputError
 from twin.models.diagnosis.poles import Poles, in_units
 from twin.models.diagnosis.trends import Trends
 from twin.models.diagnosis.trial import Trial
-from twin.models.dynamic.subspace import Subspace, choose_lags
+from twin.models.dynamic.identified.subspace import Subspace, choose_lags
 from twin.scientific import optimize
 from twin.signals import Floats
 

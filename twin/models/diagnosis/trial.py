@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twin.mechanics.blocks import pulled_inside
+from twin.models.dynamic.gauss_newton import LARGEST_POLE
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import LARGEST_POLE
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.training_data import Segment, runs

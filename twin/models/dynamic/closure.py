@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from twin.models.dynamic.directions import direction
+from twin.models.dynamic.misfit import in_parallel
 from twin.models.dynamic.network import SIGN, SIZE, Network
-from twin.models.dynamic.refinement import in_parallel
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
 

@@ -8,16 +8,15 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
-from twin.models.dynamic.alignment import frequency_shifts, slowed
-from twin.models.dynamic.anatomy import Anatomy
-from twin.models.dynamic.deviatoric import TRAINING_SAMPLES, fit_ideal
-from twin.models.dynamic.discretisation import Discretisation
 from twin.models.dynamic.held import STALE_S, Held
-from twin.models.dynamic.identified import fit_identified
+from twin.models.dynamic.identified.fit import fit_identified
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settling_samples
+from twin.models.dynamic.misfit import held_out_errors
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.physical import fit_physical
-from twin.models.dynamic.refinement import held_out_errors
+from twin.models.dynamic.physical.anatomy import Anatomy
+from twin.models.dynamic.physical.deviatoric import TRAINING_SAMPLES, fit_ideal
+from twin.models.dynamic.physical.discretisation import Discretisation
+from twin.models.dynamic.physical.fit import fit_physical
 from twin.models.dynamic.sensitivities import choose_sensitivities
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Errors, Stepper
@@ -33,8 +32,9 @@ from twin.models.dynamic.training_data import (
 )
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.dynamic.variation import VARIATION, Ramps
-from twin.models.dynamic.variation_fit import learn_variation, sharpened
-from twin.models.dynamic.variation_steps import pole_parts
+from twin.models.dynamic.weather.alignment import frequency_shifts, slowed
+from twin.models.dynamic.weather.fit import learn_variation, sharpened
+from twin.models.dynamic.weather.steps import pole_parts
 from twin.signals import Floats, Mask, Sensitivity
 
 FEWEST_SAMPLES, SHORTEST_SEGMENT = 300, 60

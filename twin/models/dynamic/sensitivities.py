@@ -7,10 +7,11 @@ import numpy as np
 from twin.detect.exposure import SHARP_MODES, sharp_peaks
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models.dynamic import closure, directions
+from twin.models.dynamic.misfit import starts_of
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import starts_of
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
+from twin.models.dynamic.weather.resonances import Resonances
 from twin.signals import Floats, Sensitivity
 from twin.signals.prediction import REGIONS
 
@@ -59,9 +60,8 @@ def choose_sensitivities(
         for law in REGION_LAWS
     ]
     modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
-    exponents = np.log(np.linalg.eigvals(network.rotation[modes])[:, 0] + 1e-30j)
-    if ringing_only and (rings := -exponents.real < MOST_RINGING_DAMPING * np.abs(exponents.imag)).any():
-        modes = modes[rings]
+    if ringing_only and len(ringing := Resonances.of(network, MOST_RINGING_DAMPING).modes):
+        modes = ringing
     strengths = _energies(
         network, whitening, [directions.damping(network, int(mode)) for mode in modes], segments
     ).sum(axis=0)

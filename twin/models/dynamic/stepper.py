@@ -9,11 +9,11 @@ from twin.models.dynamic.fading import Fading
 from twin.models.dynamic.held import Held
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.resonances import Resonances
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.tracking_state import Tracked, TrackingState
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.models.dynamic.variation import moved
+from twin.models.dynamic.weather.resonances import Resonances
 from twin.signals import Floats, Mask
 
 FREE_RUN_START_SAMPLES, CONDITION_SAMPLES = 50, 4096

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from twin.models.dynamic.gauss_newton import linearise
 from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state, state_slopes, update_counts
 from twin.models.dynamic.network import Network, Run
-from twin.models.dynamic.refinement import linearise
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.tracking_state import Tracked, TrackingState, WarmUp
 from twin.models.dynamic.training_data import LONGEST_HOLE, Segment

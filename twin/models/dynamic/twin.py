@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twin.models.dynamic.anatomy import Anatomy
+from twin.models.dynamic.physical.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import Errors, Stepper, TwinState
 from twin.models.dynamic.variation import VARIATION

@@ -7,18 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from twin.mechanics.blocks import pulled_inside
+from twin.models.dynamic.gauss_newton import Normal, linearise, local_power, steadied
 from twin.models.dynamic.initial_state import settled_state
+from twin.models.dynamic.misfit import errors_of, head_of, in_parallel
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import (
-    LARGEST_POLE,
-    Normal,
-    errors_of,
-    head_of,
-    in_parallel,
-    linearise,
-    local_power,
-)
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.models.dynamic.variation import moved
@@ -132,7 +124,7 @@ class Weathered:
             steps.append(
                 np.clip(np.linalg.solve(normal.information + np.diag(belief), gradient), -longest, longest)
             )
-            start_steps.append(normal.start_change - normal.start_slopes @ steps[-1])
+            start_steps.append(normal.start.step(steps[-1]))
         trial = self._shifted(chosen, np.nan_to_num(steps), np.nan_to_num(start_steps))
         safe = np.array([is_stable(trial.at(i)) for i in chosen])[:, None]
         return self._shifted(chosen, np.nan_to_num(steps) * safe, np.nan_to_num(start_steps) * safe)
@@ -162,21 +154,20 @@ class Weathered:
             left = normal.information - coupling.T @ solved[:, 1:]
             information += left[np.ix_(shared, shared)] * np.outer(factors, factors)
             gradient += (normal.gradient - coupling.T @ solved[:, 0])[shared] * factors
-            responses.append((factors, solved, normal.start_change, normal.start_slopes))
+            responses.append((factors, solved, normal.start))
         if not np.isfinite(information).all():
             return self, 0.0
         information += 1e-5 * np.diag(np.diag(information))
         step, steps, start_steps = linalg.lu_solve(linalg.lu_factor(information), gradient), [], []
-        for factors, solved, start_change, start_slopes in responses:
+        for factors, solved, start in responses:
             local = np.bincount(shared, factors * step)
             steps.append(solved[:, 0] - solved[:, 1:] @ local)
-            start_steps.append(start_change - start_slopes @ (local + steps[-1] @ along))
+            start_steps.append(start.step(local + steps[-1] @ along))
         cost_nats = self._cost_nats(chosen) + np.sum((away / doubts) ** 2) / 2
         for share in STEP_SHARES:
-            network = moved(self.network, share * directions @ step[:own])
             trial = replace(
                 self._shifted(chosen, share * np.array(steps), share * np.array(start_steps)),
-                network=replace(network, rotation=pulled_inside(network.rotation, LARGEST_POLE)),
+                network=steadied(moved(self.network, share * directions @ step[:own])),
                 slopes=self.slopes + share * step[own:].reshape(count, width),
             )
             gained = cost_nats - trial._cost_nats(chosen) - np.sum(((away + share * step) / doubts) ** 2) / 2

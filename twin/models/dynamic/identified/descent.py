@@ -4,20 +4,18 @@ Unlike `refinement`, it keeps each segment's starting state from one call to the
 the edge of stability without stalling there, and solves for the readout exactly at every trial step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from twin.mechanics.blocks import pulled_inside
-from twin.models.dynamic import directions, growth
-from twin.models.dynamic.initial_state import PRIOR_DEVIATION
+from twin.models.dynamic import directions
+from twin.models.dynamic.gauss_newton import LARGEST_POLE, Slope
+from twin.models.dynamic.identified import growth
+from twin.models.dynamic.misfit import NOISE_FLOOR, Errors
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import LARGEST_POLE, NOISE_FLOOR, Errors, in_parallel, linearise
-from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
 
@@ -38,8 +36,7 @@ class Fit(NamedTuple):
 
     @property
     def cost_nats(self) -> float:
-        penalty = np.sum(self.starts**2) / PRIOR_DEVIATION**2 / 2
-        return float(self.errors.samples * self.errors.nats_per_sample + penalty)
+        return self.errors.cost_nats(self.starts)
 
 
 def with_best_readout(network: Network, starts: Floats, segments: Sequence[Segment]) -> Fit:
@@ -92,42 +89,32 @@ def _bounded_step(information: Floats, gradient: Floats, lowest: Floats) -> Floa
         step = np.maximum(step, lowest)
 
 
-class _Slope:
-    """The cost near a fit."""
+def _trials(fit: Fit, segments: Sequence[Segment]) -> Callable[[float], Fit]:
+    """For each caution, the fit after a step; the fit itself if the equations have no solution."""
+    poles, lowest = _pole_changes(fit.network, max(len(segment.inputs) for segment in segments))
+    changes = np.column_stack(poles + growth.entries(fit.network, offset=True))
+    bounds = np.pad(lowest, (0, changes.shape[1] - len(poles)), constant_values=-np.inf)
+    slope = Slope(fit.network, changes, fit.errors.whitening, segments, fit.starts)
 
-    def __init__(self, fit: Fit, segments: Sequence[Segment]) -> None:
-        self._fit, self._segments, network = fit, segments, fit.network
-        poles, lowest = _pole_changes(network, max(len(segment.inputs) for segment in segments))
-        self._changes = np.column_stack(poles + growth.entries(network, offset=True))
-        self._lowest = np.pad(lowest, (0, self._changes.shape[1] - len(poles)), constant_values=-np.inf)
-        whitening = fit.errors.whitening
-        normal = partial(linearise, network, Tangent(network, self._changes, whitening), whitening)
-        self._normals = list(in_parallel(lambda each: normal(*each), zip(segments, fit.starts, strict=True)))
-        self._information = np.sum([each.information for each in self._normals], axis=0)
-        self._gradient = np.sum([each.gradient for each in self._normals], axis=0)
-
-    def stepped(self, caution: float) -> Fit:
-        """The fit itself if the equations have no solution."""
-        network, starts, _ = self._fit
-        damped = self._information + np.diag(1 + caution * np.diag(self._information))
+    def stepped(caution: float) -> Fit:
+        damped = slope.information + np.diag(1 + caution * np.diag(slope.information))
         try:
-            step = _bounded_step(damped, self._gradient, self._lowest)
+            step = _bounded_step(damped, slope.gradient, bounds)
         except (np.linalg.LinAlgError, ValueError):
-            return self._fit
-        network = network.with_weights(network.weights + self._changes @ step)
-        network = replace(network, rotation=pulled_inside(network.rotation, LARGEST_POLE))
-        moved = [each.start_change / (1 + caution) - each.start_slopes @ step for each in self._normals]
-        return with_best_readout(network, starts + moved, self._segments)
+            return fit
+        return with_best_readout(*slope.stepped(step, caution), segments)
+
+    return stepped
 
 
 def descend(fit: Fit, segments: Sequence[Segment], iterations: int, enough_nats: float) -> tuple[Fit, int]:
     """Until three iterations together gain less than `enough_nats`. Also gives the number made."""
     caution, costs = FIRST_CAUTION, [fit.cost_nats]
     while np.isfinite(costs[-1]) and len(costs) <= iterations:
-        slope, caution = _Slope(fit, segments), max(caution / CAUTION_FACTOR, LEAST_CAUTION)
+        stepped, caution = _trials(fit, segments), max(caution / CAUTION_FACTOR, LEAST_CAUTION)
         # A run is far cheaper than a slope, so the caution rises until it stops paying.
         while caution < MOST_CAUTION:
-            trial = slope.stepped(caution)
+            trial = stepped(caution)
             if trial.cost_nats < fit.cost_nats:
                 fit, best_caution = trial, caution
             elif fit.cost_nats < costs[-1]:

@@ -17,16 +17,16 @@ import numpy as np
 
 from twin.mechanics.sampling import TAPS, Sampled, sample_modes
 from twin.mechanics.structure import Structure
-from twin.models.dynamic.assembly import Ports, assemble, rescaled
 from twin.models.dynamic.closure import RANGE_FACTORS
-from twin.models.dynamic.discretisation import Discretisation
-from twin.models.dynamic.force_training import train_force
 from twin.models.dynamic.ideal import Ideal
-from twin.models.dynamic.moving_modes import modes_in_band, reduction_for
+from twin.models.dynamic.misfit import starts_of
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import starts_of
+from twin.models.dynamic.physical.assembly import Ports, assemble, rescaled
+from twin.models.dynamic.physical.discretisation import Discretisation
+from twin.models.dynamic.physical.force_training import train_force
+from twin.models.dynamic.physical.moving_modes import modes_in_band, reduction_for
+from twin.models.dynamic.physical.virtual import read_directly
 from twin.models.dynamic.training_data import Segment
-from twin.models.dynamic.virtual import read_directly
 from twin.signals import Floats, Integers
 
 TRAINING_SAMPLES = 40_000

@@ -8,12 +8,13 @@ import numpy as np
 from twin.mechanics.structure import Structure
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.closure import Law
-from twin.models.dynamic.discretisation import Discretisation
 from twin.models.dynamic.gain import UNEXPLAINED_SHARES, gain_changes, with_unexplained, without_antidamping
 from twin.models.dynamic.levels import sensor_noise
-from twin.models.dynamic.moving_modes import modes_in_band
+from twin.models.dynamic.misfit import held_out_errors
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import held_out_errors, refine
+from twin.models.dynamic.physical.discretisation import Discretisation
+from twin.models.dynamic.physical.moving_modes import modes_in_band
+from twin.models.dynamic.refinement import refine
 from twin.models.dynamic.training_data import Scaling, Segment, hold_out, sample_count, thinned
 from twin.signals import Floats
 

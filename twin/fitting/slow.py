@@ -9,7 +9,7 @@ import numpy as np
 from twin.detect.rule import Rule
 from twin.detect.sensors import SensorCheck
 from twin.errors import DataWarning, InputError
-from twin.healthy import Healthy
+from twin.fitting.healthy import Healthy
 from twin.models import Model
 from twin.models.levels.ringing import FASTEST_HZ, is_slow
 from twin.models.levels.series import Series, with_conditions_held

@@ -25,10 +25,10 @@ class Resonances:
     """How much each shows, adding up to 1."""
 
     @classmethod
-    def of(cls, network: Network) -> "Resonances":
+    def of(cls, network: Network, most_damping: float = MOST_DAMPING) -> "Resonances":
         cosines, sines = network.rotation[:, :, 0].T
         poles = np.log(cosines + 1j * sines + 1e-30)
-        ringing = (network.rotation[:, 0, 1] * sines < 0) & (-poles.real < MOST_DAMPING * np.abs(poles.imag))
+        ringing = (network.rotation[:, 0, 1] * sines < 0) & (-poles.real < most_damping * np.abs(poles.imag))
         modes = np.flatnonzero(ringing)
         # Every state has an rms of about 1.
         powers = np.sum(network.readout[:, : network.states] ** 2, axis=0).reshape(-1, 2).sum(axis=1)[modes]

@@ -8,11 +8,11 @@ import numpy as np
 from twin.errors import InputError
 from twin.mechanics.sampling import Band, Sampled, sample_modes
 from twin.mechanics.structure import Port, Structure
-from twin.models.dynamic.assembly import Ports, assemble, rescaled
 from twin.models.dynamic.directions import pair_norms
 from twin.models.dynamic.levels import Spectra, spectrum
-from twin.models.dynamic.moving_modes import MovingModes, visibility
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.physical.assembly import Ports, assemble, rescaled
+from twin.models.dynamic.physical.moving_modes import MovingModes, visibility
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.signals import Floats
 

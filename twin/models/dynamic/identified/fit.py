@@ -12,13 +12,14 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.models.dynamic import closure, directions
-from twin.models.dynamic.building import Builder
-from twin.models.dynamic.growth import entries, with_link, with_memory, with_noise_model
+from twin.models.dynamic.identified.building import Builder
+from twin.models.dynamic.identified.growth import entries, with_link, with_memory, with_noise_model
+from twin.models.dynamic.identified.moves import first_mode
+from twin.models.dynamic.identified.subspace import Subspace, choose_lags
 from twin.models.dynamic.levels import spectrum
-from twin.models.dynamic.moves import first_mode
+from twin.models.dynamic.misfit import held_out_errors, starts_of
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import held_out_errors, refine, starts_of
-from twin.models.dynamic.subspace import Subspace, choose_lags
+from twin.models.dynamic.refinement import refine
 from twin.models.dynamic.training_data import Segment, hold_out, sample_count, thinned
 from twin.signals import Floats
 

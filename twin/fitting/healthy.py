@@ -8,8 +8,8 @@ import numpy as np
 
 from twin.detect.sensors import IMPOSSIBLE_SIZE
 from twin.errors import InputError
+from twin.fitting.roles import Roles
 from twin.mechanics.structure import Structure
-from twin.roles import Roles
 from twin.signals import Floats, Recording
 
 MOST_BRIDGED_SHARE = 0.02

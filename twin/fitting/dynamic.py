@@ -10,20 +10,20 @@ from twin.detect.baseline import Setting, block_length, calibrate, require_hours
 from twin.detect.exposure import novel_bias
 from twin.detect.observation import Blocks
 from twin.detect.sensors import SensorCheck
-from twin.healthy import Healthy
+from twin.fitting.healthy import Healthy
+from twin.fitting.slow import fit_slow
 from twin.mechanics.structure import Structure
 from twin.mechanics.structure_file import read_structure
 from twin.models import Model
 from twin.models.diagnosis.learning import Examiner
 from twin.models.dynamic.learning import learn_dynamic, memory_samples
-from twin.models.dynamic.refinement import NOISE_FLOOR
+from twin.models.dynamic.misfit import NOISE_FLOOR
 from twin.models.dynamic.training_data import Scaling
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.protocol import predictions
 from twin.models.review import Review
 from twin.models.sensing.calibration import learn_usual
 from twin.signals import Recording
-from twin.slow_fitting import fit_slow
 from twin.threads import single_threaded
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5

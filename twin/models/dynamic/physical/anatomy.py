@@ -6,7 +6,7 @@ import numpy as np
 
 from twin.mechanics.links import link_stiffness_n_per_m
 from twin.mechanics.structure import Region
-from twin.models.dynamic.discretisation import Discretisation
+from twin.models.dynamic.physical.discretisation import Discretisation
 from twin.signals import Floats
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic.alignment import unexplained_by_load
-from twin.models.dynamic.resonances import Resonances
-from twin.models.dynamic.variation_steps import Weathered
+from twin.models.dynamic.weather.alignment import unexplained_by_load
+from twin.models.dynamic.weather.resonances import Resonances
+from twin.models.dynamic.weather.steps import Weathered
 from twin.signals import Floats, Integers
 
 SEARCHED_MODES, FEWEST_SEGMENTS = 8, 10

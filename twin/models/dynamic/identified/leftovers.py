@@ -8,8 +8,8 @@ import numpy as np
 from scipy import fft
 
 from twin.models.dynamic import directions
+from twin.models.dynamic.misfit import errors_of
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import errors_of
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats

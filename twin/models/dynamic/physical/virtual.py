@@ -7,10 +7,10 @@ have too many components, or where a load or a support is not known.
 import numpy as np
 
 from twin.mechanics.sampling import Sampled
-from twin.models.dynamic.assembly import Ports, assemble, rescaled
-from twin.models.dynamic.discretisation import Discretisation
 from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.physical.assembly import Ports, assemble, rescaled
+from twin.models.dynamic.physical.discretisation import Discretisation
 from twin.signals import Floats
 
 

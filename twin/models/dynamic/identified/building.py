@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic import closure, growth
-from twin.models.dynamic.descent import descend, with_best_readout
+from twin.models.dynamic import closure
+from twin.models.dynamic.identified import growth
+from twin.models.dynamic.identified.descent import descend, with_best_readout
+from twin.models.dynamic.identified.leftovers import Leftovers
+from twin.models.dynamic.identified.moves import MOVES, Move, with_mode, with_slip
 from twin.models.dynamic.initial_state import settled_state
-from twin.models.dynamic.leftovers import Leftovers
-from twin.models.dynamic.moves import MOVES, Move, with_mode, with_slip
+from twin.models.dynamic.misfit import errors_of, starts_of
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.refinement import errors_of, starts_of
 from twin.models.dynamic.training_data import Segment, sample_count, thinned
 from twin.signals import Floats
 

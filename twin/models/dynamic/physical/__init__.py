@@ -1,0 +1,1 @@
+"""The fit from a structure's matrices."""

@@ -1,0 +1,1 @@
+"""The fit of how a healthy structure varies with its conditions."""
