@@ -5,21 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.jit import compiled
-from twin.signals import Floats
+from twin.signals import Floats, Singles
 
 
 @compiled()
-def _fade(values: Floats, memory_samples: int, power: Floats, weight: float) -> tuple[Floats, float]:
-    result = np.empty(values.shape)
+def _fade(values: Singles, kept: float, power: Floats, weight: float, powers: Singles) -> float:
     for row in range(len(values)):
-        known = not np.isnan(values[row, 0])
-        weight += known * (1 - weight / memory_samples)
+        is_known = not np.isnan(values[row, 0])
+        weight = weight * kept + 1 if is_known else weight
         share = 1 / weight
         for column in range(len(power)):
-            result[row, column] = power[column]
-            if known:
-                power[column] += (values[row, column] ** 2 - power[column]) * share
-    return result, weight
+            powers[row, column] = power[column]
+            if is_known:
+                power[column] = power[column] * (1 - share) + values[row, column] ** 2 * share
+    return weight
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,8 @@ class Fading:
     weight: float = 1.0
     """How many samples `power` stands for, so that the starting guess is soon forgotten."""
 
-    def advance(self, values: Floats) -> tuple["Fading", Floats]:
+    def advance(self, values: Singles) -> tuple["Fading", Singles]:
         """Also gives each column's power in the rows before each one. Rows of NaN are passed over."""
-        power = self.power.copy()
-        powers, weight = _fade(
-            np.ascontiguousarray(values, np.float32), self.memory_samples, power, self.weight
-        )
+        power, powers = self.power.copy(), np.empty(values.shape, np.float32)
+        weight = _fade(values, 1 - 1 / self.memory_samples, power, self.weight, powers)
         return Fading(self.memory_samples, power, weight), powers

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.signals import Floats, Mask
+from twin.signals.standing import standing
 
 STALE_S = 3 * 3600.0
 OUTAGE_SAMPLES = 16_384
@@ -23,11 +24,13 @@ class Held:
 
     def advance(self, table: Floats, seen: Mask) -> tuple["Held", Floats]:
         """Also gives the values that stand at each sample, with NaN where there is none."""
-        if not len(self.values):
-            return self, table
-        clock = np.cumsum(np.where(seen, 1, np.ceil(self.lasts_samples / OUTAGE_SAMPLES)))
-        last = np.maximum.accumulate(np.where(np.isfinite(table), np.arange(len(table))[:, None], -1), axis=0)
-        values = np.where(last < 0, self.values, np.take_along_axis(table, last, axis=0))
-        ages = clock[:, None] - np.where(last < 0, -self.ages_samples, clock[last])
+        if (sent := np.isfinite(table)).all():
+            return Held(self.lasts_samples, table[-1].copy(), np.zeros(len(self.values))), table
+        clock = np.cumsum(np.where(seen, 1, np.ceil(self.lasts_samples / OUTAGE_SAMPLES)))[:, None]
+        values, sent_at = (
+            np.column_stack(list(map(standing, columns.T, before)))
+            for columns, before in ((table, self.values), (np.where(sent, clock, np.nan), -self.ages_samples))
+        )
+        ages = clock - sent_at
         after = Held(self.lasts_samples, values[-1].copy(), ages[-1].copy())
         return after, np.where(ages > self.lasts_samples, np.nan, values)

@@ -8,6 +8,7 @@ from twin.models.dynamic.network import Network
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats, Singles
+from twin.threads import single_threaded
 
 PRIOR_DEVIATION = 3.0
 """Of each state, which the fit scales to an rms of about 1."""
@@ -22,30 +23,54 @@ class Estimate(NamedTuple):
     covariance: Floats
 
 
-def state_slopes(network: Network, whitening: Floats, trace: Singles, segment: Segment) -> Floats:
-    """(samples, sensors, states): how the whitened predictions move with the starting state."""
-    tangent = Tangent(network, np.zeros((0, 0)), whitening)
-    return tangent.run(tangent.at_rest(initial_state=True), trace, segment.seen)[1].astype(float)
+def start_tangent(network: Network, whitening: Floats) -> Tangent:
+    """For changes in the starting state alone."""
+    return Tangent(network, np.zeros((0, 0)), whitening)
+
+
+class Guess:
+    """A run through a segment from a guessed state, and how its predictions move with that state."""
+
+    def __init__(
+        self, network: Network, tangent: Tangent, whitening: Floats, start: Floats, segment: Segment
+    ) -> None:
+        self.segment, self.run = segment, network.run(start, *segment, traced=True)
+        self._start, self._whitening = start, whitening
+        self._errors = self.run.trace[:, network.error_columns]
+        slopes = tangent.run(tangent.at_rest(initial_state=True), self.run.trace, segment.seen)[1]
+        self._slopes = slopes.astype(float)
+
+    def variances(self, covariance: Floats, first: int) -> Floats:
+        """What this doubt about the state adds to the predictions from sample `first` on."""
+        with np.errstate(all="ignore"), single_threaded():
+            slopes = (np.linalg.inv(self._whitening) @ self._slopes[first:]).reshape(-1, len(covariance))
+            return np.reshape(np.einsum("ks,ks->k", slopes @ covariance, slopes), (-1, len(self._whitening)))
+
+    def improved(self, expected: Floats) -> Estimate:
+        """One Gauss-Newton step towards the starting state that best explains the segment."""
+        states = len(expected)
+        jacobian = self._slopes.reshape(-1, states)
+        with np.errstate(all="ignore"), single_threaded():
+            normal = jacobian.T @ jacobian
+            if not (np.isfinite(normal).all() and np.isfinite(self.run.trace).all()):
+                return Estimate(np.zeros(states, np.float32), PRIOR_DEVIATION**2 * np.eye(states))
+            information, axes = np.linalg.eigh(normal)
+            gradient = (self._errors @ self._whitening.T).ravel() @ jacobian
+        # The floor keeps float32 rounding from being mistaken for information.
+        information = np.maximum(information, 1e-12 * information[-1])
+        pull = (gradient + normal @ (self._start - expected)) @ axes
+        size = np.sqrt(np.mean(np.fmax(self.segment.measured**2, 0)))
+        deviations = DEVIATIONS[:, None] * max(1, size)
+        variances = 1 / (information + deviations**-2)
+        evidence = np.sum(pull**2 * variances + np.log(variances / deviations**2), axis=1)
+        variance = variances[np.argmax(evidence)]
+        return Estimate(np.asarray(expected + axes @ (variance * pull), np.float32), axes * variance @ axes.T)
 
 
 def estimate_state(
     network: Network, whitening: Floats, expected: Floats, guess: Floats, segment: Segment
 ) -> Estimate:
-    """One Gauss-Newton step from `guess` towards the starting state that best explains the segment."""
-    trace = network.run(guess, *segment, traced=True).trace
-    jacobian = state_slopes(network, whitening, trace, segment).reshape(-1, network.states)
-    if not (np.isfinite(jacobian).all() and np.isfinite(trace).all()):
-        return Estimate(np.zeros(network.states, np.float32), PRIOR_DEVIATION**2 * np.eye(network.states))
-    information, axes = np.linalg.eigh(jacobian.T @ jacobian)
-    # The floor keeps float32 rounding from being mistaken for information.
-    information = np.maximum(information, 1e-12 * information[-1])
-    residual = (trace[:, network.error_columns] @ whitening.T).ravel() + jacobian @ (guess - expected)
-    pull = residual @ jacobian @ axes
-    deviations = DEVIATIONS[:, None] * max(1, np.sqrt(np.mean(np.nan_to_num(segment.measured) ** 2)))
-    variances = 1 / (information + deviations**-2)
-    evidence = np.sum(pull**2 * variances + np.log(variances / deviations**2), axis=1)
-    variance = variances[np.argmax(evidence)]
-    return Estimate(np.asarray(expected + axes @ (variance * pull), np.float32), axes * variance @ axes.T)
+    return Guess(network, start_tangent(network, whitening), whitening, guess, segment).improved(expected)
 
 
 def update_counts(last: int) -> list[int]:

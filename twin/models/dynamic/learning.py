@@ -18,8 +18,8 @@ from twin.models.dynamic.physical.deviatoric import TRAINING_SAMPLES, fit_ideal
 from twin.models.dynamic.physical.discretisation import Discretisation
 from twin.models.dynamic.physical.fit import fit_physical
 from twin.models.dynamic.sensitivities import choose_sensitivities
-from twin.models.dynamic.spread import Spread
-from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Errors, Stepper
+from twin.models.dynamic.spread import Errors, Spread
+from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Stepper
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.training_data import (
     Scaling,
@@ -68,7 +68,7 @@ def _with_intervals(stepper: Stepper, segments: list[Segment], conditions: Float
 
     steps = (stepper.step(stepper.start(), *each) for each in spread_over(INTERVAL_SAMPLES))
     one_step = _spread(
-        [(errors, tracked.valid) for _, tracked, errors in steps], proportional=not stepper.scaling.inputs
+        [(errors, tracked.valid) for _, tracked, errors, _ in steps], proportional=not stepper.scaling.inputs
     )
     runs = (stepper.free_run(*each)[0] for each in spread_over(INTERVAL_SAMPLES // 3))
     after_start = [

@@ -1,11 +1,52 @@
 """Prediction intervals that widen with the motion: jackknife+ on errors divided by their expected size."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from twin.detect.intervals import Jackknife
-from twin.signals import Floats
+from twin.jit import compiled
+from twin.signals import Floats, Singles
+
+WIDEST_MEAN, KNOTS = 8.0, 65
+"""The interval's ends are tabled at so many means, between which they are straight to about 1e-4."""
+
+
+class Errors(NamedTuple):
+    """Standardised predictions of the outputs and deviatoric forces, and what sizes their errors."""
+
+    mean: Singles
+    error: Singles
+    power: Singles
+    """One column for all channels, the recent response's; without inputs, each channel's recent error's."""
+
+
+@compiled()
+def _variance(floor: Floats, slope: Floats, power: Singles, variance: Singles) -> None:
+    for c in range(len(floor)):
+        least, growth, column = floor[c], slope[c], min(c, power.shape[1] - 1)
+        for k in range(len(power)):
+            variance[k, c] = least + growth * power[k, column]
+
+
+@compiled(fastmath={"contract"})
+def _in_units(
+    mean: Singles, error: Singles, variance: Singles, ends: Floats, units: Floats, found: Floats
+) -> None:
+    for c in range(mean.shape[1]):
+        offset, scale, error_scale = units[0, c], units[1, c], units[2, c]
+        for k in range(len(mean)):
+            place = (mean[k, c] + WIDEST_MEAN) * ((KNOTS - 1) / (2 * WIDEST_MEAN))
+            place = min(place, KNOTS - 1.001) if place > 0 else 0.0
+            knot, share = np.uint32(place), place - np.floor(place)
+            centre, size = mean[k, c] * scale + offset, np.sqrt(variance[k, c]) * error_scale
+            found[0, k, c], found[1, k, c] = centre + error[k, c] * error_scale, centre
+            for side in range(2):
+                left, right = ends[c, side, knot], ends[c, side, knot + 1]
+                found[2 + side, k, c] = centre + size * (left + share * (right - left))
 
 
 @dataclass(frozen=True)
@@ -15,6 +56,9 @@ class Spread:
     floor: Floats
     slope: Floats
     jackknives: tuple[Jackknife, ...]
+    """In place of `ends`, in models of earlier releases."""
+    ends: Floats | None = None
+    """(channels, low and high, knots): the interval less the mean, in sizes of the error."""
 
     @classmethod
     def fit(cls, mean: Floats, error: Floats, power: Floats, *, proportional: bool) -> "Spread":
@@ -35,21 +79,36 @@ class Spread:
                     np.sum(weights * squares, axis=0) - slope * np.sum(power * weights, axis=0),
                     0.01 * variance,
                 )
-        size = cls(floor, slope, ()).size(power)
+        size = np.sqrt(floor + slope * power)
         layers = (Jackknife.fit(_features(mean[:, i]), error[:, i] / size[:, i]) for i in range(len(floor)))
-        return cls(floor, slope, tuple(layers))
+        return cls(floor, slope, (), _tabled(layers))
 
-    def size(self, power: Floats) -> Floats:
-        return np.asarray(np.sqrt(self.floor + self.slope * power))
+    @cached_property
+    def _ends(self) -> Floats:
+        return _tabled(self.jackknives) if self.ends is None else self.ends
 
-    def bounds(self, mean: Floats, size: Floats) -> tuple[Floats, Floats]:
-        """The interval's ends, less the mean. It always holds the mean."""
-        below, above = np.empty((2, *size.shape[::-1]))
-        for i, jackknife in enumerate(self.jackknives):
-            below[i], above[i] = jackknife.bounds(_features(np.nan_to_num(mean[:, i])))
-        return np.minimum(below.T, 0) * size, np.maximum(above.T, 0) * size
+    def variance(self, power: Singles) -> Singles:
+        variance = np.empty((len(power), len(self.floor)), np.float32)
+        _variance(self.floor, self.slope, power, variance)
+        return variance
+
+    def in_units(self, errors: Errors, variance: Singles, units: Floats) -> Floats:
+        """The measured values, the means, and the intervals' low and high ends, along the first axis.
+
+        The rows of `units` are each channel's offset, the scale of its mean and that of its error.
+        """
+        found = np.empty((4, *variance.shape))
+        _in_units(errors.mean, errors.error, variance, self._ends, units, found)
+        return found
 
 
 def _features(mean: Floats) -> Floats:
     """The last layer corrects an offset and a gain. Its input saturates, or its refits would fan out."""
-    return np.column_stack([np.ones(len(mean)), np.clip(mean, -8, 8)])
+    return np.column_stack([np.ones(len(mean)), np.clip(mean, -WIDEST_MEAN, WIDEST_MEAN)])
+
+
+def _tabled(jackknives: Iterable[Jackknife]) -> Floats:
+    """An interval always holds its mean."""
+    knots = _features(np.linspace(-WIDEST_MEAN, WIDEST_MEAN, KNOTS))
+    bounds = (jackknife.bounds(knots) for jackknife in jackknives)
+    return np.array([[np.minimum(low, 0), np.maximum(high, 0)] for low, high in bounds])

@@ -1,26 +1,53 @@
 """Steps a twin's networks, and keeps what sizes their errors."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from twin.jit import compiled
 from twin.models.dynamic.directions import frequency
 from twin.models.dynamic.fading import Fading
+from twin.models.dynamic.follower import Follower
 from twin.models.dynamic.held import Held
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.spread import Errors
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.tracking_state import Tracked, TrackingState
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.models.dynamic.variation import moved
 from twin.models.dynamic.weather.resonances import Resonances
-from twin.signals import Floats, Mask
+from twin.signals import Floats, Mask, Singles
 
-FREE_RUN_START_SAMPLES, CONDITION_SAMPLES = 50, 4096
+FREE_RUN_START_SAMPLES, FREE_RUN_PIECE_SAMPLES = 50, 4096
 SPREAD_MEMORY_SAMPLES, ACTIVITY_MEMORY_SAMPLES = 96, 256
 
 
-def _across_channels(powers: Floats) -> Floats:
+@compiled()
+def _compare(
+    predicted: Singles,
+    derived: Singles,
+    measured: Singles,
+    force_scale_n: Singles,
+    sensing: Singles,
+    mean: Singles,
+    error: Singles,
+) -> None:
+    """The outputs, then the forces, which are the last of `derived`."""
+    outputs, first_force = predicted.shape[1], derived.shape[1] - len(sensing)
+    for o in range(outputs):
+        for k in range(len(predicted)):
+            mean[k, o], error[k, o] = predicted[k, o], measured[k, o] - predicted[k, o]
+    for f in range(len(sensing)):
+        for k in range(len(predicted)):
+            mean[k, outputs + f], error[k, outputs + f] = derived[k, first_force + f] / force_scale_n[f], 0
+        for o in range(outputs):
+            for k in range(len(predicted)):
+                error[k, outputs + f] += sensing[f, o] * error[k, o]
+
+
+def _across_channels(powers: Singles) -> Singles:
     return np.asarray(np.einsum("ko->k", powers)[:, None] / powers.shape[1])
 
 
@@ -33,16 +60,6 @@ class TwinState:
     conditions: Held | None = None
     unseen: Mask | None = None
     """The last row of `Surroundings.unseen`."""
-
-
-@dataclass(frozen=True)
-class Errors:
-    """Standardised predictions of the outputs and deviatoric forces, and what sizes their errors."""
-
-    mean: Floats
-    error: Floats
-    power: Floats
-    """One column for all channels, the recent response's; without inputs, each channel's recent error's."""
 
 
 @dataclass(frozen=True)
@@ -71,52 +88,68 @@ class Stepper:
             )
         return state
 
-    def _errors(self, predicted: Floats, derived: Floats, measured: Floats) -> tuple[Floats, Floats]:
-        error, ideal = measured - predicted, self.tracker.ideal
-        if ideal is None:
-            return predicted, error
-        forces = derived[:, len(ideal.virtual) :] / self.force_scale_n
-        sensed = np.einsum(
-            "ks,fs->kf", error, (ideal.sensing / self.force_scale_n[:, None]).astype(np.float32)
-        )
-        return np.hstack([predicted, forces]), np.hstack([error, sensed])
+    @cached_property
+    def _sensing(self) -> Singles:
+        """(forces, outputs): a force's standardised error for a unit of each output's."""
+        ideal, outputs = self.tracker.ideal, len(self.tracker.whitening)
+        sensing = ideal.sensing if ideal else np.zeros((0, outputs))
+        return np.ascontiguousarray(sensing / self.force_scale_n[:, None], np.float32)
+
+    @cached_property
+    def _usual_errors(self) -> Singles:
+        return np.asarray(np.linalg.norm(np.linalg.inv(self.tracker.whitening), axis=1), np.float32)
+
+    def _errors(self, predicted: Singles, derived: Singles, measured: Singles) -> tuple[Singles, Singles]:
+        shape = len(predicted), predicted.shape[1] + len(self._sensing)
+        mean, error = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        _compare(predicted, derived, measured, self.force_scale_n, self._sensing, mean, error)
+        return mean, error
 
     def step(
-        self, state: TwinState, segment: Segment, conditions: Floats | None = None
-    ) -> tuple[TwinState, Tracked, Errors]:
+        self, state: TwinState, segment: Segment, conditions: Floats
+    ) -> tuple[TwinState, Tracked, Errors, Singles]:
+        """Last comes `Prediction.activity`."""
         tracking, tracked = self.tracker.advance(state.tracking, segment, conditions)
         mean, error = self._errors(tracked.predicted, tracked.derived, segment.measured)
+        activity, last = state.activity, state.last_prediction
         if self.scaling.inputs:
             power, powers = state.power.advance(tracked.predicted)
-            powers = _across_channels(powers)
+            powers, activities = _across_channels(powers), np.square(tracked.unaided)
         else:
-            usual = np.linalg.norm(np.linalg.inv(self.tracker.whitening), axis=1)
-            power, powers = state.power.advance(np.where(tracked.valid[:, None], error / usual, np.nan))
-        return replace(state, tracking=tracking, power=power), tracked, Errors(mean, error, powers)
+            relative, predicted = error / self._usual_errors, np.concatenate([last, tracked.predicted])
+            relative[~tracked.valid] = predicted[1:][tracked.coasting] = np.nan
+            power, powers = state.power.advance(relative)
+            # The prediction's steps favour the high modes, whose power follows an unmeasured load most closely.
+            activity, activities = activity.advance(predicted[1:] - predicted[:-1])
+            last = predicted[-1:].copy()
+        state = TwinState(tracking, power, activity, last, state.conditions, state.unseen)
+        return state, tracked, Errors(mean, error, powers), _across_channels(activities)[:, 0]
 
-    def _simulating(self, conditions: Floats) -> Tracker:
+    @cached_property
+    def _quickening(self) -> Floats:
+        """The change in the simulator's weights that raises all of its frequencies."""
+        changes = [frequency(self.simulator, mode) for mode in Resonances.of(self.simulator).modes]
+        return np.asarray(np.sum([0 * self.simulator.weights, *changes], axis=0))
+
+    def _simulating(self, conditions: Floats) -> Follower:
         """The simulator, with its frequencies where these conditions put them."""
-        tracker, simulator = self.tracker, self.simulator
-        if not (shift := tracker.variation.expected_shift(conditions) if tracker.variation else 0.0):
-            return replace(tracker, network=simulator)
-        changes = [frequency(simulator, mode) for mode in Resonances.of(simulator).modes]
-        network = moved(simulator, shift * np.sum([0 * simulator.weights, *changes], axis=0))
-        return replace(
-            tracker, network=network, ideal=tracker.ideal and tracker.ideal.behind(network, simulator)
-        )
+        tracker, network, ideal = self.tracker, self.simulator, self.tracker.ideal
+        if shift := tracker.variation.expected_shift(conditions) if tracker.variation else 0.0:
+            network = moved(network, shift * self._quickening)
+            ideal = ideal and ideal.behind(network, self.simulator)
+        return replace(tracker.follower, network=network, ideal=ideal)
 
     def free_run(self, segment: Segment, conditions: Floats) -> tuple[Errors, Floats]:
         """Predictions from the inputs alone, after the first few samples; and the virtual sensors."""
-        blind = segment.blind
+        blind, follower = segment.blind, self._simulating(conditions[0])
         known = Segment(np.nan_to_num(segment.inputs), segment.measured.copy())
         known.measured[FREE_RUN_START_SAMPLES:] = np.nan
-        tracker, stride = self._simulating(conditions[0]), CONDITION_SAMPLES if conditions.size else 1 << 16
-        whitening = tracker.whitening if self.free_whitening is None else self.free_whitening
-        start = settled_state(tracker.network, whitening, known.piece(0, FREE_RUN_START_SAMPLES))
-        main, ideal = start, tracker.ideal_state(start)
-        pieces = []
-        for first in range(0, len(blind), stride):
-            runs = self._simulating(conditions[first]).run(main, ideal, known.piece(first, first + stride))
+        whitening = follower.whitening if self.free_whitening is None else self.free_whitening
+        main: Floats = settled_state(follower.network, whitening, known.piece(0, FREE_RUN_START_SAMPLES))
+        ideal, pieces = follower.ideal_state(main), []
+        for first in range(0, len(blind), FREE_RUN_PIECE_SAMPLES):
+            piece = known.piece(first, first + FREE_RUN_PIECE_SAMPLES)
+            runs = self._simulating(conditions[first]).run(main, ideal, piece)
             main, ideal = (run.state for run in runs)
             pieces.append([run.predicted for run in runs])
         predicted, derived = map(np.concatenate, zip(*pieces, strict=True))
@@ -125,16 +158,6 @@ class Stepper:
         powers = (
             _across_channels(self.start().power.advance(predicted)[1])
             if self.scaling.inputs
-            else np.ones((len(mean), 1))
+            else np.ones((len(mean), 1), np.float32)
         )
         return Errors(mean, error, powers), derived
-
-    def activity(self, state: TwinState, tracked: Tracked) -> tuple[TwinState, Floats]:
-        """See `Prediction.activity`."""
-        if self.scaling.inputs:
-            return state, _across_channels(tracked.unaided**2)[:, 0]
-        # The prediction's steps favour the high modes, whose power follows an unmeasured load most closely.
-        predicted = np.where(tracked.coasting[:, None], np.float32(np.nan), tracked.predicted)
-        activity, powers = state.activity.advance(np.diff(predicted, axis=0, prepend=state.last_prediction))
-        state = replace(state, activity=activity, last_prediction=predicted[-1:].copy())
-        return state, _across_channels(powers)[:, 0]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from twin.models.dynamic.tuning import Tuning
 from twin.signals import Floats, Integers, Mask
 
@@ -44,3 +46,19 @@ class Tracked(NamedTuple):
     coasting: Mask
     coordinates: Floats
     """(samples, coordinates) of the twin's variation, if it has one."""
+
+    @classmethod
+    def judged(
+        cls, predicted: Floats, derived: Floats, sensitivities: Floats, unaided: Floats, reach: Floats
+    ) -> "Tracked":
+        certain, never = np.zeros(predicted.shape, np.float32), np.zeros(len(reach), bool)
+        nowhere = np.zeros((len(reach), 0))
+        return cls(predicted, derived, sensitivities, certain, unaided, reach, ~never, never, nowhere)
+
+    @classmethod
+    def unjudged(cls, predicted: Floats, derived: Floats, directions: int) -> "Tracked":
+        sensitivities = np.zeros((*predicted.shape, directions), np.float32)
+        reach = np.zeros(len(predicted), np.float32)
+        tracked = cls.judged(predicted, derived, sensitivities, predicted.copy(), reach)
+        tracked.valid[:] = False
+        return tracked

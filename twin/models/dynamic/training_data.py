@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Singles
 from twin.signals.frame import BREAK_SAMPLES
 
@@ -34,6 +35,21 @@ class Segment(NamedTuple):
         return Segment(self.inputs[start:stop], self.measured[start:stop])
 
 
+@compiled()
+def _standardise(table: Floats, offset: Floats, scale: Floats, inputs: Singles, measured: Singles) -> None:
+    first = inputs.shape[1]
+    for i in range(first):
+        for k in range(len(table)):
+            inputs[k, i] = (table[k, i] - offset[i]) / scale[i]
+    for k in range(len(table)):
+        is_missing = False
+        for o in range(measured.shape[1]):
+            measured[k, o] = (table[k, first + o] - offset[first + o]) / scale[first + o]
+            is_missing |= np.isnan(measured[k, o])
+        for o in range(measured.shape[1] * is_missing):
+            measured[k, o] = np.nan
+
+
 @dataclass(frozen=True)
 class Scaling:
     """standardised = (value - offset) / scale, for the inputs and then the outputs."""
@@ -43,12 +59,12 @@ class Scaling:
     inputs: int
 
     def standardise(self, table: Floats) -> Segment:
-        values = ((table[:, : len(self.offset)] - self.offset) / self.scale).astype(np.float32)
-        measured = values[:, self.inputs :].copy()
-        missing = np.isnan(measured)
-        if missing.any():
-            measured[missing.any(axis=1)] = np.nan
-        return Segment(values[:, : self.inputs].copy(), measured)
+        if table.shape[1] < len(self.offset):
+            raise ValueError(f"the table must have {len(self.offset)} columns")
+        inputs = np.empty((len(table), self.inputs), np.float32)
+        measured = np.empty((len(table), len(self.offset) - self.inputs), np.float32)
+        _standardise(np.ascontiguousarray(table, float), self.offset, self.scale, inputs, measured)
+        return Segment(inputs, measured)
 
 
 def runs(mask: Mask) -> list[tuple[int, int]]:

@@ -1,15 +1,41 @@
 """The dynamic twin: samples in, a Prediction out."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from twin.jit import compiled
 from twin.models.dynamic.physical.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread
-from twin.models.dynamic.stepper import Errors, Stepper, TwinState
+from twin.models.dynamic.stepper import Stepper, TwinState
 from twin.models.dynamic.variation import VARIATION
-from twin.signals import Floats, Mask, Prediction, Sensitivity
-from twin.threads import single_threaded
+from twin.signals import Floats, Mask, Prediction, Sensitivity, Singles
+
+
+@compiled(fastmath={"contract"})
+def _whiten(
+    error: Singles,
+    variance: Singles,
+    valid: Mask,
+    whitening: Singles,
+    shares: Singles,
+    residual: Singles,
+    noise: Singles,
+) -> None:
+    """`noise` is the errors' size over their usual one. It and `residual` come as zeros."""
+    outputs = len(whitening)
+    for o in range(outputs):
+        for k in range(len(error)):
+            noise[k] += shares[o] * variance[k, o]
+    for k in range(len(error)):
+        noise[k] = np.sqrt(noise[k])
+    for w in range(outputs):
+        for o in range(outputs):
+            for k in range(len(error)):
+                residual[k, w] += whitening[w, o] * error[k, o]
+        for k in range(len(error)):
+            residual[k, w] = residual[k, w] / noise[k] if valid[k] else 0
 
 
 @dataclass(frozen=True)
@@ -42,71 +68,65 @@ class DynamicTwin:
     def start(self) -> TwinState:
         return self.stepper.start()
 
-    def _standing(self, state: TwinState, table: Floats, seen: Mask) -> tuple[TwinState, Floats]:
-        """The conditions that stand at each sample."""
-        if state.conditions is None:
-            return state, table[:, :0]
-        held, conditions = state.conditions.advance(table[:, len(self.stepper.scaling.offset) :], seen)
-        return replace(state, conditions=held), conditions
+    @cached_property
+    def _units(self) -> Floats:
+        """As `Spread.in_units` takes them. A force that no sensor gives has no error."""
+        scaling, ideal, forces_n = self.stepper.scaling, self.stepper.tracker.ideal, self.stepper.force_scale_n
+        offset, scale = scaling.offset[scaling.inputs :], scaling.scale[scaling.inputs :]
+        sensed_n = np.where(ideal.sensing.any(axis=1), forces_n, np.nan) if ideal else forces_n
+        return np.hstack([[offset, scale, scale], [0 * forces_n, forces_n, sensed_n]])
+
+    @cached_property
+    def _whitening(self) -> tuple[Singles, Singles]:
+        """With the share of each output's variance in the noise."""
+        whitening = self.stepper.tracker.whitening
+        usual = (self.one_step.floor + self.one_step.slope)[: len(whitening)]
+        return np.ascontiguousarray(whitening, np.float32), (1 / usual / len(usual)).astype(np.float32)
 
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
-        segment, whitening = self.stepper.scaling.standardise(table), self.stepper.tracker.whitening
-        state, conditions = self._standing(state, table, segment.seen)
-        with single_threaded():
-            state, tracked, errors = self.stepper.step(state, segment, conditions)
+        stepper, scaling = self.stepper, self.stepper.scaling
+        segment, conditions = scaling.standardise(table), table[:, len(scaling.offset) :]
+        if held := state.conditions:
+            held, conditions = held.advance(conditions, segment.seen)
+        state, tracked, errors, activity = stepper.step(state, segment, conditions)
         surroundings = None
-        if (variation := self.stepper.tracker.variation) and state.unseen is not None:
+        if (variation := stepper.tracker.variation) and state.unseen is not None:
             surroundings = variation.surroundings(conditions, tracked.coordinates, state.unseen)
             followed = sum(each.group == VARIATION for each in self.sensitivities)
             surroundings = replace(surroundings, followed=followed)
-            state = replace(state, unseen=surroundings.unseen[-1].copy())
-        outputs, size = len(whitening), self.one_step.size(errors.power)
-        innovation = np.where(tracked.valid[:, None], errors.error[:, :outputs], np.float32(0))
-        innovation = np.einsum("ks,ws->kw", innovation, whitening.astype(np.float32))
-        usual = (self.one_step.floor + self.one_step.slope)[:outputs]
-        growth = np.sqrt(np.einsum("ko,o->k", size[:, :outputs] ** 2, 1 / usual / outputs))
-        if not tracked.valid.all():
-            size[tracked.coasting] = np.maximum(size, self.free.size(errors.power))[tracked.coasting]
-            size[:, :outputs] = np.sqrt(size[:, :outputs] ** 2 + np.nan_to_num(tracked.start_variance))
-        measured, mean, low, high = self._in_units(errors, self.one_step, size)
-        measured[:, :outputs] = table[:, self.stepper.scaling.inputs : len(self.stepper.scaling.offset)]
-        driven = bool(self.stepper.scaling.inputs)
-        state, activity = self.stepper.activity(state, tracked)
+            state = replace(state, conditions=held, unseen=surroundings.unseen[-1].copy())
+        variance, outputs = self.one_step.variance(errors.power), segment.measured.shape[1]
+        residual, noise = np.zeros((len(table), outputs), np.float32), np.zeros(len(table), np.float32)
+        _whiten(errors.error, variance, tracked.valid, *self._whitening, residual, noise)
+        if np.count_nonzero(tracked.valid) < len(table):
+            np.maximum(variance, self.free.variance(errors.power), variance, where=tracked.coasting[:, None])
+            variance[:, :outputs] += tracked.start_variance
+        found = self.one_step.in_units(errors, variance, self._units)
+        found[0, :, :outputs] = table[:, scaling.inputs : len(scaling.offset)]
         return state, Prediction(
-            measured,
-            mean,
-            low,
-            high,
+            found[0],
+            found[1],
+            found[2],
+            found[3],
             tracked.derived[:, : len(self.virtual)],
             tracked.valid,
-            innovation / growth.astype(np.float32)[:, None],
+            residual,
             tracked.sensitivities,
-            load=segment.inputs if driven else segment.measured,
+            load=segment.inputs if scaling.inputs else segment.measured,
             response=tracked.predicted,
             reach=tracked.reach,
             activity=activity,
-            driven=driven,
+            driven=bool(scaling.inputs),
             surroundings=surroundings,
-            noise=growth,
+            noise=noise,
         )
 
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean, its interval and the virtual sensors, from the inputs and the first outputs alone."""
-        conditions = self._standing(self.start(), table, np.ones(len(table), bool))[1]
-        with single_threaded():
-            errors, derived = self.stepper.free_run(self.stepper.scaling.standardise(table), conditions)
-        _, mean, low, high = self._in_units(errors, self.free, self.free.size(errors.power))
+        scaling = self.stepper.scaling
+        conditions = table[:, len(scaling.offset) :]
+        if held := self.start().conditions:
+            conditions = held.advance(conditions, np.ones(len(table), bool))[1]
+        errors, derived = self.stepper.free_run(scaling.standardise(table), conditions)
+        _, mean, low, high = self.free.in_units(errors, self.free.variance(errors.power), self._units)
         return mean, low, high, derived[:, : len(self.virtual)]
-
-    def _in_units(
-        self, errors: Errors, spread: Spread, size: Floats
-    ) -> tuple[Floats, Floats, Floats, Floats]:
-        scaling, ideal = self.stepper.scaling, self.stepper.tracker.ideal
-        scale = np.concatenate([scaling.scale[scaling.inputs :], self.stepper.force_scale_n])
-        mean = errors.mean * scale + np.pad(scaling.offset[scaling.inputs :], (0, len(self.derived)))
-        if ideal:
-            scale[len(scale) - len(ideal.forces) :][~ideal.sensing.any(axis=1)] = np.nan
-        measured, low, high = (
-            mean + offset * scale for offset in (errors.error, *spread.bounds(errors.mean, size))
-        )
-        return measured, mean, low, high

@@ -1,0 +1,142 @@
+"""One set of weights at work on a stream: it coasts through a break, finds its state, and then follows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from twin.jit import compiled
+from twin.models.dynamic.ideal import Ideal
+from twin.models.dynamic.initial_state import PRIOR_DEVIATION, Guess, start_tangent, update_counts
+from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.tangent import Tangent
+from twin.models.dynamic.tracking_state import Tracked, TrackingState, WarmUp
+from twin.models.dynamic.training_data import Segment
+from twin.signals import Floats, Singles
+
+RUNAWAY_MARGIN, RUNAWAY_SENSITIVITY = 8.0, 1e6
+
+
+@compiled(fastmath={"reassoc"})
+def _on_course(predicted: Singles, measured: Singles, sensitivities: Singles) -> int:
+    """For how many samples. A load far beyond the baseline's can throw a learned force into its own motion."""
+    for k in range(len(predicted)):
+        for o in range(predicted.shape[1]):
+            total = np.float32(0)
+            for d in range(sensitivities.shape[2]):
+                total += sensitivities[k, o, d]
+            is_wild = abs(predicted[k, o]) > RUNAWAY_MARGIN + 3 * abs(measured[k, o])
+            if is_wild or not abs(total) < RUNAWAY_SENSITIVITY:
+                return k
+    return len(predicted)
+
+
+@compiled()
+def _reach(trace: Singles, limits: Singles, reach: Singles) -> None:
+    first = trace.shape[1] - len(limits)
+    for i in range(0, len(limits), 2):
+        for k in range(len(trace)):
+            reach[k] = max(reach[k], abs(trace[k, first + i]) / limits[i])
+
+
+@dataclass(frozen=True)
+class Follower:
+    network: Network
+    ideal: Ideal | None
+    whitening: Floats
+    tangent: Tangent
+    warm_up_samples: int
+
+    @cached_property
+    def _start_tangent(self) -> Tangent:
+        return start_tangent(self.network, self.whitening)
+
+    def along(self, network: Network, ideal: Ideal | None) -> "Follower":
+        """With other weights."""
+        return Follower(network, ideal, self.whitening, self.tangent.along(network), self.warm_up_samples)
+
+    def ideal_state(self, main: Floats) -> Floats:
+        state = np.zeros(self.ideal.network.states if self.ideal else 0, np.float32)
+        shared = self.ideal.shared_states if self.ideal else 0
+        state[:shared] = main[:shared]
+        return state
+
+    def run(self, main: Floats, ideal: Floats, segment: Segment) -> tuple[Run, Run]:
+        """The main network and the ideal structure behind it."""
+        first = self.network.run(main, *segment, traced=True)
+        return first, self._behind(first, ideal)
+
+    def _behind(self, main: Run, state: Floats) -> Run:
+        inputs = main.trace[:, self.network.states + 1 : self.network.error_columns.stop]
+        if self.ideal is None:
+            return Run(state, inputs[:, :0], inputs[:0])
+        return self.ideal.network.run(state, inputs, inputs[:, :0])
+
+    def warm_up(self, expected: Floats) -> WarmUp:
+        model = self.network.packed
+        nothing = (np.zeros((0, width), np.float32) for width in (model.inputs, model.sensors))
+        return WarmUp(expected, expected, PRIOR_DEVIATION**2 * np.eye(model.states), *nothing)
+
+    def restarted(self, state: TrackingState, main: Floats) -> TrackingState:
+        return replace(
+            state, main=main, unaided=main, derivatives=self.tangent.at_rest(), warm_up=self.warm_up(main)
+        )
+
+    def coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+        unheard = Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
+        main, ideal = self.run(state.main, state.ideal, unheard)
+        tracked = Tracked.unjudged(main.predicted, ideal.predicted, state.derivatives.shape[1])
+        blind = segment.blind
+        tracked.predicted[blind] = tracked.derived[blind] = np.nan
+        tracked.coasting[:] = True
+        return replace(self.restarted(state, main.state), ideal=ideal.state), tracked
+
+    def guess(self, warm_up: WarmUp) -> Guess:
+        so_far = Segment(warm_up.inputs, warm_up.measured)
+        return Guess(self.network, self._start_tangent, self.whitening, warm_up.start, so_far)
+
+    def settle(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked, Guess | None]:
+        """Predicts up to the next estimate of the starting state, and gives the guess for it once it is due."""
+        before = state.warm_up
+        assert before is not None
+        done = len(before.inputs)
+        due = next(count for count in update_counts(self.warm_up_samples) if count > done)
+        inputs, measured = map(
+            np.concatenate, zip((before.inputs, before.measured), segment.piece(0, due - done), strict=True)
+        )
+        guess = self.guess(warm_up := replace(before, inputs=inputs, measured=measured))
+        main, ideal = guess.run, self._behind(guess.run, self.ideal_state(warm_up.start))
+        tracked = Tracked.unjudged(main.predicted[done:], ideal.predicted[done:], state.derivatives.shape[1])
+        tracked.start_variance[:] = np.fmin(guess.variances(warm_up.covariance, done), 1e6)
+        state = replace(state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=warm_up)
+        return state, tracked, guess if len(inputs) == due else None
+
+    def estimated(self, state: TrackingState, guess: Guess) -> TrackingState:
+        """With a better estimate of the starting state. The last one ends the warm-up."""
+        assert state.warm_up is not None
+        start, covariance = guess.improved(state.warm_up.expected)
+        if len(state.warm_up.inputs) < self.warm_up_samples:
+            return replace(state, warm_up=replace(state.warm_up, start=start, covariance=covariance))
+        main, ideal = self.run(start, self.ideal_state(start), guess.segment)
+        return replace(state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=None)
+
+    def _unaided(self, state: Floats, segment: Segment) -> tuple[Floats, Floats, Floats]:
+        """The state, response and reach under the inputs alone, where damage cannot hide."""
+        network, reach = self.network, np.zeros(len(segment.inputs), np.float32)
+        if not network.packed.inputs:
+            return state, np.zeros_like(segment.measured), reach
+        run = network.run(state, segment.inputs, segment.measured * np.float32(np.nan), traced=True)
+        _reach(run.trace, network.packed.limits, reach)
+        return run.state, run.predicted, reach
+
+    def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState | None, Tracked]:
+        """Ends early, with no state, where the network runs away."""
+        main, ideal = self.run(state.main, state.ideal, segment)
+        derivatives, sensitivities = self.tangent.run(state.derivatives, main.trace, segment.seen)
+        unaided, expected, reach = self._unaided(state.unaided, segment)
+        tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, expected, reach)
+        if (last := _on_course(main.predicted, segment.measured, sensitivities)) < len(reach):
+            tracked.valid[last], sensitivities[last] = False, 0
+            return None, Tracked._make(part[: last + 1] for part in tracked)
+        after = TrackingState(main.state, ideal.state, unaided, derivatives, None, state.counts, state.tuning)
+        return after, tracked
