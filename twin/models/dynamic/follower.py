@@ -19,7 +19,7 @@ RUNAWAY_MARGIN, RUNAWAY_SENSITIVITY = 8.0, 1e6
 
 @compiled(fastmath={"reassoc"})
 def _on_course(predicted: Singles, measured: Singles, sensitivities: Singles) -> int:
-    """For how many samples. A load far beyond the baseline's can throw a learned force into its own motion."""
+    """In samples. A load far beyond the baseline's can throw a learned force into a motion of its own."""
     for k in range(len(predicted)):
         for o in range(predicted.shape[1]):
             total = np.float32(0)
@@ -96,7 +96,7 @@ class Follower:
         return Guess(self.network, self._start_tangent, self.whitening, warm_up.start, so_far)
 
     def settle(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked, Guess | None]:
-        """Predicts up to the next estimate of the starting state, and gives the guess for it once it is due."""
+        """Predicts up to the next estimate of the starting state. Gives the guess for it once it is due."""
         before = state.warm_up
         assert before is not None
         done = len(before.inputs)

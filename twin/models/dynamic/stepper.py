@@ -119,7 +119,7 @@ class Stepper:
             relative, predicted = error / self._usual_errors, np.concatenate([last, tracked.predicted])
             relative[~tracked.valid] = predicted[1:][tracked.coasting] = np.nan
             power, powers = state.power.advance(relative)
-            # The prediction's steps favour the high modes, whose power follows an unmeasured load most closely.
+            # The prediction's steps favour the high modes, whose power follows an unmeasured load best.
             activity, activities = activity.advance(predicted[1:] - predicted[:-1])
             last = predicted[-1:].copy()
         state = TwinState(tracking, power, activity, last, state.conditions, state.unseen)

@@ -157,5 +157,7 @@ class Tracker:
                     state = replace(state, derivatives=derivatives)
                 tuning, correction = tuning.updated(variation, conditions[count - 1])
                 change = (state.derivatives[:, lanes] @ correction).astype(np.float32)
-                state = replace(state, main=state.main + change, ideal=state.ideal + tuned.ideal_state(change))
+                state = replace(
+                    state, main=state.main + change, ideal=state.ideal + tuned.ideal_state(change)
+                )
         return replace(state, tuning=tuning), piece

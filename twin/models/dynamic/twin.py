@@ -71,7 +71,11 @@ class DynamicTwin:
     @cached_property
     def _units(self) -> Floats:
         """As `Spread.in_units` takes them. A force that no sensor gives has no error."""
-        scaling, ideal, forces_n = self.stepper.scaling, self.stepper.tracker.ideal, self.stepper.force_scale_n
+        scaling, ideal, forces_n = (
+            self.stepper.scaling,
+            self.stepper.tracker.ideal,
+            self.stepper.force_scale_n,
+        )
         offset, scale = scaling.offset[scaling.inputs :], scaling.scale[scaling.inputs :]
         sensed_n = np.where(ideal.sensing.any(axis=1), forces_n, np.nan) if ideal else forces_n
         return np.hstack([[offset, scale, scale], [0 * forces_n, forces_n, sensed_n]])
