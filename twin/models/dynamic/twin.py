@@ -103,7 +103,8 @@ class DynamicTwin:
         residual, noise = np.zeros((len(table), outputs), np.float32), np.zeros(len(table), np.float32)
         _whiten(errors.error, variance, tracked.valid, *self._whitening, residual, noise)
         if np.count_nonzero(tracked.valid) < len(table):
-            np.maximum(variance, self.free.variance(errors.power), variance, where=tracked.coasting[:, None])
+            unheard = self.free.variance(errors.power)
+            np.maximum(variance, unheard, out=variance, where=tracked.coasting[:, None])
             variance[:, :outputs] += tracked.start_variance
         found = self.one_step.in_units(errors, variance, self._units)
         found[0, :, :outputs] = table[:, scaling.inputs : len(scaling.offset)]
