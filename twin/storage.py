@@ -4,7 +4,9 @@ import dataclasses
 import hashlib
 import json
 import types
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from safetensors import SafetensorError
@@ -13,21 +15,33 @@ from safetensors import numpy as tensors
 from twin.errors import InputError
 
 _Tree = TypeVar("_Tree")
+_Arrays: TypeAlias = dict[str, Any]
+_PLAIN = frozenset((int, float, str, bool, types.NoneType))
 
 
-def _flatten(value: Any, path: str, arrays: dict[str, Any]) -> Any:
+def _flatten(value: Any, path: str, arrays: _Arrays) -> Any:
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, np.ndarray):
         arrays[path] = np.ascontiguousarray(value)
         return path
-    if dataclasses.is_dataclass(value):
-        # An optional field that is unset is left out, so that adding one changes no stored checksum.
-        parts = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
-        value = {field.name: part for field, part in parts if not (part is None and field.default is None)}
-    if isinstance(value, dict):
-        return {name: _flatten(part, f"{path}/{name}", arrays) for name, part in value.items()}
     if isinstance(value, tuple):
         return [_flatten(part, f"{path}/{place}", arrays) for place, part in enumerate(value)]
+    if isinstance(value, dict):
+        return {name: _flatten(part, f"{path}/{name}", arrays) for name, part in value.items()}
+    if dataclasses.is_dataclass(value):
+        # An optional field that is unset is left out, so that adding one changes no stored checksum.
+        return {
+            name: _flatten(part, f"{path}/{name}", arrays)
+            for name, is_optional in _fields(type(value))
+            if (part := getattr(value, name)) is not None or not is_optional
+        }
     return value.item() if isinstance(value, np.generic) else value
+
+
+@cache
+def _fields(kind: Any) -> list[tuple[str, bool]]:
+    return [(field.name, field.default is None) for field in dataclasses.fields(kind)]
 
 
 def _member(union: tuple[Any, ...], value: Any) -> Any:
@@ -38,35 +52,49 @@ def _member(union: tuple[Any, ...], value: Any) -> Any:
     raise ValueError(f"nothing has the fields {', '.join(value)}")
 
 
-def _rebuild(kind: Any, value: Any, arrays: dict[str, Any]) -> Any:
-    origin = get_origin(kind)
+@cache
+def _builder(kind: Any) -> Callable[[Any, _Arrays], Any]:
+    """What makes a `kind` of its stored form. Type hints are slow to read, so each is read once."""
+    origin, parts = get_origin(kind), get_args(kind)
     if origin is types.UnionType:
-        return None if value is None else _rebuild(_member(get_args(kind), value), value, arrays)
+        return lambda value, arrays: None if value is None else _builder(_member(parts, value))(value, arrays)
     if origin is tuple:
-        return tuple(_rebuild(get_args(kind)[0], part, arrays) for part in value)
+        build = _builder(parts[0])
+        # A field that has become a tuple may have been stored as one value.
+        return lambda value, arrays: tuple(
+            [build(part, arrays) for part in (value if isinstance(value, list) else [value])]
+        )
     if origin is dict:
-        return {name: _rebuild(get_args(kind)[1], part, arrays) for name, part in value.items()}
+        build = _builder(parts[1])
+        return lambda value, arrays: {name: build(part, arrays) for name, part in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         hints = get_type_hints(kind)
-        return kind(**{name: _rebuild(hints[name], part, arrays) for name, part in value.items()})
-    return value if kind in (int, float, str, bool) else arrays[value]
+        return lambda value, arrays: kind(
+            **{name: _builder(hints[name])(part, arrays) for name, part in value.items()}
+        )
+    return (lambda value, _: value) if kind in _PLAIN else (lambda value, arrays: arrays[value])
 
 
-def _checksum(tree: str, arrays: dict[str, Any]) -> str:
+@cache
+def _type_name(dtype: Any) -> str:
+    return str(dtype)
+
+
+def _checksum(tree: str, arrays: _Arrays) -> str:
     digest = hashlib.sha256(tree.encode())
     for name, array in sorted(arrays.items()):
-        digest.update(f"{name}{array.dtype}{array.shape}".encode())
-        digest.update(array.tobytes())
+        digest.update(f"{name}{_type_name(array.dtype)}{array.shape}".encode())
+        digest.update(array)
     return digest.hexdigest()
 
 
 def checksum(value: object) -> str:
-    arrays: dict[str, Any] = {}
+    arrays: _Arrays = {}
     return _checksum(json.dumps(_flatten(value, "", arrays)), arrays)
 
 
 def encode(value: object, what: str, version: int) -> bytes:
-    arrays: dict[str, Any] = {}
+    arrays: _Arrays = {}
     tree = json.dumps(_flatten(value, "", arrays))
     metadata = {"format": what, "version": str(version), "tree": tree, "sha256": _checksum(tree, arrays)}
     return bytes(tensors.save(arrays, metadata))
@@ -89,7 +117,7 @@ def decode(kind: type[_Tree] | types.UnionType, data: bytes, what: str, version:
     if metadata.get("sha256") != _checksum(metadata.get("tree", ""), arrays):
         raise InputError(f"a damaged {what}: its checksum is wrong")
     try:
-        tree: _Tree = _rebuild(kind, json.loads(metadata["tree"]), arrays)
+        tree: _Tree = _builder(kind)(json.loads(metadata["tree"]), arrays)
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise InputError(f"an inconsistent {what}: {error}") from None
     return tree

@@ -1,6 +1,7 @@
 """Dead sensors: channels that give no values, or always the same one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,14 +18,34 @@ IMPOSSIBLE_SIZE = 1e6
 
 
 @compiled()
-def repeats(table: Floats, last: Floats, before: Integers) -> Integers:
-    """For each value, how many in a row up to it are equal, given the `last` values and their own counts."""
-    counts = np.empty(table.shape, np.int64)
-    for row in range(len(table)):
-        for column in range(table.shape[1]):
-            same = table[row, column] == (table[row - 1, column] if row else last[column])
-            counts[row, column] = 1 + same * (counts[row - 1, column] if row else before[column])
-    return counts
+def _screen(
+    table: Floats, limits: Floats, inputs: int, last: Floats, counts: Integers
+) -> tuple[Floats, Mask, Integers]:
+    """Blanks the table's dead outputs and impossible values in place, and moves `counts` on.
+
+    `limits` has a row for each sensor: its lowest and highest value, and the run of one value that is stuck.
+    Gives the last values as they were, which values are dead, and each sensor's longest run.
+    """
+    dead = np.empty((len(table), len(limits)), np.bool_)
+    last, longest = last.copy(), np.empty(len(limits), np.int64)
+    for column in range(len(limits)):
+        low, high, stuck = limits[column, 0], limits[column, 1], int(limits[column, 2])
+        before, count, most = last[column], counts[column], 0
+        for row in range(len(table)):
+            value = table[row, column]
+            count = count + 1 if value == before else 1
+            before, most, is_possible = value, max(most, count), low < value < high
+            dead[row, column] = is_dead = count >= stuck or not is_possible
+            if is_dead and not (is_possible and column < inputs):
+                table[row, column] = np.nan
+        last[column], counts[column], longest[column] = before, count, most
+    return last, dead, longest
+
+
+def _longest_runs(table: Floats, limits: Floats) -> Integers:
+    """Blanks the impossible values in place; a stuck one stays."""
+    start = Runs.start(len(limits))
+    return _screen(table, limits, len(limits), start.last, start.counts)[2]
 
 
 @dataclass(frozen=True)
@@ -55,8 +76,10 @@ class SensorCheck:
         cls, tables: list[Floats], mean: Floats, deviation: Floats, error_shares: Floats
     ) -> "SensorCheck":
         """`error_shares` are the outputs' one-step errors over their rms, which bound their noise."""
-        start, inputs = Runs.start(len(mean)), len(mean) - len(error_shares)
-        longest = np.max([repeats(table, start.last, start.counts).max(axis=0) for table in tables], axis=0)
+        inputs, limits = len(mean) - len(error_shares), np.zeros((len(mean), 3))
+        longest = np.max(
+            [_longest_runs(np.array(table, float, order="C"), limits) for table in tables], axis=0
+        )
         moving = deviation * np.clip(1.4 * np.pad(error_shares, (inputs, 0)), 0.2, 0.7)
         # Where bursts make up most of the rms, the usual motion is far smaller.
         parts = [
@@ -68,21 +91,21 @@ class SensorCheck:
             moving = np.minimum(moving, np.quantile(sizes, CALM_SHARE, axis=0))
         return cls(inputs, np.maximum(STUCK_FACTOR * longest, SHORTEST_STUCK_RUN), mean, deviation, moving)
 
+    @cached_property
+    def _limits(self) -> Floats:
+        reach = IMPOSSIBLE_SIZE * self.deviation
+        return np.column_stack([self.mean - reach, self.mean + reach, self.stuck_samples.astype(float)])
+
     def plausible(self, table: Floats) -> Floats:
         """The table with NaN for each value that cannot be a measurement."""
-        checked = np.array(table, float)
-        sensed = checked[:, : len(self.mean)]
-        sensed[~(np.abs(sensed - self.mean) < IMPOSSIBLE_SIZE * self.deviation)] = np.nan
+        _longest_runs(checked := np.array(table, float, order="C"), self._limits)
         return checked
 
     def screen(self, runs: Runs, table: Floats) -> tuple[Runs, Floats, Mask]:
         """The values that the twin may use, and which are dead. A constant input may be true, so it stays."""
-        width, screened = len(self.mean), self.plausible(table)
-        counts = repeats(np.ascontiguousarray(table[:, :width]), runs.last, runs.counts)
-        dead = np.isnan(screened[:, :width]) | (counts >= self.stuck_samples)
-        if dead.any():
-            screened[:, self.inputs : width][dead[:, self.inputs :]] = np.nan
-        return Runs(table[-1, :width].copy(), counts[-1].copy()), screened, dead
+        screened, counts = np.array(table, float, order="C"), runs.counts.copy()
+        last, dead, _ = _screen(screened, self._limits, self.inputs, runs.last, counts)
+        return Runs(last, counts), screened, dead
 
     def votes(self, screened: Floats, dead: Mask, blocks: int) -> Integers:
         """(blocks, channels): 1 for a dead channel, -1 for a live one, 0 where a block cannot tell.

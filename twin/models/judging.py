@@ -13,7 +13,7 @@ from twin.detect.sensors import Runs
 from twin.detect.table import Table
 from twin.findings import Finding, Report, Spectrum, Trace
 from twin.models.conditions import overloads
-from twin.models.diagnosis.diagnoser import DiagnosisState, diagnose
+from twin.models.diagnosis.following import DiagnosisState, diagnose
 from twin.models.dynamic.stepper import TwinState
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.twin import FleetState

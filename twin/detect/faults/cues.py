@@ -14,6 +14,7 @@ LOWEST_LIMITS = np.array([6.0, 0.5, 7.0, 7.0, *[9.0] * len(TONES_HZ)])
 """In standard deviations, but for the plateau, which counts repeats of a block's extremes."""
 KEPT_SHARE = 7 / 8
 """Of a lasting cue, from one block to the next."""
+FRESH_SHARE = (1 - KEPT_SHARE**2) ** 0.5
 
 
 @lru_cache(maxsize=16)
@@ -22,58 +23,71 @@ def _tones(block_samples: int, rate_hz: float) -> Floats:
     return np.stack([np.cos(angles_rad), np.sin(angles_rad)], axis=1).astype(np.float32)
 
 
+@compiled(fastmath=True)
+def _peak(error: Floats) -> float:
+    """Of finite values."""
+    peak = np.float32(0)
+    for k in range(len(error)):
+        peak = max(peak, abs(error[k]))
+    return float(peak)
+
+
 @compiled(fastmath={"reassoc", "contract"})
-def _measure(values: Floats, mean: Floats, valid: Mask, tones: Floats, sums: Floats) -> Floats:
-    """`mean` is the prediction of the last columns of `values`. `sums` moves on in place."""
-    length, inputs = tones.shape[2], values.shape[1] - mean.shape[1]
-    cues = np.zeros((len(values) // length, values.shape[1], sums.shape[1]))
-    error, fresh = np.zeros(length, np.float32), np.sqrt(1 - KEPT_SHARE**2)
+def _accumulate(error: Floats, predicted: Floats, squares: float, tones: Floats, lasting: Floats) -> bool:
+    """Adds one output's block to its lasting cues, unless the prediction has a hole."""
+    total, centre, pull, pull_squares = 0.0, 0.0, 0.0, 1e-300
+    for k in range(len(error)):
+        total, centre = total + error[k], centre + predicted[k]
+    centre /= len(error)
+    for k in range(len(error)):
+        product = error[k] * (predicted[k] - centre)
+        pull, pull_squares = pull + product, pull_squares + product**2
+    if not np.isfinite(pull):
+        return False
+    lasting[OFFSET] = KEPT_SHARE * lasting[OFFSET] + FRESH_SHARE * total / np.sqrt(squares)
+    lasting[GAIN] = KEPT_SHARE * lasting[GAIN] + FRESH_SHARE * pull / np.sqrt(pull_squares)
+    for tone in range(len(tones)):
+        real, imaginary, kind = np.float32(0), np.float32(0), FIRST_TONE + tone
+        for k in range(len(error)):
+            real += error[k] * tones[tone, 0, k]
+            imaginary += error[k] * tones[tone, 1, k]
+        lasting[kind] = KEPT_SHARE * lasting[kind] + FRESH_SHARE * ((real**2 + imaginary**2) / squares - 1)
+    return True
+
+
+@compiled(fastmath={"reassoc", "contract"})
+def _measure(table: Floats, mean: Floats, valid: Mask, inputs: int, tones: Floats, sums: Floats) -> Floats:
+    """`mean` begins with the prediction of the columns after the inputs. `sums` moves on in place."""
+    length = tones.shape[2]
+    cues = np.zeros((len(table) // length, len(sums), sums.shape[1]))
+    series, predicted, error = np.empty(length), np.empty(length), np.empty(length, np.float32)
     for block in range(len(cues)):
-        first = block * length
-        for channel in range(values.shape[1]):
-            series, cue, lasting = (
-                values[first : first + length, channel],
-                cues[block, channel],
-                sums[channel],
-            )
-            top, bottom, ties = series[0], series[0], -2
-            for value in series:
-                top, bottom = max(top, value), min(bottom, value)
-            for value in series:
-                ties += (value == top) + (value == bottom)
-            cue[PLATEAU] = ties if top > bottom else 0
-            pull, pull_squares = 0.0, 1e-300
+        first, stop = block * length, (block + 1) * length
+        values, means, counted = table[first:stop], mean[first:stop], valid[first:stop]
+        for channel in range(len(sums)):
+            top, bottom, output = values[0, channel], values[0, channel], max(0, channel - inputs)
+            for k in range(length):
+                series[k], predicted[k] = values[k, channel], means[k, output]
+                top, bottom = max(top, series[k]), min(bottom, series[k])
             if channel < inputs:
                 # Nothing predicts an input, but it is smooth where a spike is not.
                 error[0] = error[-1] = 0
-                for k in range(1, length - 1):
-                    error[k] = series[k - 1] - 2 * series[k] + series[k + 1]
+                for k in range(length - 2):
+                    error[k + 1] = series[k] - 2 * series[k + 1] + series[k + 2]
             else:
-                predicted = mean[first : first + length, channel - inputs]
-                centre = predicted.mean()
                 for k in range(length):
-                    error[k] = series[k] - predicted[k] if valid[first + k] else 0
-                    product = error[k] * (predicted[k] - centre)
-                    pull, pull_squares = pull + product, pull_squares + product**2
-            total, squares, peak = 0.0, 0.0, 0.0
+                    error[k] = series[k] - predicted[k] if counted[k] else 0
+            ties, squares = -2, 0.0
             for k in range(length):
-                total, squares, peak = total + error[k], squares + error[k] ** 2, max(peak, abs(error[k]))
+                ties, squares = ties + (series[k] == top) + (series[k] == bottom), squares + error[k] ** 2
+            cues[block, channel, PLATEAU] = ties if top > bottom else 0
             if not 0 < squares < np.inf:
                 continue
-            cue[PEAK] = peak / np.sqrt((squares - peak**2) / length + 1e-6 * squares)
-            if channel < inputs or not np.isfinite(pull):
-                continue
-            lasting *= KEPT_SHARE
-            lasting[OFFSET] += fresh * total / np.sqrt(squares)
-            lasting[GAIN] += fresh * pull / np.sqrt(pull_squares)
-            for tone in range(len(tones)):
-                real, imaginary = np.float32(0), np.float32(0)
-                for k in range(length):
-                    real += error[k] * tones[tone, 0, k]
-                    imaginary += error[k] * tones[tone, 1, k]
-                lasting[FIRST_TONE + tone] += fresh * ((real**2 + imaginary**2) / squares - 1)
-            for kind in range(OFFSET, len(cue)):
-                cue[kind] = abs(lasting[kind])
+            peak = _peak(error)
+            cues[block, channel, PEAK] = peak / np.sqrt((squares - peak**2) / length + 1e-6 * squares)
+            if channel >= inputs and _accumulate(error, predicted, squares, tones, sums[channel]):
+                for kind in range(OFFSET, sums.shape[1]):
+                    cues[block, channel, kind] = abs(sums[channel, kind])
     return cues
 
 
@@ -87,9 +101,9 @@ class Cues:
         return cls(np.zeros((channels, len(LOWEST_LIMITS))))
 
     def advance(
-        self, values: Floats, prediction: Prediction, block_samples: int, rate_hz: float
+        self, table: Floats, prediction: Prediction, block_samples: int, rate_hz: float
     ) -> tuple["Cues", Floats]:
-        """From the inputs and outputs, each block's cues as (blocks, channels, cues)."""
-        sums, mean = self.sums.copy(), prediction.mean[:, : prediction.residual.shape[1]]
-        values, mean = (np.ascontiguousarray(part, float) for part in (values, mean))
-        return Cues(sums), _measure(values, mean, prediction.valid, _tones(block_samples, rate_hz), sums)
+        """Each block's cues, as (blocks, channels, cues). `table` begins with the inputs and outputs."""
+        sums, tones = self.sums.copy(), _tones(block_samples, rate_hz)
+        table, inputs = np.ascontiguousarray(table, float), len(sums) - prediction.residual.shape[1]
+        return Cues(sums), _measure(table, prediction.mean, prediction.valid, inputs, tones, sums)

@@ -1,8 +1,6 @@
 """From a cause and its course to a diagnosis, with intervals that allow for what the noise does not show."""
 
-from dataclasses import astuple
-
-import numpy as np
+import math
 
 from twin.findings import Diagnosis, Estimate, Shift, Trend
 from twin.models.diagnosis.causes import Cause, Lineup, Suspect
@@ -26,8 +24,8 @@ MOST_SHIFTS = 4
 def _interval(suspect: Suspect, size: float, deviation: float, less: float, more: float) -> Estimate:
     """`less` and `more` are the shares by which the truth may also be smaller, or larger."""
     noise, more = DEVIATIONS * deviation, more + MOST_PRESLIDING * (suspect.quantity == "friction")
-    inward = np.hypot(noise, (FORM_DOUBT + less) * size)
-    outward = np.hypot(noise * (1 + more / 2), (FORM_DOUBT + more) * size)
+    inward = math.hypot(noise, (FORM_DOUBT + less) * size)
+    outward = math.hypot(noise * (1 + more / 2), (FORM_DOUBT + more) * size)
     below, above = (inward, outward) if size > 0 else (outward, inward)
     return Estimate(float(size), float(size - below), float(size + above))
 
@@ -35,8 +33,8 @@ def _interval(suspect: Suspect, size: float, deviation: float, less: float, more
 def shift(suspect: Suspect, size: float, deviation: float, rough: float, more: float = 0) -> Shift:
     """`rough` is the share of the data in which the change was too large to size."""
     interval = _interval(suspect, size, deviation, ROUGH_DOUBT / 2 * rough, more + ROUGH_DOUBT * rough)
-    least = -100.0 if suspect.unit == "%" else -np.inf
-    possible = Estimate(*(max(least, each) for each in astuple(interval)))
+    least = -100.0 if suspect.unit == "%" else -math.inf
+    possible = Estimate(*(max(least, each) for each in (interval.value, interval.low, interval.high)))
     return Shift(suspect.place, suspect.quantity, suspect.unit, possible)
 
 
@@ -72,7 +70,7 @@ def conclude(
     elif building < YOUNG:
         more += onset.highest - 1
     shifts = tuple(
-        shift(suspect, factor * size, np.hypot(own, deviation * size), rough, more)
+        shift(suspect, factor * size, math.hypot(own, deviation * size), rough, more)
         for suspect, size, own in zip(suspects[:MOST_SHIFTS], cause.sizes, cause.deviations, strict=False)
     )
     message = sentence(shifts, trend, per_hour)

@@ -22,7 +22,9 @@ BIAS_BEYOND = 0.5
 
 
 def ridged(information: Floats) -> Floats:
-    return np.asarray(information + np.diag(RIDGE * np.diag(information) + 1e-12))
+    result = information.copy()
+    result.ravel()[:: len(result) + 1] += RIDGE * information.diagonal() + 1e-12
+    return result
 
 
 class Weighed(NamedTuple):
@@ -109,7 +111,7 @@ class Floor:
         """`misfit` is the share of a change that its sensitivities may get wrong, and `harmless` the
         variance of changes that are not of interest."""
         information, pull = ledger.information, ledger.pull
-        noise = self.dispersion + misfit**2 * pull @ np.linalg.solve(ridged(information), pull)
+        noise = self.dispersion + (misfit and misfit**2 * pull @ np.linalg.solve(ridged(information), pull))
         doubt = self.lasting + self.flutter / ledger.blocks + self.beyond * ledger.means[BEYOND] ** 2
         blend = np.linalg.inv(noise * np.eye(len(pull)) + information @ (doubt + np.diag(harmless)))
         weighed = blend @ information

@@ -5,11 +5,13 @@ b = S'r. Both add over stretches, and the change that explains them solves H cha
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from twin.detect.excitation import ACTIVITY
 from twin.detect.observation import Blocks
+from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Prediction
 
 BLOCKS, LEVEL, BEYOND, POWER, UNSIZED, SURROUNDINGS = range(6)
@@ -20,9 +22,20 @@ ROWS_PER_DOUBLING = 4
 
 
 def sample_weights(prediction: Prediction) -> Floats:
-    """(samples, 1): what puts the sensitivities in the residual's unit; 0 where that says nothing."""
-    noise = 1 if prediction.noise is None else prediction.noise
-    return np.asarray(prediction.valid / noise, np.float32)[:, None]
+    """What puts each sample's sensitivities in the residual's unit; 0 where that says nothing."""
+    return np.divide(prediction.valid, 1 if prediction.noise is None else prediction.noise, dtype=np.float32)
+
+
+@compiled()
+def _grouped(normals: Floats, firsts: Integers) -> Floats:
+    """As `np.add.reduceat`, which is ten times slower along a first axis."""
+    totals, group = np.zeros((len(firsts), normals.shape[1]), normals.dtype), 0
+    for row in range(firsts[0], len(normals)):
+        while group + 1 < len(firsts) and firsts[group + 1] <= row:
+            group += 1
+        for entry in range(normals.shape[1]):
+            totals[group, entry] += normals[row, entry]
+    return totals
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,7 @@ class Ledger:
     def of(cls, prediction: Prediction, blocks: Blocks, ends: Integers) -> "Ledger":
         """A row for each block."""
         count, samples = blocks.residual.shape[:2]
-        scale = sample_weights(prediction)
+        scale = sample_weights(prediction)[:, None]
         flat = prediction.sensitivities.reshape(len(scale), -1) * scale
         slopes = flat.reshape(count, -1, prediction.sensitivities.shape[2])
         residual, across = blocks.residual.reshape(count, -1, 1), slopes.swapaxes(1, 2)
@@ -60,34 +73,46 @@ class Ledger:
     def __getitem__(self, rows: slice | Mask | Integers) -> "Ledger":
         return Ledger(self.starts[rows], self.ends[rows], self.normals[rows], self.sums[rows])
 
+    def emptied(self) -> "Ledger":
+        """Unlike a slice, it does not keep these rows in memory."""
+        return self[np.zeros(0, int)]
+
     @classmethod
     def joined(cls, *parts: "Ledger") -> "Ledger":
-        columns = zip(*((each.starts, each.ends, each.normals, each.sums) for each in parts), strict=True)
+        if len(filled := [each for each in parts if len(each.ends)]) < 2:
+            return (filled or parts)[0]
+        columns = zip(*[(each.starts, each.ends, each.normals, each.sums) for each in filled], strict=True)
         return cls(*map(np.concatenate, columns))
 
     def after(self, index: int) -> "Ledger":
-        return self[self.ends > index]
+        return self if index < self.ends[0] else self[self.ends > index]
+
+    @cached_property
+    def _normal(self) -> Floats:
+        return np.asarray(self.normals.sum(axis=0, dtype=float))
 
     @property
     def information(self) -> Floats:
-        return np.asarray(self.normals[:, :, :-1].sum(axis=0, dtype=float))
+        return self._normal[:, :-1]
 
     @property
     def pull(self) -> Floats:
-        return np.asarray(self.normals[:, :, -1].sum(axis=0, dtype=float))
+        return self._normal[:, -1]
 
-    @property
+    @cached_property
     def blocks(self) -> float:
         return float(self.sums[:, BLOCKS].sum())
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         return np.asarray(self.sums.sum(axis=0) / self.blocks)
 
     def less(self, changes: Floats) -> "Ledger":
         """As if the structure had changed by that much less. `changes` is one vector, or one for each row."""
+        if not changes.any():
+            return self
         normals = self.normals.copy()
-        normals[:, :, -1] -= np.sum(normals[:, :, :-1] * changes.astype(np.float32)[..., None, :], axis=2)
+        normals[:, :, -1:] -= normals[:, :, :-1] @ changes.astype(np.float32)[..., None]
         return Ledger(self.starts, self.ends, normals, self.sums)
 
     def scaled(self, shares: Floats) -> "Ledger":
@@ -98,8 +123,9 @@ class Ledger:
 
     def grouped(self, firsts: Integers) -> "Ledger":
         """The rows from each of `firsts` to the next, as one."""
-        normals, sums = (np.add.reduceat(part, firsts) for part in (self.normals, self.sums))
-        return Ledger(self.starts[firsts], np.maximum.reduceat(self.ends, firsts), normals, sums)
+        normals = _grouped(self.normals.reshape(len(self), -1), firsts).reshape(-1, *self.normals.shape[1:])
+        ends, sums = np.maximum.reduceat(self.ends, firsts), np.add.reduceat(self.sums, firsts)
+        return Ledger(self.starts[firsts], ends, normals, sums)
 
     def thinned(self, block_samples: int, kept_index: int) -> "Ledger":
         """Rows grow with their age. None is merged across `kept_index`."""

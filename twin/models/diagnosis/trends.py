@@ -70,12 +70,14 @@ class Trends:
         percent = np.column_stack([self.baseline[:, 0] / 100, np.ones(len(shifts))])
         doubt = SHIFT_DOUBT * np.linalg.norm(shifts / percent, axis=1, keepdims=True) * percent
         deviations = np.sqrt(np.sum(slopes @ covariance * slopes, axis=2) + doubt**2)
+        table = np.stack([self.baseline, raw, corrected, deviations], axis=2)
+        shown = np.isfinite(table).all(axis=(1, 2))
         return tuple(
             ModeReading(
-                int(self.numbers[i]),
-                float(self.baseline[i, 0]),
-                float(self.baseline[i, 1]),
-                *(estimate(part[i, j], deviations[i, j]) for j in range(2) for part in (raw, corrected)),
+                number,
+                hz[0],
+                damping[0],
+                *[estimate(value, each[3]) for each in (hz, damping) for value in each[1:3]],
             )
-            for i in np.flatnonzero(np.isfinite(raw + corrected + deviations).all(axis=1))
+            for number, (hz, damping) in zip(self.numbers[shown].tolist(), table[shown].tolist(), strict=True)
         )

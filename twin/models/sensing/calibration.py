@@ -57,7 +57,7 @@ def learn_usual(twin: DynamicTwin, tables: Sequence[Floats], block_samples: int,
         state, cues = twin.start(), Cues.start(width)
         for first in range(0, len(piece), BATCH_SAMPLES):
             state, prediction = twin.advance(state, batch := piece[first : first + BATCH_SAMPLES])
-            cues, taken = cues.advance(batch[:, :width], prediction, block_samples, rate_hz)
+            cues, taken = cues.advance(batch, prediction, block_samples, rate_hz)
             around = prediction.surroundings
             for end in range(block_samples, len(batch) + 1, block_samples):
                 stop = min(len(piece), max(length, first + end + block_samples))

@@ -37,14 +37,14 @@ class Hearing:
 
     def due(self, roster: Roster, lookout: Lookout) -> int:
         """When the next look is, unless an alarm comes first. A spike needs a block after it to tell."""
-        stirred = max(lookout.stirred_at + 1, lookout.rests_until)
-        return min([stirred, lookout.excused_until, *(each.due for each in roster.suspects)])
+        due = min(max(lookout.stirred_at + 1, lookout.rests_until), lookout.excused_until)
+        return min(due, *(each.due for each in roster.suspects)) if roster.suspects else due
 
     def review(
         self, roster: Roster, lookout: Lookout, alarm_blocks: int | None, *, is_troubled: bool
     ) -> Roster:
         """`alarm_blocks` is the age of the evidence, if an alarm is about to be raised: 0 but for damage."""
-        now, last = roster.now, lookout.recent[-self.block_samples :]
+        now, last = roster.now, lookout.samples[-self.block_samples :]
         if now >= lookout.excused_until:
             lookout = replace(lookout, excused=0 * lookout.excused, excused_until=NEVER)
         flat = ~(np.fmax.reduce(last) > np.fmin.reduce(last))
@@ -77,10 +77,10 @@ class Hearing:
         left_out = {channel for each in without for channel in each.blame.channels}
         # A long plateau counts as a stuck value too, so dead channels are looked at for clipping.
         channels = [int(channel) for channel in np.flatnonzero(~flat) if channel not in left_out]
-        if plateaus := clipped(lookout.recent, channels, self.usual):
+        if plateaus := clipped(lookout.samples, channels, self.usual):
             return Result(plateaus, 0.0)
         bench = self.crew.bench(roster.without(without) & ~flat, lookout.coordinates)
-        if bench is None or (values := last_stretch(bench, lookout.recent)) is None:
+        if bench is None or (values := last_stretch(bench, lookout.samples)) is None:
             return Result([], np.inf)
         return examine(bench, values, self.usual, named, len(values) - guess_samples)
 
@@ -129,10 +129,10 @@ class Hearing:
     def _is_worth_a_look(self, suspect: Suspect, lookout: Lookout, now: int) -> bool:
         blame, waited = suspect.blame, (now - suspect.since) // self.window
         abrupt, lasting = (now - lookout.loud_at[list(blame.channels)].max(axis=0)) // self.window
-        if not (np.std(lookout.recent, axis=0) > self.moving).any():
+        if not (np.std(lookout.samples, axis=0) > self.moving).any():
             return False
         if blame.kind == "clipped" and abrupt < LONGEST_WINDOWS:
-            return bool(abrupt >= 1 and (lookout.recent[:, blame.channels[0]] / blame.size > 1.02).any())
+            return bool(abrupt >= 1 and (lookout.samples[:, blame.channels[0]] / blame.size > 1.02).any())
         if blame.kind in ABRUPT_KINDS:
             return bool(abrupt >= MEMORY_WINDOWS)
         # Without inputs, the error on a lost output is far from white, and its cues say little.

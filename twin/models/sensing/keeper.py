@@ -17,6 +17,7 @@ from twin.models.sensing.crew import Crew, window_blocks
 from twin.models.sensing.hearing import Hearing
 from twin.models.sensing.roster import NEVER, Lookout, Roster
 from twin.signals import Floats, Mask, Prediction
+from twin.signals.chunks import latest, standardised
 from twin.signals.frame import BREAK_SAMPLES
 from twin.threads import single_threaded
 
@@ -56,14 +57,15 @@ class Keeper:
     def advance_twin(self, roster: Roster, state: Any, table: Floats) -> tuple[Any, Prediction, bool]:
         """The twin's step on the sensors that it can trust, and whether it did without any."""
         twin: Twin = self._model.twin
-        if not self._crew or ((trusted := roster.trusted).all() and not roster.restarts):
+        if not self._crew or (roster.is_whole and not roster.restarts):
             return *twin.advance(state, table), False
+        trusted = roster.trusted
         inputs, usable, survivors = len(self._model.inputs), table.copy(), self._crew.survivors(trusted)
         usable[: BREAK_SAMPLES * roster.restarts, inputs : self._width] = np.nan
         usable[:, np.flatnonzero(~trusted[: inputs if survivors else None])] = np.nan
         state, prediction = (survivors or twin).advance(state, usable)
         prediction.measured[:, : self._width - inputs] = table[:, inputs : self._width]
-        return state, prediction, not trusted.all()
+        return state, prediction, not roster.is_whole
 
     def blocks_to_review(self, roster: Roster) -> int:
         if self._hearing and roster.lookout:
@@ -75,7 +77,8 @@ class Keeper:
     ) -> tuple[Roster, int]:
         """The roster after these blocks, and after how many of them a review is due: maybe more than all."""
         count, due, counts = len(table) // self._model.block_samples, NEVER, roster.dead
-        if dead.any() or any(each.count for each in counts):
+        has_dead = np.count_nonzero(dead) > 0
+        if has_dead or any(each.count for each in counts):
             votes = self._model.sensors.votes(screened, dead, count)
             steps = [each.advance(votes[:, channel]) for channel, each in enumerate(counts)]
             counts = tuple(after for after, _ in steps)
@@ -83,7 +86,7 @@ class Keeper:
         lookout = roster.lookout
         if self._hearing and lookout:
             # Screening blanks a long plateau, which is the very sign of clipping.
-            values = self._model.sensors.plausible(table) if dead.any() else screened
+            values = self._model.sensors.plausible(table) if has_dead else screened
             lookout = self._looked_out(self._hearing, roster, lookout, values, prediction)
             due = min(due, max(1, self._hearing.due(roster, lookout) - roster.now))
         return Roster(counts, lookout, roster.suspects, roster.now + count), due
@@ -91,36 +94,25 @@ class Keeper:
     def _looked_out(
         self, hearing: Hearing, roster: Roster, lookout: Lookout, table: Floats, prediction: Prediction
     ) -> Lookout:
-        scaling, limits = hearing.crew.twin.stepper.scaling, hearing.usual.limits
-        values = table[:, : self._width]
-        cues, taken = lookout.cues.advance(values, prediction, hearing.block_samples, self._model.rate_hz)
-        highest, loud_at, stirred_at = lookout.highest, lookout.loud_at, lookout.stirred_at
-        rests_until = lookout.rests_until
-        if (loud := taken > limits).any():
-            moments = loud * (roster.now + 1 + np.arange(len(loud)))[:, None, None]
-            latest = np.maximum.reduceat(moments.max(axis=0), [0, OFFSET], axis=1)
-            watched = np.repeat(roster.trusted[:, None], limits.shape[1], axis=1)
-            watched[:, PLATEAU] |= ~roster.without([]) & ~_blamed(roster)
-            stirring = loud & watched & (taken > lookout.excused)
-            highest, loud_at = (
-                np.maximum(highest, (taken * stirring).max(axis=0)),
-                np.maximum(loud_at, latest),
-            )
-            moments[~stirring] = NEVER
-            stirred_at = min(stirred_at, int(moments.min()))
-            # A spike must be looked at while the window still holds it.
-            rests_until = min(rests_until, int(moments[..., :OFFSET].min()) + hearing.window // 2)
-        length, around = len(lookout.recent), prediction.surroundings
-        fresh = (values[-length:] - scaling.offset) / scaling.scale
+        scaling, block, around = (
+            hearing.crew.twin.stepper.scaling,
+            hearing.block_samples,
+            prediction.surroundings,
+        )
+        cues, taken = lookout.cues.advance(table, prediction, block, self._model.rate_hz)
+        if np.count_nonzero(loud := taken > hearing.usual.limits):
+            lookout = _stirred(roster, lookout, taken, loud, hearing.window)
         return Lookout(
-            np.concatenate([lookout.recent[len(fresh) :], fresh], dtype=np.float32),
+            latest(
+                lookout.recent, standardised(table, scaling.offset, scaling.scale, 0), hearing.window * block
+            ),
             cues,
-            highest,
+            lookout.highest,
             lookout.excused,
-            loud_at,
+            lookout.loud_at,
             lookout.excused_until,
-            stirred_at,
-            rests_until,
+            lookout.stirred_at,
+            lookout.rests_until,
             around.coordinates[-1].copy() if around else None,
         )
 
@@ -132,7 +124,7 @@ class Keeper:
             return roster
         if (roster.without([]) & ~before.without([]) & ~_blamed(roster)).any():
             # The window still holds the dead values.
-            lookout = replace(lookout, recent=np.full_like(lookout.recent, np.nan))
+            lookout = replace(lookout, recent=(np.full_like(lookout.samples, np.nan),))
         with single_threaded(), np.errstate(all="ignore"):
             after = self._hearing.review(roster, lookout, alarm_blocks, is_troubled=is_troubled)
         if (after.trusted != before.trusted).any() and after.lookout:
@@ -140,6 +132,27 @@ class Keeper:
         return replace(after, restarts=bool((roster.trusted & ~after.trusted).any()))
 
 
+def _stirred(roster: Roster, lookout: Lookout, taken: Floats, loud: Mask, window: int) -> Lookout:
+    """After blocks whose cues, `taken`, were above their limits where `loud`."""
+    moments = loud * (roster.now + 1 + np.arange(len(loud)))[:, None, None]
+    loud_at = np.maximum(lookout.loud_at, np.maximum.reduceat(moments.max(axis=0), [0, OFFSET], axis=1))
+    stirring = loud & (taken > lookout.excused)
+    if not roster.is_whole:
+        watched = np.repeat(roster.trusted[:, None], loud.shape[2], axis=1)
+        watched[:, PLATEAU] |= ~roster.without([]) & ~_blamed(roster)
+        stirring &= watched
+    moments[~stirring] = NEVER
+    return replace(
+        lookout,
+        highest=np.maximum(lookout.highest, (taken * stirring).max(axis=0)),
+        loud_at=loud_at,
+        stirred_at=min(lookout.stirred_at, int(moments.min())),
+        # A spike must be looked at while the window still holds it.
+        rests_until=min(lookout.rests_until, int(moments[..., :OFFSET].min()) + window // 2),
+    )
+
+
 def _blamed(roster: Roster) -> Mask:
-    channels = [channel for each in roster.suspects if each.is_out for channel in each.blame.channels]
-    return np.isin(np.arange(len(roster.dead)), channels)
+    blamed = np.zeros(len(roster.dead), bool)
+    blamed[[channel for each in roster.suspects if each.is_out for channel in each.blame.channels]] = True
+    return blamed

@@ -10,6 +10,7 @@ from twin.detect.persistence import Persistence
 from twin.findings import Finding
 from twin.models.sensing.inquest import Blame
 from twin.signals import Floats, Integers, Mask
+from twin.signals.chunks import Chunks
 
 NEVER = 1 << 62
 DEAD = "no values, or always the same one"
@@ -31,7 +32,7 @@ class Suspect:
 class Lookout:
     """What a closer look needs, and what asks for one."""
 
-    recent: Floats
+    recent: Chunks
     """The last window's inputs and outputs, standardised."""
     cues: Cues
     highest: Floats
@@ -50,13 +51,17 @@ class Lookout:
         calm = np.zeros((channels, len(LOWEST_LIMITS)))
         recent = np.full((window_blocks * block_samples, channels), np.nan, np.float32)
         return cls(
-            recent,
+            (recent,),
             Cues.start(channels),
             calm,
             calm,
             np.zeros((channels, 2), np.int64),
             rests_until=window_blocks // 4,
         )
+
+    @property
+    def samples(self) -> Floats:
+        return np.concatenate(self.recent)
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,11 @@ class Roster:
         trusted = np.array([not each.is_open for each in self.dead])
         trusted[[channel for each in suspects for channel in each.blame.channels]] = False
         return trusted
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every sensor is trusted."""
+        return not any([each.is_open for each in self.dead] + [each.is_out for each in self.suspects])
 
     @cached_property
     def trusted(self) -> Mask:
