@@ -151,19 +151,18 @@ def fit_physical(
             break
         best = draft
     assert best is not None
-    discretisation, nominal, network, _ = best
-    links = range(network.packed.forces)
+    discretisation, nominal, links = best.discretisation, best.nominal, range(best.network.packed.forces)
 
     def fitted(
-        start: Network,
+        last: _Draft,
         laws: Sequence[Law],
         data: list[Segment],
         samples: int,
         iterations: int,
         *,
         shapes: bool = True,
-    ) -> Network:
-        start, prior = (closure.with_laws(each, links, laws) for each in (start, nominal))
+    ) -> _Draft:
+        start, prior = (closure.with_laws(each, links, laws) for each in (last.network, nominal))
         changes = (
             _fine_changes(prior, discretisation) if shapes else _coarse_changes(prior, discretisation.kept)
         )
@@ -172,22 +171,22 @@ def fit_physical(
         data = thinned(data, max(round(affordable * samples), min(samples, COARSE_SAMPLES)))
         refined = refine(start, changes, data, iterations, prior=prior, enough_nats=len(changes) / 20)
         refined = without_antidamping(refined, prior, len(data[0].inputs))
-        before, after = (held_out_errors(each, held).nats_per_sample for each in (start, refined))
-        return refined if after < before + BROKEN_NATS_PER_SAMPLE else start
+        nats_per_sample = held_out_errors(refined, held).nats_per_sample
+        if nats_per_sample < last.nats_per_sample + BROKEN_NATS_PER_SAMPLE:
+            return last._replace(network=refined, nats_per_sample=nats_per_sample)
+        return last._replace(network=start)
 
     progress("Fitting the shapes and the gain")
     laws = list(_first_laws(structure))
-    network = fitted(network, laws, train, FINE_SAMPLES, 6)
-    nats_per_sample = held_out_errors(network, held).nats_per_sample
+    best = fitted(best, laws, train, FINE_SAMPLES, 6)
     for more in (closure.QUINTIC, closure.MIXED, closure.ROUGH) if links and laws else ():
         progress("Choosing the closure's terms")
-        trial = fitted(network, [*laws, *more], train, FINE_SAMPLES, 2, shapes=False)
-        trial_nats = held_out_errors(trial, held).nats_per_sample
-        if trial_nats < nats_per_sample - SAME_NATS_PER_SAMPLE:
-            network, nats_per_sample, laws = trial, trial_nats, [*laws, *more]
+        trial = fitted(best, [*laws, *more], train, FINE_SAMPLES, 2, shapes=False)
+        if trial.nats_per_sample < best.nats_per_sample - SAME_NATS_PER_SAMPLE:
+            best, laws = trial, [*laws, *more]
     progress("Fitting to all the data")
-    network = closure.with_limits(network, segments)
+    best = best._replace(network=closure.with_limits(best.network, segments))
     # From so near the optimum, one step on more data lands on it.
     for samples in sorted({min(sample_count(segments), most) for most in FINAL_SAMPLES}):
-        network = fitted(network, laws, segments, samples, 1)
-    return closure.with_limits(network, segments), discretisation
+        best = fitted(best, laws, segments, samples, 1)
+    return closure.with_limits(best.network, segments), discretisation
