@@ -5,10 +5,11 @@ from scipy import signal
 
 from tests.dynamic.networks import random_network
 from twin.mechanics.blocks import ringing_frequency_hz
+from twin.models.dynamic.baseline import Baseline
 from twin.models.dynamic.identified import building, growth, moves
 from twin.models.dynamic.identified.fit import fit_identified
 from twin.models.dynamic.identified.leftovers import Leftovers
-from twin.models.dynamic.training_data import Segment, cut_segments, hold_out
+from twin.models.dynamic.training_data import Segment, hold_out
 
 
 def load(seed, samples, share_of_band):
@@ -42,7 +43,7 @@ def free_run_error(network, force, response):
 def recorded(respond):
     force = load(0, 5000, 0.12)
     response = respond(force) + 0.02 * np.random.default_rng(1).normal(size=len(force))
-    return cut_segments([segment(force, response)], 60)
+    return Baseline.cut([segment(force, response)], [np.zeros((len(force), 0))], 1).segments
 
 
 def built(monkeypatch, respond, steps):

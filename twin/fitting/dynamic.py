@@ -16,6 +16,7 @@ from twin.mechanics.structure import Structure
 from twin.mechanics.structure_file import read_structure
 from twin.models import Model
 from twin.models.diagnosis.learning import Examiner
+from twin.models.dynamic.baseline import Baseline
 from twin.models.dynamic.learning import learn_dynamic, memory_samples
 from twin.models.dynamic.misfit import NOISE_FLOOR
 from twin.models.dynamic.training_data import Scaling
@@ -93,16 +94,11 @@ def fit(
     healthy = Healthy.gather(recordings, inputs, outputs, known, rate_hz, conditions)
     scaling = Scaling(healthy.mean, healthy.deviation, len(healthy.inputs))
     with single_threaded():
-        wholes = [scaling.standardise(table) for table in healthy.tables]
+        baseline = Baseline.cut(
+            list(map(scaling.standardise, healthy.tables)), healthy.surroundings, healthy.rate_hz
+        )
         twin = learn_dynamic(
-            wholes,
-            scaling,
-            healthy.outputs,
-            healthy.rate_hz,
-            known,
-            tell,
-            healthy.conditions,
-            healthy.surroundings,
+            baseline, scaling, healthy.outputs, healthy.conditions, healthy.rate_hz, known, tell
         )
         tell("Calibrating the detector")
         tables = healthy.tables

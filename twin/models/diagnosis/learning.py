@@ -15,7 +15,7 @@ from twin.models.diagnosis.poles import Poles, in_units, term_slopes, unit_slope
 from twin.models.diagnosis.sight import visible_changes
 from twin.models.diagnosis.survey import natural_modes, overall_stiffness_percent, survey
 from twin.models.diagnosis.trends import Trends
-from twin.models.dynamic.learning import SHORTEST_SEGMENT
+from twin.models.dynamic.baseline import SHORTEST_SEGMENT
 from twin.models.dynamic.sensitivities import HARMLESS, REGION_LAWS
 from twin.models.dynamic.training_data import cut_segments, sample_count, thinned
 from twin.models.dynamic.twin import DynamicTwin

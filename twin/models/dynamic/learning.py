@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
-from twin.models.dynamic.held import STALE_S, Held
+from twin.models.dynamic.baseline import Baseline
+from twin.models.dynamic.held import STALE_S
 from twin.models.dynamic.identified.fit import fit_identified
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settling_samples
 from twin.models.dynamic.misfit import held_out_errors
@@ -21,15 +21,7 @@ from twin.models.dynamic.sensitivities import choose_sensitivities
 from twin.models.dynamic.spread import Errors, Spread
 from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Stepper
 from twin.models.dynamic.tracking import Tracker
-from twin.models.dynamic.training_data import (
-    Scaling,
-    Segment,
-    cut_segments,
-    cuts,
-    evenly,
-    sample_count,
-    thinned,
-)
+from twin.models.dynamic.training_data import Scaling, Segment, evenly, thinned
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.dynamic.variation import VARIATION, Ramps
 from twin.models.dynamic.weather.alignment import frequency_shifts, slowed
@@ -37,14 +29,13 @@ from twin.models.dynamic.weather.fit import learn_variation, sharpened
 from twin.models.dynamic.weather.steps import pole_parts
 from twin.signals import Floats, Mask, Sensitivity
 
-FEWEST_SAMPLES, SHORTEST_SEGMENT = 300, 60
 LONGEST_WARM_UP, LONGEST_MEMORY = 1024, 16_384
 WORST_ERROR = 2.0
 """Of a channel's rms: a twin that errs by more has run away."""
 LEAST_AGREEMENT = 0.5
 ALIGNED_SAMPLES = 400_000
 """Enough for a first fit, which the variation's own goes over again."""
-MOST_FITTED_SAMPLES, INTERVAL_SAMPLES = 2_500_000, 1_000_000
+MOST_FITTED_SAMPLES, INTERVAL_SAMPLES = 2_500_000, 500_000
 
 
 def memory_samples(tracker: Tracker) -> int:
@@ -70,24 +61,12 @@ def _with_intervals(stepper: Stepper, segments: list[Segment], conditions: Float
     one_step = _spread(
         [(errors, tracked.valid) for _, tracked, errors, _ in steps], proportional=not stepper.scaling.inputs
     )
-    runs = (stepper.free_run(*each)[0] for each in spread_over(INTERVAL_SAMPLES // 3))
+    runs = (stepper.free_run(*each)[0] for each in spread_over(2 * INTERVAL_SAMPLES // 3))
     after_start = [
         (errors, np.arange(len(errors.power)) >= min(FREE_RUN_START_SAMPLES, len(errors.power) // 2))
         for errors in runs
     ]
     return one_step, _spread(after_start, proportional=False)
-
-
-def _standing(wholes: list[Segment], conditions: list[Floats], lasts_samples: float) -> Floats:
-    """Each segment's conditions, as they stand at its middle."""
-    rows, pieces = [], cuts(wholes, SHORTEST_SEGMENT)
-    for number, group in groupby(pieces, key=lambda piece: piece[0]):
-        held = Held.start(conditions[number].shape[1], lasts_samples)
-        values = held.advance(conditions[number], wholes[number].seen)[1]
-        rows += [values[(start + stop) // 2].copy() for _, start, stop in group]
-    if np.isnan(rows).any(axis=1).all():
-        raise InputError("no stretch of the recordings has a value for each of the conditions")
-    return np.array(rows)
 
 
 def _alike(segments: list[Segment], shifts: Floats, *, sharpen: bool) -> list[Segment]:
@@ -121,25 +100,15 @@ def _networks(
 
 
 def learn_dynamic(
-    wholes: list[Segment],
+    baseline: Baseline,
     scaling: Scaling,
     outputs: Sequence[str],
+    condition_names: tuple[str, ...],
     rate_hz: float,
     structure: Structure | None,
     progress: Callable[[str], None],
-    condition_names: tuple[str, ...] = (),
-    conditions: list[Floats] | None = None,
 ) -> DynamicTwin:
-    """`conditions` has a table for each of the wholes."""
-    segments = cut_segments(wholes, SHORTEST_SEGMENT)
-    if sample_count(segments) < FEWEST_SAMPLES or len(segments) < 3:
-        raise InputError(
-            f"too little data: there are {sample_count(wholes)} samples, and a fit needs {FEWEST_SAMPLES} "
-            f"in stretches of {SHORTEST_SEGMENT} or more with no missing value (NaN)"
-        )
-    standing = _standing(
-        wholes, conditions or [np.zeros((len(each.inputs), 0)) for each in wholes], STALE_S * rate_hz
-    )
+    segments, standing = baseline
     ramps, shifts = Ramps.fit(condition_names, standing, STALE_S * rate_hz), frequency_shifts(segments)
     while True:
         alike = _alike(segments, shifts, sharpen=bool(scaling.inputs) and not structure)
