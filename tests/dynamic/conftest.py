@@ -1,0 +1,32 @@
+import os
+from importlib.util import find_spec
+
+import pytest
+
+from tests.support import require
+from twin import devices
+from twin.models.dynamic.network import Network
+
+if devices.missing():
+    # Triton reads this once, when it is imported.
+    os.environ["TRITON_INTERPRET"] = "1"
+
+
+@pytest.fixture
+def gpu():
+    """The GPU's module: on a GPU where there is one, and else under Triton's interpreter."""
+    require(find_spec("triton"), "Triton is not installed")
+    from twin.models.dynamic import gpu
+
+    return gpu
+
+
+@pytest.fixture(params=["cpu", "gpu block", "gpu stream"])
+def run(request, monkeypatch):
+    """`Network.run` by each kernel, and on the GPU by each way of multiplying."""
+    if request.param == "cpu":
+        return Network.run
+    gpu = request.getfixturevalue("gpu")
+    if request.param == "gpu stream":
+        monkeypatch.setattr(gpu, "MOST_BLOCK_WEIGHTS", 0)
+    return lambda *given, traced=False: gpu.run_many(*([each] for each in given), traced)[0]
