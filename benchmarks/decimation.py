@@ -10,8 +10,8 @@ from twin.models import load
 from twin.monitor import Monitor
 from twin.outputs.decimation import Records
 from twin.outputs.influx import report_lines
+from twin.outputs.plots.history import History
 from twin.outputs.timed import TimedReport
-from twin.web.history import History
 
 SECONDS = 120
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tests.views import made_up
 from twin.findings import Spectrum
 from twin.outputs.decimation import block_peaks, spectral_peaks
-from twin.web.timeline import Timeline
+from twin.outputs.plots.timeline import Timeline
 
 
 def test_peaks_are_the_extreme_values_and_errors_with_their_own_predictions():

@@ -6,8 +6,8 @@ import numpy as np
 from tests.views import made_up
 from tests.views.made_up import BLOCK, ORIGIN_S, RATE_HZ
 from twin.findings import Finding
+from twin.outputs.plots.history import ROWS, SMALL_FLEET, WATCHED, Histories, History
 from twin.outputs.timed import TimedReport
-from twin.web.history import ROWS, History
 from twin.web.playback import CLOSE_UP_BYTES, Playback
 
 
@@ -29,13 +29,36 @@ def test_a_spike_leaves_the_short_span_and_stays_in_the_longer_ones():
 
 
 def test_chunking_changes_no_plot():
-    whole, pieces = History(made_up.model()), History(made_up.model())
-    report = made_up.report(100)
-    whole.add(TimedReport(report, ORIGIN_S, RATE_HZ))
+    histories, model, report = Histories(), made_up.model(), made_up.report(100)
+    histories.add("whole", model, TimedReport(report, ORIGIN_S, RATE_HZ))
     for block in range(100):
-        pieces.add(TimedReport(made_up.cut(report, block, block + 1), ORIGIN_S, RATE_HZ))
-    assert whole.trend() == pieces.trend() == [0.25] * 7
-    assert [whole.view(span) for span in range(3)] == [pieces.view(span) for span in range(3)]
+        histories.add("pieces", model, TimedReport(made_up.cut(report, block, block + 1), ORIGIN_S, RATE_HZ))
+    assert histories.trend("whole") == histories.trend("pieces") == [0.25] * 7
+    for span in range(3):
+        assert histories.view("whole", model, span) == histories.view("pieces", model, span)
+
+
+def test_a_large_fleet_has_plots_only_of_assets_that_were_opened_or_in_alarm():
+    histories, model = Histories(), made_up.model()
+
+    def stream(block, name, findings=()):
+        histories.add(name, model, TimedReport(made_up.report(1, block, findings=findings), 0, RATE_HZ))
+
+    def rows(name):
+        return len(histories.view(name, model, 0)["ends_s"])
+
+    for number in range(SMALL_FLEET + WATCHED):
+        stream(0, f"rod-{number}")
+    assert rows("rod-0") == 1
+    stream(1, "rod-0")
+    stream(1, "rod-1")
+    stream(1, "rod-70", [Finding("damage", "raised", 2 * BLOCK)])
+    assert [rows(name) for name in ("rod-0", "rod-1", "rod-70")] == [2, 0, 1]
+    assert histories.trend("rod-1") == [0.25]
+    for number in range(WATCHED):
+        rows(f"rod-{number + 2}")
+    stream(2, "rod-0")
+    assert rows("rod-0") == 0
 
 
 def test_a_long_replay_keeps_its_spike_and_its_alarm_in_bounded_memory():

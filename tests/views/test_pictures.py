@@ -15,10 +15,10 @@ from twin.findings import Finding
 from twin.outputs.decimation import Records
 from twin.outputs.fatigue import FlightSum
 from twin.outputs.influx import replay_writer, report_lines
+from twin.outputs.plots.history import ROWS, History
 from twin.outputs.timed import TimedReport
 from twin.replaying import Outcome
 from twin.signals import Axis, Picture
-from twin.web.history import ROWS, History
 from twin.web.playback import CLOSE_UP_BYTES, Playback
 from twin.web.report import HtmlReport
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy import signal
 
 import twin
-from twin.web.plot_data import PlotData
+from twin.outputs.plots.plot_data import PlotData
 
 
 def test_only_a_twin_that_tests_spectra_gets_their_card():

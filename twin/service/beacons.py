@@ -10,20 +10,23 @@ import orjson
 from twin.outputs.http import Endpoint
 from twin.outputs.mqtt import MqttOutput
 from twin.outputs.sink import DeliveryError
-from twin.service.desk import Desk
-from twin.service.status import AssetStatus
+from twin.service.status import AssetStatus, Health
 
 _STATUS_EVERY_S = 0.25
+_STATUS_SHARE = 0.02
+"""Of the processor's time, at most: a large fleet's statuses follow more slowly."""
 _RETRY_S = 1.0
 
 _log = logging.getLogger(__name__)
 
 
-def send_heartbeats(endpoint: Endpoint, every_s: float, desk: Desk, stopping: threading.Event) -> None:
+def send_heartbeats(
+    endpoint: Endpoint, every_s: float, health: Callable[[], Health], stopping: threading.Event
+) -> None:
     """Only while the monitor works: it is their absence that tells others."""
     problem = None
     while not stopping.is_set():
-        if healthy := desk.health().ok:
+        if healthy := health().ok:
             try:
                 endpoint.post_json(orjson.dumps({"state": "heartbeat", "created_at": time.time()}))
                 problem = None
@@ -38,10 +41,14 @@ def _faults(asset: AssetStatus) -> dict[str, object]:
 
 
 def show_statuses(
-    output: MqttOutput, follows: Callable[[str], bool], desk: Desk, stopping: threading.Event
+    output: MqttOutput,
+    follows: Callable[[str], bool],
+    assets: Callable[[], list[AssetStatus]],
+    stopping: threading.Event,
 ) -> None:
     pause_s = 0.0
     while not stopping.wait(pause_s):
+        began_s = time.thread_time()
         statuses = {
             asset.name: orjson.dumps(
                 {
@@ -52,12 +59,12 @@ def show_statuses(
                 }
                 | (_faults(asset) if asset.faulty_channels else {})
             )
-            for asset in desk.assets()
+            for asset in assets()
             if follows(asset.name)
         }
         try:
             output.show(statuses)
-            pause_s = _STATUS_EVERY_S
+            pause_s = max(_STATUS_EVERY_S, (time.thread_time() - began_s) / _STATUS_SHARE)
         except DeliveryError as error:
             if pause_s != _RETRY_S:
                 _log.warning("cannot publish the assets' status: %s", error)

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from twin.alarms.journal import FILE_NAME, Journal
+from twin.devices import Device
 from twin.errors import InputError
 from twin.service.routing import Routes
 from twin.service.settings import (
@@ -18,16 +19,21 @@ from twin.service.settings import (
     HeartbeatSettings,
     InfluxSettings,
     MqttSettings,
+    Name,
     StoreSettings,
     SubscriptionSettings,
     WebSettings,
+    WorkerCount,
 )
 from twin.signals.names import suggestion
 from twin.toml_file import read_toml
-from twin.wire.settings import Table
+from twin.wire.settings import AnyCase, Table
 
 
 class Config(Table):
+    workers: WorkerCount = "auto"
+    ray: Name | None = None
+    device: Annotated[Device, AnyCase] = "auto"
     mqtt: MqttSettings | None = None
     store: StoreSettings = Field(default={}, validate_default=True)
     web: WebSettings = WebSettings()

@@ -37,8 +37,8 @@ def run(config_path: Path, create_app: Callable[..., Any], as_json: bool, stop_s
     config = load_config(config_path)
     with Service(config, create_app, on_change=_print_json if as_json else _print_text) as service:
         desk = service.desk
-        if assets := desk.assets():
-            _log.info(expected_false_alarms(desk.model(asset.name).false_alarm_hours for asset in assets))
+        if hours_between := desk.false_alarm_hours():
+            _log.info(expected_false_alarms(hours_between))
         if service.dashboard_url:
             _log.info("dashboard: %s", service.dashboard_url)
         for alarm in reversed(desk.alarms(open_only=True)):

@@ -1,6 +1,6 @@
-"""What the dashboard may ask of a running monitor. Any thread may call it."""
+"""What may be asked of one running engine. Any thread may call it, and each answer can be pickled."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,13 +13,15 @@ from twin.alarms.outbox import Outbox
 from twin.models import Model
 from twin.outputs.courier import Courier
 from twin.outputs.fatigue import Flight
+from twin.outputs.plots.history import Histories
+from twin.outputs.plots.plot_data import Json
 from twin.outputs.timed import TimedReport
 from twin.outputs.trends import Trends
 from twin.service.engine import Engine
 from twin.service.flight_book import latest_flights
-from twin.service.metrics import render_metrics
+from twin.service.overview import Overview, Row
 from twin.service.scores import Scores
-from twin.service.status import AssetStatus, Health
+from twin.service.status import AssetStatus
 from twin.service.trend_book import TrendBook
 from twin.signals import Floats
 
@@ -27,14 +29,24 @@ from twin.signals import Floats
 class Desk:
     """An unknown asset is a KeyError, an unknown alarm an InputError."""
 
-    def __init__(
-        self, engine: Engine, journal: Journal, couriers: Sequence[Courier], health: Callable[[], Health]
-    ) -> None:
+    def __init__(self, engine: Engine, journal: Journal, couriers: Sequence[Courier], plots: bool) -> None:
         """With a `journal` of its own, a slow query does not hold up the engine."""
         self._engine, self._journal, self._couriers = engine, journal, couriers
-        self._book = AlarmBook(journal)
-        self.health = health
+        self._book, self._histories = AlarmBook(journal), Histories()
         self.alarm, self.acknowledge = self._book.get, self._book.acknowledge
+        if plots:
+            self.watch(lambda name, timed: self._histories.add(name, self.model(name), timed))
+
+    def has(self, name: str) -> bool:
+        return name in self._engine.assets
+
+    def has_alarm(self, alarm_id: str) -> bool:
+        return bool(self._journal.run("SELECT 1 FROM alarms WHERE id = ?", alarm_id))
+
+    def overview(self, containing: str, limit: int) -> Overview:
+        assets, text = self.assets(), containing.strip().lower()
+        rows = [Row(each, self._histories.trend(each.name)) for each in assets if text in each.name.lower()]
+        return Overview.of(Counter(each.status for each in assets), rows, limit)
 
     def assets(self) -> list[AssetStatus]:
         open_alarms = defaultdict(list)
@@ -48,6 +60,13 @@ class Desk:
 
     def model(self, name: str) -> Model:
         return self._engine.assets[name].model
+
+    def false_alarm_hours(self, *names: str) -> list[float | None]:
+        """Of those assets, or else of all."""
+        return [self.model(name).false_alarm_hours for name in names or self._engine.assets.copy()]
+
+    def plots(self, name: str, span: int) -> Json:
+        return self._histories.view(name, self.model(name), span)
 
     def alarms(self, asset: str | None = None, open_only: bool = False, limit: int = 500) -> list[Alarm]:
         return self._book.alarms(asset, open_only, limit)
@@ -71,13 +90,13 @@ class Desk:
     def limits(self, name: str) -> Sequence[Limit]:
         return self._engine.assets[name].settings.limits
 
-    def conditions(self, name: str) -> list[tuple[str, float, float]]:
-        """Each one's name, its value in the model's unit (NaN before the first) and its age in seconds."""
+    def conditions(self, name: str) -> list[tuple[str, float, str, float]]:
+        """Each one's name, value (NaN before the first), unit and age in seconds."""
         asset = self._engine.assets[name]
         heard, channels = asset.intake.stream.conditions, asset.model.channels
         raw = np.array([heard[each].value if each in heard else None for each in channels], float)
         values = dict(zip(channels, asset.model.wiring.physical(raw).tolist(), strict=True))
-        return [(each, values[each], heard[each].quiet_s) for each in heard]
+        return [(each, values[each], asset.model.units.get(each, ""), heard[each].quiet_s) for each in heard]
 
     def watch(self, callback: Callable[[str, TimedReport], None]) -> None:
         """The callback gets each report that has blocks, on the engine's thread."""
@@ -85,6 +104,12 @@ class Desk:
             lambda name, timed: callback(name, timed) if len(timed.report.ends) else None
         )
 
-    def metrics(self) -> bytes:
+    def deliveries(self) -> Counter[tuple[str, str]]:
+        """Counts by kind and destination."""
         depths = Outbox(self._journal).depths()
-        return render_metrics(self.health(), self.assets(), self._couriers, depths, self._engine.dropped)
+        counts = Counter({("dropped", ""): self._engine.dropped})
+        for courier in self._couriers:
+            counts["waiting", courier.name] = depths.get(courier.name, 0)
+            for kind in "delivered", "failures", "abandoned":
+                counts[kind, courier.name] = getattr(courier, kind)
+        return counts

@@ -25,6 +25,7 @@ from twin.wire.topics import CONTROL, check_topic, wildcards
 PLACEHOLDER = re.compile(r"\{([1-9])\}")
 """In an asset's name: what that wildcard of its topic stands for."""
 MAX_FLEET = 10_000
+MAX_WORKERS = 1000
 REORDER_S = 2.0
 
 
@@ -49,6 +50,15 @@ def check_name(text: str) -> str:
     return text
 
 
+def worker_count(value: object) -> int | Literal["auto"]:
+    if (text := str(value).strip().lower()) == "auto":
+        return "auto"
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_WORKERS):
+        raise ValueError(f'it must be "auto", or a whole number from 1 to {MAX_WORKERS:,}')
+    return int(text)
+
+
+WorkerCount = Annotated[int | Literal["auto"], PlainValidator(worker_count)]
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 Hidden = Annotated[Secret, PlainValidator(_secret)]
 Name = Annotated[str, AfterValidator(check_name)]

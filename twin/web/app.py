@@ -12,9 +12,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twin.errors import InputError
-from twin.service.desk import Desk
+from twin.outputs.plots.history import BLOCKS_PER_ROW
+from twin.service.front_desk import FrontDesk
 from twin.web.guard import HEADERS, Guard
-from twin.web.history import BLOCKS_PER_ROW
 from twin.web.live import Live, shown
 from twin.web.page import render
 from twin.web.replay_routes import replay_routes
@@ -23,7 +23,7 @@ YEAR_S = 366 * 86_400
 _TrendSpan = Annotated[int, Query(gt=0, le=5 * YEAR_S)]
 
 
-def build_app(desk: Desk, host: str, token: str | None) -> FastAPI:
+def build_app(desk: FrontDesk, host: str, token: str | None) -> FastAPI:
     guard = Guard(host, token)
     app = FastAPI(openapi_url=None)
     app.add_middleware(_with_headers)
@@ -53,14 +53,14 @@ def build_app(desk: Desk, host: str, token: str | None) -> FastAPI:
     return app
 
 
-def _page_routes(desk: Desk) -> APIRouter:
+def _page_routes(desk: FrontDesk) -> APIRouter:
     # Names travel in the query, where a slash or a dot means nothing.
     router = APIRouter()
     live = Live(desk)
 
     @router.get("/fleet")
-    def fleet() -> Response:
-        return _json(live.fleet())
+    def fleet(containing: str = "") -> Response:
+        return _json(live.fleet(containing))
 
     @router.get("/asset")
     def asset(name: str, span: Annotated[int, Query(ge=0, lt=len(BLOCKS_PER_ROW))] = 0) -> Response:
@@ -88,7 +88,7 @@ def _page_routes(desk: Desk) -> APIRouter:
         by: Annotated[str, Query(pattern=r"\S", max_length=100)],
         note: Annotated[str, Query(max_length=1000)] = "",
     ) -> Response:
-        return _json(shown(desk.acknowledge(id, by, note)))
+        return _json(shown(desk.of_alarm(id).acknowledge(id, by, note)))
 
     return router
 

@@ -7,13 +7,13 @@ from twin.alarms.limits import Limit
 from twin.findings import Report
 from twin.models import Model
 from twin.outputs.fatigue import Flight, FlightSum
+from twin.outputs.plots.plot_data import Json, PlotData
+from twin.outputs.plots.reel import Reel
+from twin.outputs.plots.timeline import Timeline
 from twin.outputs.timed import TimedReport
 from twin.outputs.trends import Thinned, condition_units
 from twin.replaying import Outcome
 from twin.signals import Singles, Wear
-from twin.web.plot_data import Json, PlotData
-from twin.web.reel import Reel
-from twin.web.timeline import Timeline
 from twin.web.trend_view import trend_view
 
 ROWS, TREND_ROWS = 1024, 512

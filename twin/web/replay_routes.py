@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,13 +10,15 @@ from tempfile import TemporaryDirectory
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from twin.service.desk import Desk
+from twin.alarms.limits import Limit
+from twin.models import Model
+from twin.service.front_desk import FrontDesk
 from twin.web.replay_job import replay_apart
 
 UPLOAD_BYTES = 1 << 30
 
 
-def replay_routes(desk: Desk) -> APIRouter:
+def replay_routes(desk: FrontDesk) -> APIRouter:
     router = APIRouter()
     slots = threading.Semaphore(2)
 
@@ -30,20 +32,21 @@ def replay_routes(desk: Desk) -> APIRouter:
         finally:
             slots.release()
 
+    def judging(asset: str) -> tuple[Model, Sequence[Limit]]:
+        return desk.of(asset).model(asset), desk.of(asset).limits(asset)
+
     @router.post("/replay/alarm")
     def replay_alarm(id: str) -> Response:
         alarm = desk.alarm(id)
         if alarm.telemetry is None:
             raise HTTPException(404, "this alarm has no saved telemetry")
         with workplace() as folder:
-            result = replay_apart(
-                desk.model(alarm.asset), desk.limits(alarm.asset), Path(alarm.telemetry), folder
-            )
+            result = replay_apart(*judging(alarm.asset), Path(alarm.telemetry), folder)
         return Response(result, media_type="application/json")
 
     @router.post("/replay/upload")
     async def replay_upload(asset: str, name: str, request: Request) -> Response:
-        model = await run_in_threadpool(desk.model, asset)
+        model, limits = await run_in_threadpool(judging, asset)
         if "content-length" not in request.headers or "transfer-encoding" in request.headers:
             raise HTTPException(411, "the upload must state its length")
         if int(request.headers["content-length"]) > UPLOAD_BYTES:
@@ -54,7 +57,7 @@ def replay_routes(desk: Desk) -> APIRouter:
             with path.open("wb") as file:
                 async for piece in request.stream():
                     file.write(piece)
-            result = await run_in_threadpool(replay_apart, model, desk.limits(asset), path, folder)
+            result = await run_in_threadpool(replay_apart, model, limits, path, folder)
         return Response(result, media_type="application/json")
 
     return router

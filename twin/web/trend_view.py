@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from twin.alarms.limits import Limit, bounds_on
+from twin.outputs.plots.plot_data import Json, packed
 from twin.outputs.trends import Trends
-from twin.web.plot_data import Json, packed
 
 POINTS = 600
 

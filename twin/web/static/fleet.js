@@ -60,11 +60,12 @@ function createRow(name) {
   return row;
 }
 
-function summary(assets) {
-  const number = (shade) => assets.filter((asset) => tone(asset.status) === shade).length;
+function summary(byStatus) {
+  const number = (shade) =>
+    Object.entries(byStatus).reduce((sum, [status, n]) => sum + (!shade || tone(status) === shade ? n : 0), 0);
   const counts = { Damage: "bad", "Other alarms": "warn", "No verdict": "idle", Healthy: "good" };
   return [
-    ["Assets", assets.length, "plain"],
+    ["Assets", number(), "plain"],
     ...Object.entries(counts).map(([text, shade]) => [text, number(shade), shade]),
   ];
 }
@@ -102,7 +103,7 @@ export function fleetPage(main, parameters, signal) {
     type: "search",
     placeholder: "Filter by name",
     ariaLabel: "Filter by name",
-    oninput: applyFilter,
+    oninput: () => (applyFilter(), refresh()),
   });
   const heads = ["Asset", "State", "Score", "Recent scores", "Last data", "Latest data problem"].map((text) =>
     el("span", text),
@@ -111,7 +112,8 @@ export function fleetPage(main, parameters, signal) {
   const worn = rankingCard();
   let latest = [];
   const nobody = Object.assign(el("p.quiet", "No asset has been heard yet."), { hidden: true });
-  main.append(title, tiles, nobody, worn.node, el("div.card.fleet", el("div.heads", heads), list));
+  const more = Object.assign(el("p.quiet"), { hidden: true });
+  main.append(title, tiles, nobody, worn.node, el("div.card.fleet", el("div.heads", heads), list), more);
 
   const observer = new IntersectionObserver(
     (entries) => {
@@ -131,10 +133,12 @@ export function fleetPage(main, parameters, signal) {
     worn.draw(latest.filter(({ name }) => !rows.get(name).node.hidden));
   }
 
-  function draw(assets) {
+  function draw({ assets, counts, limit }) {
     latest = assets;
-    nobody.hidden = assets.length > 0;
-    drawTiles(summary(assets));
+    nobody.hidden = Object.keys(counts).length > 0;
+    more.hidden = assets.length < limit;
+    setText(more, `The list ends after the worst ${count(limit)}. The filter searches all assets.`);
+    drawTiles(summary(counts));
     let next = list.firstChild;
     assets.forEach((asset, position) => {
       if (!rows.has(asset.name)) {
@@ -148,15 +152,18 @@ export function fleetPage(main, parameters, signal) {
       else list.insertBefore(row.node, next);
       if (row.inSight || position < FIRST_SCREEN_ROWS) row.draw();
     });
-    // What is left was dropped from the configuration while the page stayed open.
-    while (list.children.length > assets.length) list.lastChild.remove();
+    while (list.children.length > assets.length) {
+      const node = list.removeChild(list.lastChild);
+      observer.unobserve(node);
+      rows.delete(rowOfNode.get(node).asset.name);
+    }
     applyFilter();
   }
 
-  poll(
+  const refresh = poll(
     async () => {
-      const page = await request("fleet", {}, { signal });
-      draw(page.assets);
+      const page = await request("fleet", { containing: filter.value }, { signal });
+      draw(page);
       return page;
     },
     1000,

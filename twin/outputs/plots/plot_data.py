@@ -7,8 +7,8 @@ import numpy as np
 
 from twin.findings import Report, Trace
 from twin.outputs.decimation import SPECTRUM_BANDS, block_peaks, spectral_peaks
+from twin.outputs.plots.timeline import Timeline
 from twin.signals import Floats, Integers, Singles
-from twin.web.timeline import Timeline
 
 if TYPE_CHECKING:
     from twin.models import Model

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 
 
-class Workers:
+class Threads:
     """When one fails, `ending` is set, and `failure` keeps the first error for the main thread to raise."""
 
     def __init__(self) -> None:

@@ -1,0 +1,1 @@
+"""Reports as the plots that the dashboard and the HTML reports draw."""
