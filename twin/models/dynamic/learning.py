@@ -46,7 +46,7 @@ def memory_samples(tracker: Tracker) -> int:
 
 def _spread(pieces: list[tuple[Errors, Mask]], *, proportional: bool) -> Spread:
     kept = [
-        [part[keep & ~np.isnan(errors.error[:, 0])] for part in (errors.mean, errors.error, errors.power)]
+        [part.T[keep & ~np.isnan(errors.error[0])] for part in errors]
         for errors, keep in pieces
     ]
     return Spread.fit(*map(np.concatenate, zip(*kept, strict=True)), proportional=proportional)
@@ -63,7 +63,7 @@ def _with_intervals(stepper: Stepper, segments: list[Segment], conditions: Float
     )
     runs = (stepper.free_run(*each)[0] for each in spread_over(2 * INTERVAL_SAMPLES // 3))
     after_start = [
-        (errors, np.arange(len(errors.power)) >= min(FREE_RUN_START_SAMPLES, len(errors.power) // 2))
+        (errors, np.arange(errors.power.shape[1]) >= min(FREE_RUN_START_SAMPLES, errors.power.shape[1] // 2))
         for errors in runs
     ]
     return one_step, _spread(after_start, proportional=False)

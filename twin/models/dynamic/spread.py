@@ -16,37 +16,41 @@ WIDEST_MEAN, KNOTS = 8.0, 65
 
 
 class Errors(NamedTuple):
-    """Standardised predictions of the outputs and deviatoric forces, and what sizes their errors."""
+    """Standardised predictions of the outputs and deviatoric forces, and what sizes their errors.
+
+    Each is (channels, samples), so that loops over the samples use the vector unit.
+    """
 
     mean: Singles
     error: Singles
     power: Singles
-    """One column for all channels, the recent response's; without inputs, each channel's recent error's."""
+    """One row for all channels, the recent response's; without inputs, each channel's recent error's."""
 
 
 @compiled()
 def _variance(floor: Floats, slope: Floats, power: Singles, variance: Singles) -> None:
     for c in range(len(floor)):
-        least, growth, column = floor[c], slope[c], min(c, power.shape[1] - 1)
-        for k in range(len(power)):
-            variance[k, c] = least + growth * power[k, column]
+        least, growth, recent = np.float32(floor[c]), np.float32(slope[c]), power[min(c, len(power) - 1)]
+        for k in range(len(recent)):
+            variance[c, k] = least + growth * recent[k]
 
 
 @compiled(fastmath={"contract"})
 def _in_units(
     mean: Singles, error: Singles, variance: Singles, ends: Floats, units: Floats, found: Floats
 ) -> None:
-    for c in range(mean.shape[1]):
-        offset, scale, error_scale = units[0, c], units[1, c], units[2, c]
-        for k in range(len(mean)):
-            place = (mean[k, c] + WIDEST_MEAN) * ((KNOTS - 1) / (2 * WIDEST_MEAN))
-            place = min(place, KNOTS - 1.001) if place > 0 else 0.0
-            knot, share = np.uint32(place), place - np.floor(place)
-            centre, size = mean[k, c] * scale + offset, np.sqrt(variance[k, c]) * error_scale
-            found[0, k, c], found[1, k, c] = centre + error[k, c] * error_scale, centre
-            for side in range(2):
-                left, right = ends[c, side, knot], ends[c, side, knot + 1]
-                found[2 + side, k, c] = centre + size * (left + share * (right - left))
+    per_unit, last = np.float32((KNOTS - 1) / (2 * WIDEST_MEAN)), np.float32(KNOTS - 1.001)
+    for c in range(len(mean)):
+        offset, scale, error_scale, below, above = units[0, c], units[1, c], units[2, c], ends[c, 0], ends[c, 1]
+        for k in range(mean.shape[1]):
+            place = (mean[c, k] + np.float32(WIDEST_MEAN)) * per_unit
+            place = min(place, last) if place > 0 else np.float32(0)
+            left = np.uint32(place)
+            right, share = np.uint32(left + 1), place - np.floor(place)
+            centre, size = mean[c, k] * scale + offset, np.sqrt(variance[c, k]) * error_scale
+            found[0, k, c], found[1, k, c] = centre + error[c, k] * error_scale, centre
+            found[2, k, c] = centre + size * (below[left] + share * (below[right] - below[left]))
+            found[3, k, c] = centre + size * (above[left] + share * (above[right] - above[left]))
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Spread:
 
     @classmethod
     def fit(cls, mean: Floats, error: Floats, power: Floats, *, proportional: bool) -> "Spread":
-        """`proportional` leaves no floor, for a twin whose errors are its unmeasured load."""
+        """From (samples, channels). `proportional` leaves no floor: the errors are an unmeasured load."""
         squares = error.astype(float) ** 2
         variance = squares.mean(axis=0) + 1e-30
         floor, slope = 1e-6 * variance, variance / power.mean(axis=0)
@@ -88,16 +92,16 @@ class Spread:
         return _tabled(self.jackknives) if self.ends is None else self.ends
 
     def variance(self, power: Singles) -> Singles:
-        variance = np.empty((len(power), len(self.floor)), np.float32)
+        variance = np.empty((len(self.floor), power.shape[1]), np.float32)
         _variance(self.floor, self.slope, power, variance)
         return variance
 
     def in_units(self, errors: Errors, variance: Singles, units: Floats) -> Floats:
-        """The measured values, the means, and the intervals' low and high ends, along the first axis.
+        """The measured values, the means, and the intervals' low and high ends: (4, samples, channels).
 
         The rows of `units` are each channel's offset, the scale of its mean and that of its error.
         """
-        found = np.empty((4, *variance.shape))
+        found = np.empty((4, *variance.shape[::-1]))
         _in_units(errors.mean, errors.error, variance, self._ends, units, found)
         return found
 

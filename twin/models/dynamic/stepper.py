@@ -38,17 +38,23 @@ def _compare(
     outputs, first_force = predicted.shape[1], derived.shape[1] - len(sensing)
     for o in range(outputs):
         for k in range(len(predicted)):
-            mean[k, o], error[k, o] = predicted[k, o], measured[k, o] - predicted[k, o]
+            mean[o, k], error[o, k] = predicted[k, o], measured[k, o] - predicted[k, o]
     for f in range(len(sensing)):
+        force, sensed, column = mean[outputs + f], error[outputs + f], np.uint32(first_force + f)
         for k in range(len(predicted)):
-            mean[k, outputs + f], error[k, outputs + f] = derived[k, first_force + f] / force_scale_n[f], 0
+            force[k], sensed[k] = derived[k, column] / force_scale_n[f], 0
         for o in range(outputs):
+            weight = sensing[f, o]
             for k in range(len(predicted)):
-                error[k, outputs + f] += sensing[f, o] * error[k, o]
+                sensed[k] += weight * error[o, k]
 
 
-def _across_channels(powers: Singles) -> Singles:
-    return np.asarray(np.einsum("ko->k", powers)[:, None] / powers.shape[1])
+@compiled()
+def _add_mean_squares(values: Singles, total: Singles) -> None:
+    share = np.float32(1 / values.shape[1])
+    for column in range(values.shape[1]):
+        for k in range(len(values)):
+            total[k] += share * values[k, column] ** 2
 
 
 @dataclass(frozen=True)
@@ -97,10 +103,10 @@ class Stepper:
 
     @cached_property
     def _usual_errors(self) -> Singles:
-        return np.asarray(np.linalg.norm(np.linalg.inv(self.tracker.whitening), axis=1), np.float32)
+        return np.asarray(np.linalg.norm(np.linalg.inv(self.tracker.whitening), axis=1)[:, None], np.float32)
 
     def _errors(self, predicted: Singles, derived: Singles, measured: Singles) -> tuple[Singles, Singles]:
-        shape = len(predicted), predicted.shape[1] + len(self._sensing)
+        shape = predicted.shape[1] + len(self._sensing), len(predicted)
         mean, error = np.empty(shape, np.float32), np.empty(shape, np.float32)
         _compare(predicted, derived, measured, self.force_scale_n, self._sensing, mean, error)
         return mean, error
@@ -111,19 +117,20 @@ class Stepper:
         """Last comes `Prediction.activity`."""
         tracking, tracked = self.tracker.advance(state.tracking, segment, conditions)
         mean, error = self._errors(tracked.predicted, tracked.derived, segment.measured)
-        activity, last = state.activity, state.last_prediction
+        steps, last = state.activity, state.last_prediction
         if self.scaling.inputs:
-            power, powers = state.power.advance(tracked.predicted)
-            powers, activities = _across_channels(powers), np.square(tracked.unaided)
+            power, powers = state.power.advance(tracked.predicted, pooled=True)
+            _add_mean_squares(tracked.unaided, activity := np.zeros(len(conditions), np.float32))
         else:
-            relative, predicted = error / self._usual_errors, np.concatenate([last, tracked.predicted])
+            relative = np.ascontiguousarray((error / self._usual_errors).T)
+            predicted = np.concatenate([last, tracked.predicted])
             relative[~tracked.valid] = predicted[1:][tracked.coasting] = np.nan
-            power, powers = state.power.advance(relative)
+            power, powers = state.power.advance(relative, pooled=False)
             # The prediction's steps favour the high modes, whose power follows an unmeasured load best.
-            activity, activities = activity.advance(predicted[1:] - predicted[:-1])
+            steps, (activity,) = steps.advance(predicted[1:] - predicted[:-1], pooled=True)
             last = predicted[-1:].copy()
-        state = TwinState(tracking, power, activity, last, state.conditions, state.unseen)
-        return state, tracked, Errors(mean, error, powers), _across_channels(activities)[:, 0]
+        state = TwinState(tracking, power, steps, last, state.conditions, state.unseen)
+        return state, tracked, Errors(mean, error, powers), activity
 
     @cached_property
     def _quickening(self) -> Floats:
@@ -156,8 +163,8 @@ class Stepper:
         predicted[blind] = derived[blind] = np.nan
         mean, error = self._errors(predicted, derived, segment.measured)
         powers = (
-            _across_channels(self.start().power.advance(predicted)[1])
+            self.start().power.advance(predicted, pooled=True)[1]
             if self.scaling.inputs
-            else np.ones((len(mean), 1), np.float32)
+            else np.ones((1, len(blind)), np.float32)
         )
         return Errors(mean, error, powers), derived

@@ -23,19 +23,23 @@ def _whiten(
     residual: Singles,
     noise: Singles,
 ) -> None:
-    """`noise` is the errors' size over their usual one. It and `residual` come as zeros."""
-    outputs = len(whitening)
+    """`noise` is the errors' size over their usual one. It comes as zeros."""
+    outputs, total = len(whitening), np.empty_like(noise)
     for o in range(outputs):
-        for k in range(len(error)):
-            noise[k] += shares[o] * variance[k, o]
-    for k in range(len(error)):
+        share = shares[o]
+        for k in range(len(noise)):
+            noise[k] += share * variance[o, k]
+    for k in range(len(noise)):
         noise[k] = np.sqrt(noise[k])
     for w in range(outputs):
         for o in range(outputs):
-            for k in range(len(error)):
-                residual[k, w] += whitening[w, o] * error[k, o]
-        for k in range(len(error)):
-            residual[k, w] = residual[k, w] / noise[k] if valid[k] else 0
+            weight = whitening[w, o]
+            for k in range(len(noise)):
+                total[k] = weight * error[o, k] + (total[k] if o else np.float32(0))
+        for k in range(len(noise)):
+            total[k] = total[k] / noise[k] if valid[k] else np.float32(0)
+        for k in range(len(noise)):
+            residual[k, w] = total[k]
 
 
 @dataclass(frozen=True)
@@ -100,12 +104,12 @@ class DynamicTwin:
             surroundings = replace(surroundings, followed=followed)
             state = replace(state, conditions=held, unseen=surroundings.unseen[-1].copy())
         variance, outputs = self.one_step.variance(errors.power), segment.measured.shape[1]
-        residual, noise = np.zeros((len(table), outputs), np.float32), np.zeros(len(table), np.float32)
+        residual, noise = np.empty((len(table), outputs), np.float32), np.zeros(len(table), np.float32)
         _whiten(errors.error, variance, tracked.valid, *self._whitening, residual, noise)
         if np.count_nonzero(tracked.valid) < len(table):
             unheard = self.free.variance(errors.power)
-            np.maximum(variance, unheard, out=variance, where=tracked.coasting[:, None])
-            variance[:, :outputs] += tracked.start_variance
+            np.maximum(variance, unheard, out=variance, where=tracked.coasting)
+            variance[:outputs] += tracked.start_variance.T
         found = self.one_step.in_units(errors, variance, self._units)
         found[0, :, :outputs] = table[:, scaling.inputs : len(scaling.offset)]
         return state, Prediction(
