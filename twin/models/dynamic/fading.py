@@ -35,6 +35,9 @@ class Fading:
 
         `values` is (samples, channels). Samples of NaN are passed over.
         """
-        power, powers = self.power.copy(), np.zeros((1 if pooled else len(self.power), len(values)), np.float32)
+        power, powers = (
+            self.power.copy(),
+            np.zeros((1 if pooled else len(self.power), len(values)), np.float32),
+        )
         weight = _fade(values, 1 - 1 / self.memory_samples, power, self.weight, powers)
         return Fading(self.memory_samples, power, weight), powers

@@ -12,7 +12,8 @@ from twin.models.dynamic.network import Network, Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.tracking_state import Tracked, TrackingState, WarmUp
 from twin.models.dynamic.training_data import Segment
-from twin.signals import Floats, Singles
+from twin.models.dynamic.tuning import Tuning
+from twin.signals import Floats, Integers, Singles
 
 RUNAWAY_MARGIN, RUNAWAY_SENSITIVITY = 8.0, 1e6
 
@@ -72,17 +73,32 @@ class Follower:
             return Run(state, inputs[:, :0], inputs[:0])
         return self.ideal.network.run(state, inputs, inputs[:, :0])
 
-    def warm_up(self, expected: Floats) -> WarmUp:
+    def _warm_up(self, expected: Floats) -> WarmUp:
         model = self.network.packed
         nothing = (np.zeros((0, width), np.float32) for width in (model.inputs, model.sensors))
         return WarmUp(expected, expected, PRIOR_DEVIATION**2 * np.eye(model.states), *nothing)
 
-    def restarted(self, state: TrackingState, main: Floats) -> TrackingState:
-        return replace(
-            state, main=main, unaided=main, derivatives=self.tangent.at_rest(), warm_up=self.warm_up(main)
+    def at_rest(self, counts: Integers, tuning: Tuning | None) -> TrackingState:
+        rest, derivatives = np.zeros(self.network.states, np.float32), self.tangent.at_rest()
+        return TrackingState(
+            rest, self.ideal_state(rest), rest, derivatives, self._warm_up(rest), counts, tuning
         )
 
-    def coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+    def restarted(self, state: TrackingState, main: Floats) -> TrackingState:
+        return replace(
+            state, main=main, unaided=main, derivatives=self.tangent.at_rest(), warm_up=self._warm_up(main)
+        )
+
+    def step(self, state: TrackingState, segment: Segment, *, broken: bool) -> tuple[TrackingState, Tracked]:
+        """Through as much of the segment as takes one kind of step."""
+        if broken:
+            return self._coast(state, segment)
+        if not state.warm_up:
+            return self.follow(state, segment)
+        state, piece, guess = self.settle(state, segment)
+        return self.estimated(state, guess) if guess else state, piece
+
+    def _coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         unheard = Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
         main, ideal = self.run(state.main, state.ideal, unheard)
         tracked = Tracked.unjudged(main.predicted, ideal.predicted, state.derivatives.shape[1])
@@ -129,14 +145,16 @@ class Follower:
         _reach(run.trace, network.packed.limits, reach)
         return run.state, run.predicted, reach
 
-    def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState | None, Tracked]:
-        """Ends early, with no state, where the network runs away."""
+    def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
+        """Ends early, and starts anew, where the network runs away."""
         main, ideal = self.run(state.main, state.ideal, segment)
         derivatives, sensitivities = self.tangent.run(state.derivatives, main.trace, segment.seen)
         unaided, expected, reach = self._unaided(state.unaided, segment)
         tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, expected, reach)
         if (last := _on_course(main.predicted, segment.measured, sensitivities)) < len(reach):
             tracked.valid[last], sensitivities[last] = False, 0
-            return None, Tracked._make(part[: last + 1] for part in tracked)
+            return self.at_rest(state.counts, state.tuning), Tracked._make(
+                part[: last + 1] for part in tracked
+            )
         after = TrackingState(main.state, ideal.state, unaided, derivatives, None, state.counts, state.tuning)
         return after, tracked

@@ -45,10 +45,7 @@ def memory_samples(tracker: Tracker) -> int:
 
 
 def _spread(pieces: list[tuple[Errors, Mask]], *, proportional: bool) -> Spread:
-    kept = [
-        [part.T[keep & ~np.isnan(errors.error[0])] for part in errors]
-        for errors, keep in pieces
-    ]
+    kept = [[part.T[keep & ~np.isnan(errors.error[0])] for part in errors] for errors, keep in pieces]
     return Spread.fit(*map(np.concatenate, zip(*kept, strict=True)), proportional=proportional)
 
 

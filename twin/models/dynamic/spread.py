@@ -41,7 +41,13 @@ def _in_units(
 ) -> None:
     per_unit, last = np.float32((KNOTS - 1) / (2 * WIDEST_MEAN)), np.float32(KNOTS - 1.001)
     for c in range(len(mean)):
-        offset, scale, error_scale, below, above = units[0, c], units[1, c], units[2, c], ends[c, 0], ends[c, 1]
+        offset, scale, error_scale, below, above = (
+            units[0, c],
+            units[1, c],
+            units[2, c],
+            ends[c, 0],
+            ends[c, 1],
+        )
         for k in range(mean.shape[1]):
             place = (mean[c, k] + np.float32(WIDEST_MEAN)) * per_unit
             place = min(place, last) if place > 0 else np.float32(0)

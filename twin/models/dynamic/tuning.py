@@ -9,7 +9,7 @@ import numpy as np
 
 from twin.jit import compiled
 from twin.models.dynamic.variation import Variation
-from twin.signals import Floats, Mask
+from twin.signals import Floats, Mask, Singles
 
 SHORTEST_INTERVAL, HURRIED_INTERVAL, LONGEST_INTERVAL = 64, 128, 1024
 # In half widths of the resonances, within which the response is linear in the coordinates.
@@ -22,9 +22,9 @@ CALM_SAMPLES = 16_384
 
 @compiled()
 def _gather(
-    errors: Floats,
+    errors: Singles,
     whitening: Floats,
-    slopes: Floats,
+    slopes: Singles,
     jumps: Floats,
     inflation: float,
     sums: Floats,
@@ -39,10 +39,11 @@ def _gather(
     for k in range(len(errors)):
         power -= power / POWER_SAMPLES
         for o in range(len(whitening)):
-            residual[o] = 0.0
+            total = 0.0
             for s in range(errors.shape[1]):
-                residual[o] += whitening[o, s] * errors[k, s]
-            power += residual[o] ** 2 / (len(whitening) * POWER_SAMPLES)
+                total += whitening[o, s] * errors[k, s]
+            residual[o] = 0.0 if np.isnan(total) else total
+            power += residual[o] ** 2 * (1 / (len(whitening) * POWER_SAMPLES))
         weight = 1 / ((power + LEAST_POWER) * inflation)
         for i in range(count):
             pull = 0.0
@@ -82,6 +83,10 @@ class Tuning:
         rest, sums = np.zeros(count), np.zeros((count + 2, count))
         return cls(np.zeros(len(variation.slopes)), rest, np.eye(count), sums, rest > 0)
 
+    @property
+    def samples_left(self) -> int:
+        return self.interval - self.gathered
+
     def searching(self, variation: Variation, conditions: Floats) -> "Tuning":
         """After a break, which may have lasted any time."""
         fresh = replace(self.start(variation), calm=self.calm)
@@ -89,18 +94,19 @@ class Tuning:
 
     @staticmethod
     def _prior(variation: Variation, conditions: Floats) -> Floats:
-        return np.diag(variation.spreads_under(conditions) ** 2)
+        return np.diag(variation.spreads_if(variation.ramps.familiar(conditions)) ** 2)
 
     def _placed(
         self, variation: Variation, conditions: Floats, offsets: Floats, covariance: Floats
     ) -> "Tuning":
-        limits = variation.limits * variation.spreads_under(conditions)
-        pinned, offsets = np.abs(offsets) >= limits, np.clip(offsets, -limits, limits)
-        found = (np.diag(covariance) * variation.bandwidths**2).max() < FOUND**2
+        distances = variation.ramps.distances(conditions).tolist()
+        is_familiar = all(each <= 1 for each in distances)
+        limits = variation.limits * variation.spreads_if(is_familiar)
+        pinned, offsets = np.abs(offsets) >= limits, np.minimum(np.maximum(offsets, -limits), limits)
+        found = max(covariance.diagonal() * variation.bandwidths**2) < FOUND**2
         # Under conditions unknown or never seen, only a loss that they could not explain is judged.
-        reach = np.nan_to_num(variation.ramps.distances(conditions)).max(initial=0)
-        is_gross = pinned[0] and offsets[0] < 0 and EXTRAPOLATION * reach < variation.limits[0]
-        is_open = variation.ramps.familiar(conditions) or is_gross
+        is_near = not any(EXTRAPOLATION * each >= variation.limits[0] for each in distances)
+        is_open = is_familiar or (pinned[0] and offsets[0] < 0 and is_near)
         return replace(
             self,
             coordinates=variation.coordinates(conditions, offsets),
@@ -120,7 +126,7 @@ class Tuning:
         return self._placed(variation, conditions, self.offsets + step, covariance + np.diag(step**2) / 16)
 
     def gather(
-        self, variation: Variation, errors: Floats, whitening: Floats, slopes: Floats
+        self, variation: Variation, errors: Singles, whitening: Floats, slopes: Singles
     ) -> tuple["Tuning", int]:
         """Also gives how many of these samples, from the first, can be judged."""
         sums, watching = self.sums.copy(), self.trusted and self.calm >= CALM_SAMPLES
@@ -141,15 +147,15 @@ class Tuning:
         covariance = np.linalg.inv(np.linalg.inv(self.covariance) + self.sums[:count])
         step = _bounded(covariance @ self.sums[count], variation)
         # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
-        covariance += np.diag(np.maximum((STEADY / sizes) ** 2 - np.diag(covariance), step**2 / 4))
-        hurried = np.abs(step * sizes).max() > JUMP / 2
+        covariance.flat[:: count + 1] += np.maximum(
+            (STEADY / sizes) ** 2 - covariance.diagonal(), step**2 / 4
+        )
+        interval = self.interval // 2 if max(np.abs(step * sizes)) > JUMP / 2 else self.interval * 2
         after = replace(
             self,
-            sums=0 * self.sums,
+            sums=np.zeros(self.sums.shape),
             gathered=0,
-            interval=int(
-                np.clip(self.interval * (0.5 if hurried else 2), HURRIED_INTERVAL, LONGEST_INTERVAL)
-            ),
+            interval=min(max(interval, HURRIED_INTERVAL), LONGEST_INTERVAL),
             age=self.age + self.gathered,
             calm=min(self.calm + self.gathered, CALM_SAMPLES),
         )._placed(variation, conditions, self.offsets + step, covariance)
@@ -158,4 +164,4 @@ class Tuning:
 
 def _bounded(step: Floats, variation: Variation) -> Floats:
     longest = LONGEST_STEP / variation.bandwidths
-    return np.clip(np.nan_to_num(step), -longest, longest)
+    return np.where(np.isnan(step), 0, np.minimum(np.maximum(step, -longest), longest))

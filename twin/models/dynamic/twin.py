@@ -91,6 +91,10 @@ class DynamicTwin:
         usual = (self.one_step.floor + self.one_step.slope)[: len(whitening)]
         return np.ascontiguousarray(whitening, np.float32), (1 / usual / len(usual)).astype(np.float32)
 
+    @cached_property
+    def _followed(self) -> int:
+        return sum(each.group == VARIATION for each in self.sensitivities)
+
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
         stepper, scaling = self.stepper, self.stepper.scaling
         segment, conditions = scaling.standardise(table), table[:, len(scaling.offset) :]
@@ -99,9 +103,9 @@ class DynamicTwin:
         state, tracked, errors, activity = stepper.step(state, segment, conditions)
         surroundings = None
         if (variation := stepper.tracker.variation) and state.unseen is not None:
-            surroundings = variation.surroundings(conditions, tracked.coordinates, state.unseen)
-            followed = sum(each.group == VARIATION for each in self.sensitivities)
-            surroundings = replace(surroundings, followed=followed)
+            surroundings = variation.surroundings(
+                conditions, tracked.coordinates, state.unseen, self._followed
+            )
             state = replace(state, conditions=held, unseen=surroundings.unseen[-1].copy())
         variance, outputs = self.one_step.variance(errors.power), segment.measured.shape[1]
         residual, noise = np.empty((len(table), outputs), np.float32), np.zeros(len(table), np.float32)

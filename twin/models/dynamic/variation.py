@@ -5,9 +5,11 @@ also say where to expect the tracked ones. Each is scaled to about -1..1 over th
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from twin.jit import compiled
 from twin.models.dynamic.network import Network
 from twin.signals import Floats, Mask
 from twin.signals.surroundings import Surroundings
@@ -23,20 +25,41 @@ VARIATION = "variation"
 RAMPS, FEWEST_RAMPS = 6, 2
 
 
+@compiled()
+def _bend(blocks: Floats, change: Floats, weights: Floats) -> None:
+    """Adds T inverse(B) T / 2 for each block B and its change T. A block that forgets at once has no arc."""
+    for i in range(0, len(blocks), 4):
+        a, b, c, d = blocks[i], blocks[i + 1], blocks[i + 2], blocks[i + 3]
+        if (determinant := a * d - b * c) > 0.25:
+            for row in range(i, i + 4, 2):
+                left, right = d * change[row] - c * change[row + 1], a * change[row + 1] - b * change[row]
+                for j in range(2):
+                    weights[row + j] += (left * change[i + j] + right * change[i + 2 + j]) / (2 * determinant)
+
+
 def moved(network: Network, change: Floats) -> Network:
     """The network with its weights changed, and each pole on its arc: a tangent would lose it its damping."""
-    turn = network.split(change)["rotation"]
-    result = network.with_weights(network.weights + change)
-    return replace(result, rotation=result.rotation + turn @ _inverses(network.rotation) @ turn / 2)
+    _bend(network.rotation.ravel(), np.ascontiguousarray(change), weights := network.weights + change)
+    return network.with_weights(weights)
 
 
-def _inverses(blocks: Floats) -> Floats:
-    """Zero for a block that forgets at once, and so has no arc."""
-    (a, b), (c, d) = blocks.transpose(1, 2, 0)
-    determinant = a * d - b * c
-    return np.asarray(
-        np.array([[d, -b], [-c, a]]) / np.where(determinant > 0.25, determinant, np.inf)
-    ).transpose(2, 0, 1)
+@compiled()
+def _unseen(conditions: Floats, offsets: Floats, spreads: Floats, before: Mask, unseen: Mask) -> None:
+    """For the `conditions`' distances, then the tracked `offsets`. `spreads` are the wide and the narrow."""
+    count = conditions.shape[1]
+    for i in range(len(before)):
+        is_unseen = before[i]
+        for k in range(len(unseen)):
+            is_familiar = True
+            for j in range(count):
+                is_familiar &= conditions[k, j] <= 1
+            if i < count:
+                distance = conditions[k, i]
+            else:
+                distance = abs(offsets[k, i - count]) / (
+                    UNSEEN_SPREADS * spreads[int(is_familiar), i - count]
+                )
+            is_unseen = unseen[k, i] = distance > (RETURN if is_unseen else 1.0)
 
 
 @dataclass(frozen=True)
@@ -61,9 +84,20 @@ class Ramps:
         known = np.sum(~np.isnan(values), axis=0)
         return replace(ramps, means=ramps.of(values).sum(axis=0).reshape(shape) / known[:, None])
 
+    @cached_property
+    def _widths(self) -> Floats:
+        return np.maximum(self.highest - self.lowest, 1e-6 * np.abs(self.highest) + 1e-30)
+
+    @cached_property
+    def _spans(self) -> tuple[Floats, Floats]:
+        """Where each ramp begins and ends. The outer ones go on through the margin, unless the range is nil."""
+        count, varies = self.means.shape[1], (self.highest > self.lowest)[:, None]
+        feet, tops = np.zeros(count), np.ones(count)
+        feet[0], tops[-1] = -count * MARGIN, 1 + count * MARGIN
+        return np.where(varies, feet, self.means), np.where(varies, tops, self.means)
+
     def _shares(self, values: Floats) -> Floats:
-        width = np.maximum(self.highest - self.lowest, 1e-6 * np.abs(self.highest) + 1e-30)
-        return np.asarray((values - self.lowest) / width)
+        return np.asarray((values - self.lowest) / self._widths)
 
     def distances(self, values: Floats) -> Floats:
         """From the middle of the baseline's range; 1 at the end of the margin."""
@@ -75,12 +109,10 @@ class Ramps:
 
     def of(self, values: Floats) -> Floats:
         """(rows, all ramps), zero for a condition that is not known."""
-        count = self.means.shape[1]
-        places = count * np.clip(self._shares(values), -MARGIN, 1 + MARGIN)[..., None] - np.arange(count)
-        feet, tops = np.zeros(count), np.ones(count)
-        feet[0], tops[-1] = -np.inf, np.inf
-        ramps = (np.clip(places, feet, tops) - self.means) * (self.highest > self.lowest)[:, None]
-        return np.asarray(np.nan_to_num(ramps)).reshape(len(values), self.means.size)
+        count, (feet, tops) = self.means.shape[1], self._spans
+        places = count * self._shares(values)[..., None] - np.arange(count)
+        ramps = np.minimum(np.maximum(places, feet), tops) - self.means
+        return np.where(np.isnan(ramps), 0, ramps).reshape(len(values), self.means.size)
 
 
 @dataclass(frozen=True)
@@ -109,9 +141,13 @@ class Variation:
     def network_at(self, network: Network, coordinates: Floats) -> Network:
         return moved(network, coordinates @ self.slopes)
 
-    def spreads_under(self, conditions: Floats) -> Floats:
-        """For each row. Conditions that are unknown or new leave the baseline's whole range open."""
-        return np.where(self.ramps.familiar(conditions)[..., None], self.spreads, np.maximum(self.spreads, 1))
+    @cached_property
+    def _spreads(self) -> Floats:
+        return np.array([np.maximum(self.spreads, 1), self.spreads])
+
+    def spreads_if(self, is_familiar: bool | Mask) -> Floats:
+        """Conditions that are unknown or new leave the baseline's whole range open."""
+        return np.asarray(self._spreads[int(is_familiar)])
 
     def coordinates(self, conditions: Floats, offsets: Floats) -> Floats:
         """For one value of each condition, with the tracked coordinates `offsets` from where expected."""
@@ -123,19 +159,15 @@ class Variation:
         overall = self.coordinates(conditions, 0 * self.spreads)[0] * self.percent[0] / 100
         return float(overall) if self.ramps.names else 0.0
 
-    def surroundings(self, conditions: Floats, coordinates: Floats, was_unseen: Mask) -> Surroundings:
-        tracked, ramps = np.split(coordinates, [len(self.names)], axis=1)
+    def surroundings(
+        self, conditions: Floats, coordinates: Floats, was_unseen: Mask, followed: int
+    ) -> Surroundings:
+        tracked, ramps = coordinates[:, : len(self.names)], coordinates[:, len(self.names) :]
         offsets = tracked - self.expected[0] - ramps @ self.expected[1:]
-        strayed = np.abs(offsets) / (UNSEEN_SPREADS * self.spreads_under(conditions))
-        distances = np.vstack([2 * was_unseen, np.hstack([self.ramps.distances(conditions), strayed])])
-        undecided = (distances > RETURN) & (distances <= 1)
-        decided = np.maximum.accumulate(np.arange(len(distances))[:, None] * ~undecided, axis=0)
-        return Surroundings(
-            self.ramps.names + self.names,
-            np.hstack([conditions, tracked * self.percent]),
-            np.take_along_axis(distances, decided[1:], axis=0) > 1,
-            coordinates,
-        )
+        unseen = np.empty((len(conditions), len(was_unseen)), bool)
+        _unseen(self.ramps.distances(conditions), offsets, self._spreads, was_unseen, unseen)
+        values = np.concatenate([conditions, tracked * self.percent], axis=1)
+        return Surroundings(self.ramps.names + self.names, values, unseen, coordinates, followed)
 
     def lines(self) -> list[str]:
         """For the fit's summary."""
