@@ -5,6 +5,7 @@ the states, S on the sensors and K S between them. One Riccati equation gives th
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -67,17 +68,26 @@ class Survivors:
         twin = replace(twin, stepper=replace(twin.stepper, tracker=tracker), one_step=one_step)
         return cls(twin, live, np.sqrt(np.diag(innovation)))
 
+    @cached_property
+    def _lost(self) -> list[tuple[int, int, float]]:
+        """Each lost output's number, its column in a table, and half of its interval."""
+        scaling, reaches = (
+            self.twin.stepper.scaling,
+            NormalDist().inv_cdf(1 - MISS_RATE / 2) * self.deviations,
+        )
+        lost = np.flatnonzero(~self.live).tolist()
+        return [(o, scaling.inputs + o, reaches[o] * scaling.scale[scaling.inputs + o]) for o in lost]
+
     def advance(self, state: TwinState, table: Floats) -> tuple[TwinState, Prediction]:
         """A lost output is still predicted. Forces as the sensors give them are not."""
-        scaling, lost = self.twin.stepper.scaling, np.flatnonzero(~self.live)
-        columns, filled = scaling.inputs + lost, table.copy()
-        filled[:, columns] = scaling.offset[columns]
+        filled = table.copy()
+        for _, column, _ in self._lost:
+            filled[:, column] = self.twin.stepper.scaling.offset[column]
         state, prediction = self.twin.advance(state, filled)
-        reach = NormalDist().inv_cdf(1 - MISS_RATE / 2) * self.deviations[lost] * scaling.scale[columns]
-        prediction.measured[:, lost], prediction.measured[:, len(self.live) :] = table[:, columns], np.nan
-        prediction.low[:, lost], prediction.high[:, lost] = (
-            prediction.mean[:, lost] + side * reach for side in (-1, 1)
-        )
+        prediction.measured[:, len(self.live) :] = np.nan
+        for output, column, reach in self._lost:
+            prediction.measured[:, output], mean = table[:, column], prediction.mean[:, output]
+            prediction.low[:, output], prediction.high[:, output] = mean - reach, mean + reach
         if prediction.driven:
             return state, prediction
         # The load's level and spectrum are read off the outputs, so a lost one gets a noisy stand-in.

@@ -30,7 +30,8 @@ def _bend(blocks: Floats, change: Floats, weights: Floats) -> None:
     """Adds T inverse(B) T / 2 for each block B and its change T. A block that forgets at once has no arc."""
     for i in range(0, len(blocks), 4):
         a, b, c, d = blocks[i], blocks[i + 1], blocks[i + 2], blocks[i + 3]
-        if (determinant := a * d - b * c) > 0.25:
+        determinant = a * d - b * c
+        if determinant > 0.25:
             for row in range(i, i + 4, 2):
                 left, right = d * change[row] - c * change[row + 1], a * change[row + 1] - b * change[row]
                 for j in range(2):
@@ -90,7 +91,7 @@ class Ramps:
 
     @cached_property
     def _spans(self) -> tuple[Floats, Floats]:
-        """Where each ramp begins and ends. The outer ones go on through the margin, unless the range is nil."""
+        """Where each ramp begins and ends. The outer ones go on through the margin. A constant has none."""
         count, varies = self.means.shape[1], (self.highest > self.lowest)[:, None]
         feet, tops = np.zeros(count), np.ones(count)
         feet[0], tops[-1] = -count * MARGIN, 1 + count * MARGIN
