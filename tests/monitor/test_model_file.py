@@ -6,6 +6,7 @@ import pytest
 import twin
 from simulators.rod import RodRun
 from tests.dynamic.test_variation import record
+from tests.levels.test_slow_signals import part, plant
 from twin import storage
 from twin.models.model import FORMAT, FORMAT_VERSION
 
@@ -71,3 +72,13 @@ def test_a_model_and_a_checkpoint_of_format_3_carry_on():
         report = monitor.feed(record(5, 90, 300, factors).matrix(model.channels)[10_000:])
         assert [each.kind for each in report.findings if each.kind != "outside-calibration"] == kinds
         assert report.judged.mean() > 0.8
+
+
+@pytest.mark.parametrize(("step", "score", "alarms"), [(0, 0.2338, []), (5, 2.8273, [("damage", 412)])])
+def test_a_model_and_a_checkpoint_of_slow_signals_carry_on(step, score, alarms):
+    """The checkpoint is from rows 400 to 600. The figures are those of the release that wrote it."""
+    model, later = twin.load(RELEASED / "3-slow.twin"), part(plant(1, 1200), 600)
+    later["flow"][200:] += step
+    report = twin.Monitor(model, (RELEASED / "3-slow.checkpoint").read_bytes()).feed(later)
+    assert [(each.kind, each.index) for each in report.findings] == alarms
+    assert np.nanmax(report.score) == pytest.approx(score, rel=1e-3)

@@ -8,6 +8,7 @@ from statistics import median
 from typing import TypeAlias
 
 from twin.flights.flight import Flight
+from twin.signals.normal import SIGMA_PER_MEDIAN
 
 BASELINE_FLIGHTS = 10
 """An airframe's first flights are its baseline. One that slid along would learn slow wear as normal."""
@@ -29,7 +30,7 @@ class Norm:
         if not (known := list(islice((value for value in values if value is not None), most))):
             return None
         middle = median(known)
-        return cls(middle, 1.4826 * median(abs(value - middle) for value in known), len(known))
+        return cls(middle, SIGMA_PER_MEDIAN * median(abs(value - middle) for value in known), len(known))
 
     def dwarfed_by(self, value: float, factor: float) -> bool:
         """More than `factor` times the usual, and well beyond its scatter. Few flights double the margin."""

@@ -1,7 +1,6 @@
 """Finding the files, and reading logs and plain recordings into one form."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.readers import read
-from twin.readers.flight import FORMAT_BY_SUFFIX, log_format, read_logs
+from twin.readers.flight import log_format, read_logs
 from twin.readers.flight.log import UNITS, FlightLog
 from twin.readers.flight.readings import EARLIEST_S
 from twin.readers.table import naming
@@ -18,8 +17,10 @@ from twin.signals import Recording
 from twin.signals.names import find
 from twin.signals.recording import converted
 from twin.signals.resampling import Series, series_of
+from twin.sources.folders import is_recording, name_order
 
-SUFFIXES = {*FORMAT_BY_SUFFIX, ".csv", ".tsv", ".parquet", ".pq", ".mat"}
+ON_CARDS = (".txt", ".dat")
+"""An autopilot's parameters, waypoints and terrain lie beside its logs."""
 OWN_TABLE = b"airframe,status,reasons,"
 """How the CSV of an earlier run starts."""
 SURFACES = ("aileron", "elevator", "rudder")
@@ -35,17 +36,15 @@ class Source:
     """All of its channels for a model of this rate. Its `start_s` is the log's epoch and clock together."""
 
 
-def _natural(path: Path) -> list[tuple[str, int]]:
-    """log_2 comes before log_10."""
-    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,18})", str(path))]
-
-
 def _within(folder: Path) -> Iterator[Path]:
     for root, folders, names in os.walk(folder, onerror=_refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        for path in (Path(root, name) for name in names if not name.startswith(".")):
-            if path.suffix.lower() in SUFFIXES or (path.suffix.lower() == ".log" and log_format(path)):
-                yield path
+        paths = (Path(root, name) for name in names)
+        yield from (path for path in paths if path.suffix.lower() not in ON_CARDS and is_recording(path))
+
+
+def _order(path: Path) -> list[list[str | int]]:
+    return [name_order(Path(part)) for part in path.parts]
 
 
 def _refuse(error: OSError) -> None:
@@ -65,7 +64,7 @@ def find_files(given: Iterable[Path], outputs: Iterable[Path] = ()) -> dict[Path
     for argument in given:
         if not argument.exists():
             raise InputError(f"{argument}: no such file or folder")
-        for path in sorted(_within(argument), key=_natural) if argument.is_dir() else [argument]:
+        for path in sorted(_within(argument), key=_order) if argument.is_dir() else [argument]:
             if path.resolve() not in seen and not _is_own_table(path):
                 seen.add(path.resolve())
                 files[path] = argument

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from twin.signals import Floats
-
-NORMAL_95 = 1.96
+from twin.signals.normal import DEVIATIONS_95
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,10 @@ class Estimate:
     @property
     def interval(self) -> tuple[Any, Any]:
         """95 %"""
-        return self.value - NORMAL_95 * self.standard_error, self.value + NORMAL_95 * self.standard_error
+        return (
+            self.value - DEVIATIONS_95 * self.standard_error,
+            self.value + DEVIATIONS_95 * self.standard_error,
+        )
 
 
 class Calibration:
@@ -96,6 +98,6 @@ def exceedance(thresholds: Floats, exact: Floats, paired: Floats, cheap: Floats,
             # Few exact samples fall near a threshold, and by luck they may all agree with their partners.
             least_spread = np.mean(chances * (1 - chances))
         variance += max(added.var(ddof=1), least_spread) / len(exact)
-        unseen = 3 / NORMAL_95 / max(len(exact), len(cheap))  # no event in n samples leaves up to 3 / n
+        unseen = 3 / DEVIATIONS_95 / max(len(exact), len(cheap))  # no event in n samples leaves up to 3 / n
         rows.append((np.clip(value + added.mean(), 0, 1), np.sqrt(variance + unseen**2)))
     return Estimate(*np.transpose(rows))

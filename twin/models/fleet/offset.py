@@ -20,6 +20,7 @@ from twin.models.fleet.own import Own
 from twin.models.fleet.population import Population
 from twin.models.fleet.trim import Trim, Trimmed
 from twin.signals import Floats
+from twin.signals.normal import SIGMA_PER_MEDIAN
 
 CHANGE_S, LEAST_FLYING_S = 1.0, 30.0
 MOST_ROWS = 100_000
@@ -33,7 +34,6 @@ DRIFT = 200.0
 OUTLIER_SIGMAS, LARGEST_TRIM_SIGMAS = 4.0, 5.0
 WEAKEST_DIRECTION, POWER_PRIOR = 1e-3, 10.0
 LEAST_CLARITY, GOOD_CLARITY = 1.25, 2.0
-SIGMA_PER_MEDIAN = 1.4826
 
 
 def _spread(values: Floats) -> Floats:

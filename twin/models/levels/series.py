@@ -6,6 +6,7 @@ import numpy as np
 
 from twin.models.levels.wander import window_means
 from twin.signals import Floats, Mask
+from twin.signals.standing import standing
 
 STRETCHES = 50
 MOST_PARTNERS = 3
@@ -21,8 +22,8 @@ UNSEEN_MARGIN = 0.5
 def with_conditions_held(table: Floats, before: Floats, outputs: int) -> Floats:
     """`before` and then the table, in which each condition's value stands until its next."""
     rows = np.vstack([before, table])
-    latest = np.maximum.accumulate(np.arange(len(rows))[:, None] * ~np.isnan(rows[:, outputs:]), axis=0)
-    rows[:, outputs:] = np.take_along_axis(rows[:, outputs:], latest, axis=0)
+    for column in rows.T[outputs:]:
+        column[:] = standing(column)
     return rows
 
 

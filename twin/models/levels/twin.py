@@ -12,11 +12,11 @@ from twin.jit import compiled
 from twin.models.levels.series import with_conditions_held
 from twin.models.levels.watch import Watch
 from twin.signals import Floats, Prediction, Sensitivity
+from twin.signals.normal import DEVIATIONS_95
 from twin.signals.surroundings import Surroundings
 
 GAINS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)
 MEMORIES = (0.5, 0.8, 0.95, 0.99, 1.0)
-DEVIATIONS_95 = 1.96
 START_ROWS = 50
 
 

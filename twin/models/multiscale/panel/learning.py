@@ -9,7 +9,6 @@ from twin.errors import InputError
 from twin.mechanics.panel_file import Panel
 from twin.models.multiscale.panel.effective import EffectivePanel
 from twin.models.multiscale.panel.narrowing import FINEST_K, Narrowed, narrow
-from twin.models.multiscale.panel.response import DEVIATIONS_95
 from twin.models.multiscale.panel.review import Review
 from twin.models.multiscale.panel.scatter import Scatter
 from twin.models.multiscale.panel.settling import Heating, Progress, fit_settling
@@ -17,6 +16,7 @@ from twin.models.multiscale.panel.suspects import locator
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.models.protocol import predictions
 from twin.signals import Floats, Mask, Singles
+from twin.signals.normal import DEVIATIONS_95
 
 FEWEST_SETTLED = 300
 WEAKEST_HEATING_K = 1.0

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from twin.signals import Floats
 
-DEVIATIONS_95 = 1.96
 LEAST_EXCITATION = 25
 """Times the variance of the power readings' noise. A mix of heaters that varies less teaches nothing."""
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.models.multiscale.panel.narrowing import Narrowed
-from twin.models.multiscale.panel.response import DEVIATIONS_95
 from twin.models.multiscale.panel.scatter import Scatter
 from twin.models.multiscale.panel.twin import PanelTwin
 from twin.signals import Floats
+from twin.signals.normal import DEVIATIONS_95
 
 UNUSUAL_SHARE = 0.01
 

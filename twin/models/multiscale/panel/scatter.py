@@ -7,8 +7,8 @@ import numpy as np
 from twin.mechanics.diffusion.fine import FineSolver
 from twin.mechanics.panel import Grid
 from twin.mechanics.panel_file import Panel
-from twin.models.multiscale.panel.response import DEVIATIONS_95
 from twin.signals import Floats
+from twin.signals.normal import DEVIATIONS_95
 
 DRAWS = 400
 ELEMENTS_PER_CELL = 8

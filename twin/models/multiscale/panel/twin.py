@@ -12,10 +12,11 @@ from functools import cache
 import numpy as np
 
 from twin.models.multiscale.panel.locator import WINDOWS, Locator
-from twin.models.multiscale.panel.response import DEVIATIONS_95, Response
+from twin.models.multiscale.panel.response import Response
 from twin.models.multiscale.panel.settling import Heating, Settling
 from twin.models.multiscale.panel.surroundings import Outlook, Surroundings
 from twin.signals import Floats, Integers, Mask, Picture, Prediction, Sensitivity, Singles
+from twin.signals.normal import DEVIATIONS_95
 
 FASTEST_DRIFT = 3.0
 """In deviations of the noise. Under surroundings that drift faster the panel is not settled."""
