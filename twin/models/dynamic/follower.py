@@ -101,10 +101,9 @@ class Follower:
     def _coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         unheard = Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
         main, ideal = self.run(state.main, state.ideal, unheard)
-        tracked = Tracked.unjudged(main.predicted, ideal.predicted, state.derivatives.shape[1])
+        tracked = Tracked.unjudged(main.predicted, ideal.predicted, state.derivatives.shape[1], coasting=True)
         blind = segment.blind
         tracked.predicted[blind] = tracked.derived[blind] = np.nan
-        tracked.coasting[:] = True
         return replace(self.restarted(state, main.state), ideal=ideal.state), tracked
 
     def guess(self, warm_up: WarmUp) -> Guess:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic.network import Network
+from twin.models.dynamic.network import Network, Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats, Singles
@@ -79,23 +79,24 @@ def update_counts(last: int) -> list[int]:
     return sorted({max(last >> halvings, min(2, last)) for halvings in range(10)})
 
 
-def _misfit(network: Network, whitening: Floats, state: Floats, segment: Segment) -> float:
-    errors = (segment.measured - network.run(state, *segment).predicted)[segment.seen].astype(float)
-    with np.errstate(all="ignore"):
-        total = np.sum((errors @ whitening.T) ** 2) + np.sum((state.astype(float) / PRIOR_DEVIATION) ** 2)
-    return float(np.nan_to_num(total, nan=np.inf))
+def _misfit(run: Run, network: Network, whitening: Floats, start: Floats) -> float:
+    errors, prior = run.trace[:, network.error_columns] @ whitening.T, start.astype(float) / PRIOR_DEVIATION
+    return float(np.vdot(errors, errors) + prior @ prior) if np.isfinite(run.predicted).all() else np.inf
 
 
 def settled_state(network: Network, whitening: Floats, segment: Segment) -> Singles:
     """The starting state, from the whole segment."""
     state = rest = np.zeros(network.states, np.float32)
+    tangent = start_tangent(network, whitening)
     for count in [*update_counts(len(segment.inputs))[-5:], len(segment.inputs)]:
-        piece = segment.piece(0, count)
-        guess, state = state, estimate_state(network, whitening, rest, state, piece).state
+        before, guess = state, Guess(network, tangent, whitening, state, segment.piece(0, count))
+        state = guess.improved(rest).state
         if network.packed.forces:
             # A sharp force, such as friction, can make the step overshoot.
-            options = (state, (state + guess) / 2, (state + 7 * guess) / 8, guess)
-            state = options[np.argmin([_misfit(network, whitening, each, piece) for each in options])]
+            options = [state, (state + before) / 2, (state + 7 * before) / 8]
+            runs = [network.run(each, *guess.segment, traced=True) for each in options]
+            tried = zip([*options, before], [*runs, guess.run], strict=True)
+            state = min(tried, key=lambda each: _misfit(each[1], network, whitening, each[0]))[0]
     return state
 
 

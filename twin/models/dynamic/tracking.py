@@ -68,6 +68,13 @@ class Tracker:
         tuning = Tuning.start(self.variation) if self.variation else None
         return self.follower.at_rest(np.array([0, self.recovery_samples, 0]), tuning)
 
+    def _unknown(self, samples: int) -> Tracked:
+        widths = len(self.whitening), len(self.ideal.network.readout) if self.ideal else 0
+        predicted, derived = (np.full((samples, width), np.nan, np.float32) for width in widths)
+        piece = Tracked.unjudged(predicted, derived, self.directions.shape[1], coasting=True)
+        coordinates = np.zeros((samples, len(self.variation.slopes) if self.variation else 0))
+        return piece._replace(unaided=np.zeros_like(predicted), coordinates=coordinates)
+
     def advance(
         self, state: TrackingState, segment: Segment, conditions: Floats
     ) -> tuple[TrackingState, Tracked]:
@@ -78,12 +85,12 @@ class Tracker:
             if first == stop:
                 stop, phase = _stretch(*segment, first, counts, self.recovery_samples, recovered)
             rest, broken = segment.piece(first, stop), phase != WHOLE
-            if self._retuner:
+            if phase == FORGOTTEN:
+                state, piece = self.start(), self._unknown(stop - first)
+            elif self._retuner:
                 state, piece = self._retuner.step(state, rest, conditions[first:stop], broken=broken)
             else:
                 state, piece = self.follower.step(state, rest, broken=broken)
-            if phase == FORGOTTEN:
-                state, piece.predicted[:] = self.start(), np.nan
             pieces.append(piece)
             first += len(piece.valid)
         tracked = pieces[0] if len(pieces) == 1 else Tracked(*map(np.concatenate, zip(*pieces, strict=True)))

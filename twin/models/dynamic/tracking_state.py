@@ -56,9 +56,11 @@ class Tracked(NamedTuple):
         return cls(predicted, derived, sensitivities, certain, unaided, reach, ~never, never, nowhere)
 
     @classmethod
-    def unjudged(cls, predicted: Floats, derived: Floats, directions: int) -> "Tracked":
+    def unjudged(
+        cls, predicted: Floats, derived: Floats, directions: int, *, coasting: bool = False
+    ) -> "Tracked":
         sensitivities = np.zeros((*predicted.shape, directions), np.float32)
         reach = np.zeros(len(predicted), np.float32)
         tracked = cls.judged(predicted, derived, sensitivities, predicted.copy(), reach)
-        tracked.valid[:] = False
+        tracked.valid[:], tracked.coasting[:] = False, coasting
         return tracked
