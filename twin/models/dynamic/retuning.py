@@ -70,7 +70,8 @@ class Retuner:
         self, state: TrackingState, tuning: Tuning, segment: Segment, conditions: Floats
     ) -> tuple[TrackingState, Tracked]:
         follower, first = self._at(tuning.coordinates), self._first
-        state, piece = follower.follow(state, segment := segment.piece(0, tuning.samples_left))
+        segment = segment.piece(0, left := tuning.samples_left)
+        state, piece = follower.follow(state, segment)
         if state.warm_up:
             return state, piece
         errors, slopes = segment.measured - piece.predicted, piece.sensitivities[:, :, first:]
@@ -81,7 +82,7 @@ class Retuner:
             slopes[:, :, tuning.pinned] = 0
             if self._is_driven and tuning.pinned[0]:
                 piece.sensitivities[:, :, first - 1] = 0
-        if tuning.samples_left:
+        if len(errors) < left:
             return replace(state, tuning=tuning), piece
         if tuning.jumped:
             return follower.restarted(replace(state, tuning=replace(tuning, calm=0)), state.main), piece

@@ -85,7 +85,8 @@ class Tuning:
 
     @property
     def samples_left(self) -> int:
-        return self.interval - self.gathered
+        """An interval ends on a multiple of its length, and so seldom cuts a stream's frames in two."""
+        return self.interval - (self.age + self.gathered) % self.interval
 
     def searching(self, variation: Variation, conditions: Floats) -> "Tuning":
         """After a break, which may have lasted any time."""
