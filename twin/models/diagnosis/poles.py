@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.models.dynamic.kernel import SIGN_SOFTNESS
 from twin.models.dynamic.network import SIGN, SIZE, Network
+from twin.models.dynamic.pieces import SIGN_SOFTNESS
 from twin.scientific import linalg, optimize
 from twin.signals import Floats
 

@@ -1,200 +1,136 @@
-"""The step of a Network on the CPU, for one stream or for sixteen at a time."""
-
-from typing import NamedTuple
-
-import numpy as np
+"""The step of a Network on the CPU: for one stream, or for sixteen with shared weights or each its own."""
 
 from twin.jit import compiled
 from twin.lanes import (
     WIDTH,
     get,
-    greater,
+    get_span,
     inlined,
-    lesser,
+    keep_loops_plain,
     load,
     put,
+    put_span,
+    rows_from,
+    scratch,
+    span,
     store,
     swish,
+    transpose,
     unless_nan,
 )
+from twin.models.dynamic.packing import Packed
+from twin.models.dynamic.pieces import expand, multiply, plan_product, plan_size, turn
 from twin.signals import Integers, Singles
 
-SIGN_SOFTNESS = 0.1
-"""The smooth sign of a feature s is s / (|s| + SIGN_SOFTNESS), and its smooth size s times that."""
-HARD_LIMIT = 4.0
-"""Features saturate at this multiple of their limit, so the force is bounded whatever comes in."""
-DUST = 1e-15
-"""Added to each state so that a decaying one never becomes a slow subnormal number."""
 
-
-class Packed(NamedTuple):
-    """A Network's weights as the kernels read them. Matrices are (sources, targets padded to WIDTH)."""
-
-    states: int
-    inputs: int
-    forces: int
-    sensors: int
-    features: int
-    outputs: int
-    degree: int
-    has_signs: bool
-    rotation: Singles
-    drive: Singles
-    feature_map: Singles
-    readout: Singles
-    limits: Singles
-    terms: Integers
-    """(terms, 3): the force, and the two rows of the basis table whose product it is."""
-    coefficients: Singles
-    layers: Singles
-    widths: Integers
-
-
-def padded(rows: int) -> int:
-    return -(-rows // WIDTH) * WIDTH
-
-
-def work_array(*shape: int) -> Singles:
-    """Zeros that start on a cache line: a vector that straddles two costs double."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + WIDTH, np.float32)
-    start = -spare.ctypes.data % (4 * WIDTH) // 4
-    return spare[start : start + size].reshape(shape)
+@inlined
+def _plan(model: Packed, work: Singles, plan: Integers) -> None:
+    """The products, in the order in which a step takes them."""
+    known, at = model.states + 1 + model.inputs, 0
+    if model.forces:
+        at = plan_product(model.feature_map, 0, known, model.features, work, plan, at)
+        for layer in range(len(model.layers)):
+            sources, targets = model.widths[layer] + 1, model.widths[layer + 1]
+            at = plan_product(model.layers[layer], 0, sources, targets, work, plan, at)
+    at = plan_product(model.readout, 0, known + model.forces, model.outputs, work, plan, at)
+    plan_product(model.drive, 0, len(model.drive), model.states, work, plan, at)
 
 
 @inlined
-def multiply(
-    weights: Singles,
-    sources: int,
-    targets: int,
-    source: Singles,
-    first: int,
-    target: Singles,
-    at: int,
-    activated: bool = False,
-) -> None:
-    """target[at:] = weights.T @ source[first:], overwriting the padding too; swish of that if `activated`."""
-    stride = weights.shape[1]
-    if source.ndim == 1:
-        # One stream: the lanes run over the targets.
-        for i in range(0, targets, WIDTH):
-            even = load(weights, i) * get(source, first)
-            odd = even * 0.0
-            for j in range(1, sources - 1, 2):
-                odd = odd + load(weights, j * stride + i) * get(source, first + j)
-                even = even + load(weights, (j + 1) * stride + i) * get(source, first + j + 1)
-            if sources % 2 == 0:
-                odd = odd + load(weights, (sources - 1) * stride + i) * get(source, first + sources - 1)
-            store(target, at + i, swish(even + odd) if activated else even + odd)
-    else:
-        flat = weights.reshape(weights.size)
-        for i in range(0, targets, 4):
-            a = b = c = d = put(target, at + i, 0.0)
-            for j in range(sources):
-                value, row = get(source, first + j), j * stride + i
-                a = a + value * get(flat, row)
-                b = b + value * get(flat, row + 1)
-                c = c + value * get(flat, row + 2)
-                d = d + value * get(flat, row + 3)
-            if activated:
-                a, b, c, d = swish(a), swish(b), swish(c), swish(d)
-            put(target, at + i, a)
-            put(target, at + i + 1, b)
-            put(target, at + i + 2, c)
-            put(target, at + i + 3, d)
-
-
-@inlined
-def expand(model: Packed, features: Singles, first: int, values: Singles, slopes: Singles) -> None:
-    """The basis table and its slopes: for each feature 1, its powers, then its smooth size and sign.
-
-    Beyond the feature's limit each power goes on as a straight line.
-    """
-    for i in range(model.features):
-        limit, row = get(model.limits, i), i * (model.degree + 3)
-        feature = lesser(greater(get(features, first + i), -HARD_LIMIT * limit), HARD_LIMIT * limit)
-        inside = lesser(greater(feature, -limit), limit)
-        power = put(values, row, 1.0)
-        for exponent in range(1, model.degree + 1):
-            slope = put(slopes, row + exponent, power * np.float32(exponent))
-            power = power * inside
-            put(values, row + exponent, power + slope * (feature - inside))
-        if not model.has_signs:
-            continue
-        softness = np.float32(SIGN_SOFTNESS)
-        inverse = np.float32(1) / (greater(feature, np.float32(0) - feature) + softness)
-        sign = put(values, row + model.degree + 2, feature * inverse)
-        steepness = put(slopes, row + model.degree + 2, inverse * inverse * softness)
-        put(values, row + model.degree + 1, feature * sign)
-        put(slopes, row + model.degree + 1, sign + feature * steepness)
-
-
-@inlined
-def rotate(model: Packed, signals: Singles, pushed: Singles) -> None:
-    """The next state, in place: each pair of states turns by its block and takes its push."""
-    dust = np.float32(DUST)
-    for i in range(0, model.states, 2):
-        first, second = get(signals, i), get(signals, i + 1)
-        for row in range(i, i + 2):
-            turned = first * get(model.rotation, 2 * row) + (second * get(model.rotation, 2 * row + 1) + dust)
-            put(signals, row, turned + get(pushed, row))
-
-
-@inlined
-def _perceptron(model: Packed, features: Singles, first: int, hidden: Singles) -> int:
-    """Returns the row of `hidden` at which the MLP's output begins.
-
-    Layers write to its two halves in turn. The row before each half holds 1, for the bias.
-    """
-    here, there = WIDTH, WIDTH + len(hidden) // 2
-    put(hidden, here - 1, 1.0)
-    put(hidden, there - 1, 1.0)
-    for i in range(model.features):
-        put(hidden, here + i, get(features, first + i))
+def _perceptron(
+    model: Packed, plan: Integers, at: int, features: Singles, zeros: Singles, hidden: Singles, sums: Singles
+) -> int:
+    """The MLP's output, in `sums`. The row before `hidden` holds 1, for the bias."""
+    for i in range(0, model.features, span(hidden)):
+        put_span(hidden, i, get_span(features, features, i))
     for layer in range(len(model.layers)):
-        sources, targets, is_hidden = (
-            model.widths[layer] + 1,
-            model.widths[layer + 1],
-            layer + 1 < len(model.layers),
-        )
-        multiply(model.layers[layer], sources, targets, hidden, here - 1, hidden, there, is_hidden)
-        here, there = there, here
-    return here
+        targets = get(model.widths, layer + 1)
+        at = multiply(model.layers[layer], targets, plan, at, rows_from(hidden, -1), zeros, sums)
+        if layer + 1 < len(model.layers):
+            for i in range(0, targets, span(hidden)):
+                put_span(hidden, i, swish(get_span(sums, sums, i)))
+    return at
+
+
+@inlined
+def _add_polynomial(model: Packed, values: Singles, base: Singles, forces: Singles) -> None:
+    terms, term = model.terms[0], 0
+    for i in range(model.forces):
+        force = get(base, i)
+        while term < len(model.terms) and get(terms, 3 * term) == i:
+            product = get(values, get(terms, 3 * term + 1)) * get(values, get(terms, 3 * term + 2))
+            force = force + product * get(model.coefficients, term)
+            term += 1
+        put(forces, i, force)
+
+
+@inlined
+def _record(signals: Singles, columns: int, trace: Singles, sample: int) -> None:
+    """Whole vectors, which spill into the next sample's place."""
+    for i in range(0, columns, WIDTH):
+        if signals.ndim == 1:
+            store(trace, sample * columns + i, load(signals, i))
+        else:
+            transpose(signals, i * WIDTH, WIDTH, trace, sample * columns + i, trace.shape[1])
 
 
 @compiled(_nrt=False, fastmath={"contract"})
 def step(
-    model: Packed, work: Singles, inputs: Singles, measured: Singles, predicted: Singles, trace: Singles
+    model: Packed,
+    state: Singles,
+    inputs: Singles,
+    measured: Singles,
+    predicted: Singles,
+    trace: Singles,
+    traced_columns: int,
 ) -> None:
-    """Steps through the samples. `work` is five work arrays, the first of which begins with the state."""
-    signals, scratch, values, slopes, hidden = work[0], work[1], work[2], work[3], work[4]
+    """Moves `state` through the samples. For sixteen streams, those four arrays have a last axis over them.
+
+    `trace` is (streams, samples * traced_columns + WIDTH), and takes the last columns of [x, 1, u, f, e, s].
+    """
+    keep_loops_plain()
     first_force = model.states + 1 + model.inputs
-    first_error = first_force + model.forces
-    first_feature = first_error + model.sensors
-    put(signals, model.states, 1.0)
+    width = first_force + model.forces + model.sensors + model.features
+    most = max(model.states, model.outputs, model.forces, model.layers.shape[1]) + 2 * WIDTH
+    signals, zeros, turned = scratch(state, width + WIDTH), scratch(state, most), scratch(state, most)
+    sums, hidden = scratch(state, most), rows_from(scratch(state, most), span(state))
+    basis_rows = (model.degree + 3) * len(model.limits)
+    values, slopes = scratch(state, basis_rows), scratch(state, basis_rows)
+    room = plan_size(model.feature_map) + plan_size(model.readout) + plan_size(model.drive)
+    plan = scratch(model.widths, room + len(model.layers) * plan_size(model.layers[0]))
+    _plan(model, state, plan)
+    driving, forces = rows_from(signals, model.states), rows_from(signals, first_force)
+    errors, features = rows_from(forces, model.forces), rows_from(signals, width - model.features)
+    put(hidden, -1, 1.0)
+    for i in range(model.states):
+        put(signals, i, get(state, i))
     for k in range(len(inputs)):
+        turn(model, signals, turned)
+        put(driving, 0, 1.0)
         for i in range(model.inputs):
-            put(signals, model.states + 1 + i, get(inputs[k], i))
+            put(driving, 1 + i, get(inputs[0], k * model.inputs + i))
+        at = 0
         if model.forces:
-            multiply(model.feature_map, first_force, model.features, signals, 0, signals, first_feature)
-            first_output = _perceptron(model, signals, first_feature, hidden) if len(model.layers) else 0
-            expand(model, signals, first_feature, values, slopes)
-            term = 0
-            for i in range(model.forces):
-                force = get(hidden, first_output + i)
-                while term < len(model.terms) and model.terms[term, 0] == i:
-                    product = get(values, model.terms[term, 1]) * get(values, model.terms[term, 2])
-                    force = force + product * get(model.coefficients, term)
-                    term += 1
-                put(signals, first_force + i, force)
-        multiply(model.readout, first_error, model.outputs, signals, 0, scratch, 0)
-        for i in range(model.outputs):
-            put(predicted[k], i, get(scratch, i))
+            at = multiply(model.feature_map, model.features, plan, at, signals, zeros, features)
+            expand(model, features, values, slopes)
+            if len(model.layers):
+                at = _perceptron(model, plan, at, features, zeros, hidden, sums)
+            _add_polynomial(model, values, sums if len(model.layers) else zeros, forces)
+        at = multiply(model.readout, model.outputs, plan, at, signals, zeros, sums)
         for i in range(model.sensors):
-            put(signals, first_error + i, unless_nan(get(measured[k], i) - get(scratch, i), 0.0))
-        if len(trace):
-            row = trace[k]
-            for i in range(len(row)):
-                put(row, i, get(signals, i))
-        multiply(model.drive, first_feature - model.states, model.states, signals, model.states, scratch, 0)
-        rotate(model, signals, scratch)
+            put(errors, i, unless_nan(get(measured[0], k * model.sensors + i) - get(sums, i), 0.0))
+        for i in range(model.outputs):
+            put(predicted[0], k * model.outputs + i, get(sums, i))
+        _record(rows_from(signals, width - traced_columns), traced_columns, trace, k)
+        multiply(model.drive, model.states, plan, at, driving, turned, signals)
+    for i in range(model.states):
+        put(state, i, get(signals, i))
+
+
+@compiled(_nrt=False)
+def transpose_into(source: Singles, target: Singles) -> None:
+    """Both are contiguous, with whole vectors along both axes."""
+    rows, columns = source.shape
+    for i in range(0, rows, WIDTH):
+        for j in range(0, columns, WIDTH):
+            transpose(source, i * columns + j, columns, target, j * rows + i, rows)

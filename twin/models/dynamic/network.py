@@ -13,25 +13,17 @@ With state x, inputs u and measurements y, all standardised and so without units
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from twin.lanes import WIDTH
-from twin.models.dynamic import kernel
-from twin.models.dynamic.kernel import Packed, padded, work_array
+from twin.models.dynamic.batch import Request, Run, serve
+from twin.models.dynamic.packing import Layout, Packed, Sizes, layout_of
 from twin.signals import Floats, Integers, Singles
+from twin.together import batched
 
 SIGN, SIZE = -1, -2
 """In place of an exponent: the feature's smooth sign, or its smooth absolute value."""
 WEIGHTS = ("rotation", "drive", "feature_map", "readout", "coefficients")
-
-
-class Run(NamedTuple):
-    state: Singles
-    predicted: Singles
-    trace: Singles
-    """(samples, [x, 1, u, f, e, s]), or empty if it was not asked for."""
 
 
 @dataclass(frozen=True)
@@ -96,82 +88,51 @@ class Network:
     @property
     def weights(self) -> Floats:
         """All that a fit may change, as one vector."""
-        return np.concatenate([getattr(self, name).ravel() for name in WEIGHTS])
+        return np.concatenate([getattr(self, name) for name in WEIGHTS], axis=None)
 
     def split(self, weights: Floats | Integers) -> dict[str, Floats]:
         """A vector like `weights` cut into arrays like this network's own."""
-        shapes = [getattr(self, name).shape for name in WEIGHTS]
-        parts = np.split(weights, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-        return {name: part.reshape(shape) for name, part, shape in zip(WEIGHTS, parts, shapes, strict=True)}
+        parts, first = {}, 0
+        for name in WEIGHTS:
+            own = getattr(self, name)
+            parts[name], first = weights[first : first + own.size].reshape(own.shape), first + own.size
+        return parts
 
     def with_weights(self, weights: Floats) -> "Network":
         return Network(**self.split(weights), limits=self.limits, terms=self.terms, layers=self.layers)
 
     @cached_property
-    def packed(self) -> Packed:
-        degree = int(self.terms[:, [2, 4]].max(initial=1))
-        rows = self.terms[:, [1, 3]] * (degree + 3) + self.terms[:, [2, 4]] % (degree + 3)
-        order = np.argsort(self.terms[:, 0], kind="stable")
-        widths = np.array([len(self.feature_map), *map(len, self.layers)])
-        layers = work_array(len(self.layers), widths.max() + 1, padded(widths.max()))
-        for target, layer in zip(layers, self.layers, strict=True):
-            target[: layer.shape[1], : len(layer)] = layer.T
-        counts = (s.stop - s.start for s in (self.input_columns, self.force_columns, self.error_columns))
-        inputs, forces, sensors = counts
-        return Packed(
-            self.states,
-            inputs,
-            forces,
-            sensors,
-            len(self.feature_map),
-            len(self.readout),
-            degree,
-            bool((self.terms < 0).any()),
-            self.rotation.astype(np.float32).ravel(),
-            transposed(self.drive),
-            transposed(self.feature_map),
-            transposed(self.readout),
-            self.limits.astype(np.float32),
-            np.ascontiguousarray(np.column_stack([self.terms[:, 0], rows])[order], np.uint32),
-            self.coefficients.astype(np.float32)[order],
-            layers,
-            widths,
-        )
+    def _numbers(self) -> tuple[Layout, Singles]:
+        states, (features, known), (outputs, read) = self.states, self.feature_map.shape, self.readout.shape
+        sensors = states + self.drive.shape[1] - read
+        sizes = Sizes(states, known - states - 1, read - known, sensors, features, outputs)
+        layout = layout_of(sizes, self.terms.astype(np.int64).tobytes(), tuple(map(len, self.layers)))
+        return layout, layout.numbers(*(getattr(self, name) for name in WEIGHTS), self.limits, *self.layers)
 
     @cached_property
-    def work_rows(self) -> int:
-        """Rows enough for any work array of the kernels."""
-        model = self.packed
-        needs = (self.feature_columns.stop, model.features * (model.degree + 3), model.outputs)
-        return max(padded(max(needs)) + WIDTH, 2 * (padded(max(model.widths)) + WIDTH))
+    def packed(self) -> Packed:
+        layout, numbers = self._numbers
+        return layout.view(numbers)
 
-    def run(self, state: Floats, inputs: Floats, measured: Floats, *, traced: bool = False) -> Run:
+    def run(
+        self, state: Floats, inputs: Floats, measured: Floats, *, traced: bool = False, first_column: int = 0
+    ) -> Run:
         """Step through `inputs` and `measured`, each (samples, channels), from `state`.
 
-        With a last axis of WIDTH on all three, that many streams step together.
+        In a job of a `Team`, this is done along with the other jobs' runs.
         """
-        model, lanes = self.packed, state.shape[1:]
-        shapes = (
-            (self.states, *lanes),
-            (len(inputs), model.inputs, *lanes),
-            (len(inputs), model.sensors, *lanes),
-        )
-        if (state.shape, inputs.shape, measured.shape) != shapes or lanes not in ((), (WIDTH,)):
+        model, (layout, numbers), samples = self.packed, self._numbers, len(inputs)
+        shapes = ((model.states,), (samples, model.inputs), (samples, model.sensors))
+        if (state.shape, inputs.shape, measured.shape) != shapes:
             raise ValueError(f"state, inputs and measurements must have the shapes {shapes}")
-        work = work_array(5, self.work_rows, *lanes)
-        work[0, : self.states] = state
-        predicted = np.empty((len(inputs), model.outputs, *lanes), np.float32)
-        trace = np.empty((len(inputs) * traced, self.feature_columns.stop, *lanes), np.float32)
-        kernel.step(model, work, _singles(inputs), _singles(measured), predicted, trace)
-        return Run(work[0, : self.states].copy(), predicted, trace)
+        width = model.states + 1 + model.inputs + model.forces + model.sensors + model.features
+        columns = (width - first_column) * traced
+        request = Request(
+            layout, numbers, model, _singles(state), _singles(inputs), _singles(measured), columns
+        )
+        return batched(serve, (layout, samples, columns), request)
 
 
 def _singles(values: Floats) -> Singles:
-    return np.require(values, np.float32, ["C", "W"])
-
-
-def transposed(matrix: Floats) -> Singles:
-    """A matrix in the form that `kernel.multiply` takes."""
-    result = work_array(matrix.shape[1], padded(len(matrix)))
-    result[:, : len(matrix)] = matrix.T
-    return result
+    singles = np.ascontiguousarray(values, np.float32)
+    return singles if singles.flags.writeable else singles.copy()

@@ -7,75 +7,11 @@ from copy import copy
 
 import numpy as np
 
-from twin.jit import compiled
-from twin.lanes import WIDTH, get, put, store
-from twin.models.dynamic.kernel import Packed, expand, multiply, padded, rotate, work_array
-from twin.models.dynamic.network import Network, transposed
+from twin.lanes import WIDTH, aligned, padded
+from twin.models.dynamic.network import Network
+from twin.models.dynamic.packing import matrix_shape
+from twin.models.dynamic.tangent_kernel import Pushes, propagate
 from twin.signals import Floats, Integers, Mask, Singles
-
-
-@compiled(_nrt=False, fastmath={"contract"})
-def _propagate(
-    model: Packed,
-    whitening: Singles,
-    places: Integers,
-    sizes: Singles,
-    trace: Singles,
-    seen: Mask,
-    changes: Singles,
-    pushes: Singles,
-    scratch: Singles,
-    work: Singles,
-    jacobian: Singles,
-    result: Singles,
-) -> None:
-    """`changes` are the signals' derivatives, (groups, rows, WIDTH). `pushes` is laid out alike, and takes
-    what the weights' own change adds to each signal: `sizes` times the sources that `places` names."""
-    sources, values, slopes = work[0], work[1], work[2]
-    first_force = model.states + 1 + model.inputs
-    first_error = first_force + model.forces
-    first_feature = first_error + model.sensors
-    width, per_feature = first_feature + model.features, model.degree + 3
-    flat_pushes, flat_jacobian = pushes.reshape(pushes.size), jacobian.reshape(jacobian.size)
-    for k in range(len(trace)):
-        row = trace[k]
-        for i in range(width):
-            put(sources, i, get(row, i))
-        expand(model, sources, first_feature, values, slopes)
-        for offset in range(0, jacobian.size, WIDTH):
-            store(flat_jacobian, offset, 0.0)
-        for term in range(len(model.terms)):
-            force, a, b = model.terms[term, 0], model.terms[term, 1], model.terms[term, 2]
-            put(sources, width + term, get(values, a) * get(values, b))
-            coefficient = get(model.coefficients, term)
-            if coefficient != 0:
-                jacobian[a // np.uint32(per_feature), force] += coefficient * get(slopes, a) * get(values, b)
-                jacobian[b // np.uint32(per_feature), force] += coefficient * get(values, a) * get(slopes, b)
-        for entry in range(len(places)):
-            put(flat_pushes, places[entry, 0], 0.0)
-        for entry in range(len(places)):
-            flat_pushes[places[entry, 0]] += get(sizes, entry) * get(sources, places[entry, 1])
-        for group in range(len(changes)):
-            change, push = changes[group], pushes[group]
-            if model.forces:
-                multiply(model.feature_map, model.states, model.features, change, 0, scratch, 0)
-                for i in range(model.features):
-                    put(change, first_feature + i, get(scratch, i) + get(push, first_feature + i))
-                multiply(jacobian, model.features, model.forces, change, first_feature, scratch, 0)
-                for i in range(model.forces):
-                    put(change, first_force + i, get(scratch, i) + get(push, first_force + i))
-            multiply(model.readout, first_error, model.sensors, change, 0, scratch, 0)
-            sign = np.float32(-1 if seen[k] else 0)
-            for i in range(model.sensors):
-                put(change, first_error + i, (get(scratch, i) + get(push, first_error + i)) * sign)
-            multiply(whitening, model.sensors, model.sensors, change, first_error, scratch, 0)
-            for i in range(model.sensors):
-                store(result, ((k * model.sensors + i) * len(changes) + group) * WIDTH, get(scratch, i))
-            driven = model.drive[1 + model.inputs :]
-            multiply(driven, model.forces + model.sensors, model.states, change, first_force, scratch, 0)
-            for i in range(model.states):
-                put(scratch, i, get(scratch, i) + get(push, i))
-            rotate(model, change, scratch)
 
 
 class Tangent:
@@ -84,14 +20,10 @@ class Tangent:
     def __init__(self, network: Network, directions: Floats, whitening: Floats) -> None:
         if network.layers:
             raise ValueError("only polynomial forces can be linearised")
-        self._network, self._whitening = network, transposed(-whitening)
-        self._count = directions.shape[1]
-        targets, sources = _wiring(network)
-        weight, direction = np.nonzero(directions)
-        group, lane = np.divmod(direction, WIDTH)
-        flat_targets = (group * network.work_rows + targets[weight]) * WIDTH + lane
-        self._places = np.column_stack([flat_targets, sources[weight]]).astype(np.uint32)
-        self._sizes = directions[weight, direction].astype(np.float32)
+        self._network, self._count, sensors = network, directions.shape[1], len(whitening)
+        self._whitening = np.zeros(matrix_shape(sensors, sensors), np.float32)
+        self._whitening[:sensors, :sensors] = -whitening.T
+        self._pushes = _pushes(network, directions)
 
     def along(self, network: Network) -> "Tangent":
         """The same directions, at other weights."""
@@ -109,30 +41,25 @@ class Tangent:
 
     def run(self, derivatives: Singles, trace: Singles, seen: Mask) -> tuple[Singles, Singles]:
         """The state's derivatives after the trace, and the predictions' as (samples, sensors, directions)."""
-        network, model = self._network, self._network.packed
-        count, rows = derivatives.shape[1], network.work_rows
-        groups = padded(count) // WIDTH
-        spread = np.zeros((model.states, groups * WIDTH), np.float32)
-        spread[:, :count] = derivatives
-        changes = work_array(groups, rows, WIDTH)
-        changes[:, : model.states] = spread.reshape(model.states, groups, WIDTH).swapaxes(0, 1)
-        result = np.empty((len(trace), model.sensors, groups * WIDTH), np.float32)
-        _propagate(
-            model,
-            self._whitening,
-            self._places,
-            self._sizes,
-            trace,
-            np.ascontiguousarray(seen),
-            changes,
-            work_array(groups, rows, WIDTH),
-            work_array(rows, WIDTH),
-            work_array(3, rows + len(model.terms)),
-            work_array(model.features, padded(model.forces)),
-            result,
-        )
-        after = changes[:, : model.states].swapaxes(0, 1).reshape(model.states, -1)
+        model, count = self._network.packed, derivatives.shape[1]
+        after = np.zeros((model.states, padded(count)), np.float32)
+        after[:, :count] = derivatives
+        result = aligned(len(trace), model.sensors, padded(count))
+        propagate(model, self._whitening, self._pushes, trace, np.ascontiguousarray(seen), after, result)
         return after[:, :count], result[:, :, :count]
+
+
+def _pushes(network: Network, directions: Floats) -> Pushes:
+    targets, sources = _wiring(network)
+    weight, direction = np.nonzero(directions)
+    order = np.lexsort((targets[weight], direction))
+    weight, direction = weight[order], direction[order]
+    lasts = np.flatnonzero(np.diff(targets[weight], append=-1) | np.diff(direction, append=-1))
+    group, lane = np.divmod(direction[lasts], WIDTH)
+    groups = np.searchsorted(group, np.arange(padded(directions.shape[1]) // WIDTH + 1))
+    cells = np.column_stack([targets[weight[lasts]], lane, lasts + 1]).astype(np.int32)
+    sizes, most_cells = directions[weight, direction].astype(np.float32), int(np.diff(groups).max(initial=0))
+    return Pushes(groups, cells, sources[weight].astype(np.int32), sizes, most_cells)
 
 
 def _wiring(network: Network) -> tuple[Integers, Integers]:

@@ -1,0 +1,77 @@
+"""Runs of networks with one layout: each alone, sixteen at a time in the vector lanes, or all on the GPU."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from twin.lanes import WIDTH, aligned, padded
+from twin.models.dynamic import kernel
+from twin.models.dynamic.packing import Layout, Packed
+from twin.signals import Singles
+
+LEAST_LANES = 6
+"""Fewer streams are quicker one by one."""
+
+
+class Request(NamedTuple):
+    """Its arrays are contiguous and writable. Those that are served together have the same shapes."""
+
+    layout: Layout
+    numbers: Singles
+    packed: Packed
+    state: Singles
+    inputs: Singles
+    measured: Singles
+    traced_columns: int
+
+
+class Run(NamedTuple):
+    state: Singles
+    predicted: Singles
+    trace: Singles
+    """(samples, [x, 1, u, f, e, s]), or as many of the last columns as were asked for."""
+
+
+def serve(requests: list[Request], device: str) -> list[Run]:
+    if len(requests) < LEAST_LANES:
+        return [_alone(each) for each in requests]
+    return _in_lanes(requests[:WIDTH]) + serve(requests[WIDTH:], device)
+
+
+def _alone(request: Request) -> Run:
+    _, _, model, state, inputs, measured, columns = request
+    samples, state = len(inputs), state.copy()
+    predicted = np.empty((samples, model.outputs), np.float32)
+    trace = np.empty((1, samples * columns + WIDTH), np.float32)
+    kernel.step(model, state, inputs, measured, predicted, trace, columns)
+    return Run(state, predicted, trace[0, :-WIDTH].reshape(samples, columns))
+
+
+def _in_lanes(requests: list[Request]) -> list[Run]:
+    first, count = requests[0], len(requests)
+    _, numbers, _, states, inputs, measured, _ = zip(*requests, strict=True)
+    is_shared = all(each is first.numbers for each in numbers)
+    model = first.packed if is_shared else first.layout.view(_interleaved(numbers))
+    samples, columns, state = len(first.inputs), first.traced_columns, _interleaved(states)
+    size = samples * model.outputs
+    predicted, trace = aligned(padded(size), WIDTH), aligned(WIDTH, samples * columns + WIDTH)
+    by_sample = predicted[:size].reshape(samples, model.outputs, WIDTH)
+    kernel.step(model, state, _interleaved(inputs), _interleaved(measured), by_sample, trace, columns)
+    by_stream = _transposed(predicted)[:count, :size].reshape(count, samples, model.outputs)
+    traces = trace[:count, :-WIDTH].reshape(count, samples, columns)
+    return [Run(state[:, lane].copy(), by_stream[lane], traces[lane]) for lane in range(count)]
+
+
+def _interleaved(arrays: Sequence[Singles]) -> Singles:
+    """With a last axis over them. Spare lanes hold zeros."""
+    shape, size = arrays[0].shape, arrays[0].size
+    rows = np.zeros((WIDTH, padded(size)), np.float32)
+    rows[: len(arrays), :size] = np.concatenate(arrays).reshape(len(arrays), size)
+    return _transposed(rows)[:size].reshape(*shape, WIDTH)
+
+
+def _transposed(matrix: Singles) -> Singles:
+    result = aligned(*matrix.shape[::-1])
+    kernel.transpose_into(matrix, result)
+    return result
