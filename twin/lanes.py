@@ -92,6 +92,17 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
+@_instruction
+def count_below(_: Any, values: Any, bound: Any) -> Any:
+    """How many of the lanes are less than a float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        below = builder.fcmp_ordered("<", arguments[0], _operand(context, builder, signature, arguments, 1))
+        return builder.zext(builder.ctpop(builder.bitcast(below, ir.IntType(WIDTH))), ir.IntType(64))
+
+    return types.int64(values, bound), emit
+
+
 def _operand(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
     """An argument as float32, spread over the lanes if any value of the operation has lanes."""
     value, kind = arguments[position], signature.args[position]
