@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from tests.dynamic.networks import random_network
-from twin.lanes import WIDTH
+from twin.lanes import WIDTH, aligned
+from twin.models.dynamic import kernel
 from twin.models.dynamic.physical.force_training import HIDDEN_WIDTHS
 
 SAMPLES = 1024
@@ -56,8 +57,11 @@ def in_groups(values):
 
 
 def run_ours(network, inputs, measured):
-    state = np.zeros((network.states, *inputs[0].shape[2:]))
-    return [network.run(state, *group).predicted for group in zip(inputs, measured, strict=True)]
+    predictions = [aligned(*group.shape) for group in measured]
+    for group in zip(inputs, measured, predictions, strict=True):
+        state = np.zeros((network.states, *group[0].shape[2:]), np.float32)
+        kernel.step(network.packed, state, *group, aligned(WIDTH, WIDTH), 0)
+    return predictions
 
 
 def microseconds_per_step(function, *arguments):

@@ -30,7 +30,7 @@ class Compiling:
 
 def resources(networks, traced):
     gpu.DEVICE, gpu.step = "cpu", Compiling()
-    streams = gpu.Streams(networks)
+    streams = gpu.Streams([each.packed for each in networks])
     n, count = streams.sizes, len(networks)
     streams.step(torch.zeros(count, n.states), torch.zeros(2, count, n.inputs + n.sensors), traced=traced)
     kernel = gpu.step.kernel

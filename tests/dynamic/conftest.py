@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from tests.support import require
 from twin import devices
 from twin.models.dynamic.network import Network
+from twin.together import together
 
 if devices.missing():
     # Triton reads this once, when it is imported.
@@ -29,4 +31,11 @@ def run(request, monkeypatch):
     gpu = request.getfixturevalue("gpu")
     if request.param == "gpu stream":
         monkeypatch.setattr(gpu, "MOST_BLOCK_WEIGHTS", 0)
-    return lambda *given, traced=False: gpu.run_many(*([each] for each in given), traced)[0]
+
+    def on_gpu(*given, **options):
+        (outcome,) = together([partial(Network.run, *given, **options)], "cuda")
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    return on_gpu

@@ -20,7 +20,9 @@ def assert_equal_to_the_processor(gpu, networks, samples=5):
         random.normal(size=(len(networks), samples, n)) for n in (model.inputs, model.sensors)
     )
     measured[random.random(measured.shape) < 0.2] = np.nan
-    runs = gpu.run_many(networks, states, inputs, measured, traced=True)
+    runs = gpu.run_many(
+        [each.packed for each in networks], states, inputs, measured, networks[0].packed.columns
+    )
     for found, network, *signals in zip(runs, networks, states, inputs, measured, strict=True):
         for part, expected in zip(found, network.run(*signals, traced=True), strict=True):
             assert part.flags.c_contiguous
@@ -50,16 +52,18 @@ def test_a_broken_stream_disturbs_no_other(gpu):
     network, inputs = random_network(4), np.ones((2, 4, 1))
     inputs[0, 1] = np.nan
     signals = np.ones((2, network.states)), inputs, np.ones((2, 4, 4))
-    broken, whole = gpu.run_many([network] * 2, *signals)
+    broken, whole = gpu.run_many([network.packed] * 2, *signals, 0)
     assert np.isnan(broken.state).all()
     np.testing.assert_allclose(whole.state, network.run(*(each[1] for each in signals)).state, atol=1e-4)
 
 
 def test_what_the_kernel_cannot_take_never_reaches_it(gpu):
     with pytest.raises(ValueError, match="shapes"):
-        gpu.run_many([random_network(5)], np.zeros((1, 32)), np.zeros((1, 9, 1)), np.zeros((1, 9, 3)))
+        gpu.run_many(
+            [random_network(5).packed], np.zeros((1, 32)), np.zeros((1, 9, 1)), np.zeros((1, 9, 3)), 0
+        )
     with pytest.raises(InputError, match="too large"):
-        gpu.Streams([random_network(5, pairs=600, sensors=100)])
+        gpu.Streams([random_network(5, pairs=600, sensors=100).packed])
 
 
 @pytest.mark.usefixtures("gpu")

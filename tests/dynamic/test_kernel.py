@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -5,6 +7,7 @@ from scipy import signal
 from tests.dynamic.networks import random_network, reference_run
 from twin.lanes import WIDTH
 from twin.models.dynamic.tangent import Tangent
+from twin.together import together
 
 SHAPES = [
     {"hidden": (8, 12, 12, 10, 10)},
@@ -14,12 +17,12 @@ SHAPES = [
 ]
 
 
-def random_signals(network, seed, samples=120, lanes=()):
+def random_signals(network, seed, samples=120):
     random = np.random.default_rng(seed)
-    measured = random.normal(size=(samples, network.packed.sensors, *lanes))
+    measured = random.normal(size=(samples, network.packed.sensors))
     measured[40:45] = np.nan
-    inputs = random.normal(size=(samples, network.packed.inputs, *lanes))
-    return random.normal(size=(network.states, *lanes)), inputs, measured
+    inputs = random.normal(size=(samples, network.packed.inputs))
+    return random.normal(size=network.states), inputs, measured
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -30,13 +33,26 @@ def test_one_stream_follows_the_equations(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_streams_in_lanes_equal_single_streams(shape):
-    network = random_network(3, **shape)
-    signals = random_signals(network, 4, lanes=(WIDTH,))
-    together = network.run(*signals).predicted
-    for lane in range(WIDTH):
-        alone = network.run(*(values[..., lane] for values in signals)).predicted
-        np.testing.assert_allclose(together[..., lane], alone, atol=2e-4)
+@pytest.mark.parametrize("own_weights", [False, True])
+def test_streams_in_lanes_equal_single_streams_exactly(shape, own_weights):
+    network, random = random_network(3, **shape), np.random.default_rng(4)
+    jobs = []
+    for seed in range(WIDTH + 7):
+        # Each stream has zeros of its own, which the others must not skip.
+        weights = network.weights * random.choice([0, 0.9, 1], network.weights.size, p=[0.7, 0.2, 0.1])
+        own = network.with_weights(weights) if own_weights else network
+        jobs.append(partial(own.run, *random_signals(own, seed), traced=True, first_column=3))
+    for job, run in zip(jobs, together(jobs), strict=True):
+        for found, alone in zip(run, job(), strict=True):
+            np.testing.assert_array_equal(found, alone)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_skipping_zero_weights_loses_no_others(shape):
+    dense = random_network(3, **shape)
+    network = dense.with_weights(dense.weights * (np.random.default_rng(5).random(dense.weights.size) < 0.1))
+    signals = random_signals(network, 2)
+    np.testing.assert_allclose(network.run(*signals).predicted, reference_run(network, *signals), atol=2e-4)
 
 
 def test_a_linear_free_run_equals_scipy():

@@ -13,8 +13,8 @@ from scipy import ndimage, signal
 
 from twin.mechanics.sampling import Sampled
 from twin.mechanics.structure import Structure
-from twin.models.dynamic.batch import Run
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.packing import Run
 from twin.models.dynamic.physical.assembly import Ports, assemble
 from twin.models.dynamic.physical.deviatoric import Interface, joined_system, with_force
 from twin.models.dynamic.physical.discretisation import Discretisation

@@ -7,10 +7,10 @@ import numpy as np
 
 from twin.lanes import WIDTH, aligned, padded
 from twin.models.dynamic import kernel
-from twin.models.dynamic.packing import Layout, Packed
+from twin.models.dynamic.packing import Layout, Packed, Run
 from twin.signals import Singles
 
-LEAST_LANES = 6
+LEAST_LANES = 5
 """Fewer streams are quicker one by one."""
 
 
@@ -26,17 +26,17 @@ class Request(NamedTuple):
     traced_columns: int
 
 
-class Run(NamedTuple):
-    state: Singles
-    predicted: Singles
-    trace: Singles
-    """(samples, [x, 1, u, f, e, s]), or as many of the last columns as were asked for."""
-
-
 def serve(requests: list[Request], device: str) -> list[Run]:
-    if len(requests) < LEAST_LANES:
-        return [_alone(each) for each in requests]
-    return _in_lanes(requests[:WIDTH]) + serve(requests[WIDTH:], device)
+    if device == "cuda":
+        from twin.models.dynamic.gpu import run_many
+
+        _, _, packed, states, inputs, measured, columns = zip(*requests, strict=True)
+        return run_many(packed, states, inputs, measured, columns[0])
+    runs: list[Run] = []
+    for first in range(0, len(requests), WIDTH):
+        group = requests[first : first + WIDTH]
+        runs += _in_lanes(group) if len(group) >= LEAST_LANES else map(_alone, group)
+    return runs
 
 
 def _alone(request: Request) -> Run:

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from twin.jit import compiled
-from twin.models.dynamic.batch import Run
 from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, Guess, start_tangent, update_counts
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.tracking_state import Tracked, TrackingState, WarmUp
 from twin.models.dynamic.training_data import Segment

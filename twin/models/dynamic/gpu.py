@@ -12,7 +12,7 @@ from torch import Tensor
 from twin.errors import InputError
 from twin.models.dynamic.gpu_kernel import step
 from twin.models.dynamic.gpu_tiles import Tiles, sizes_of, tiles_of
-from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.packing import Packed, Run
 from twin.signals import Floats
 
 DEVICE = "cpu" if triton.knobs.runtime.interpret else "cuda"
@@ -28,12 +28,10 @@ MOST_WEIGHTS = 2**18
 class Streams:
     """A network for each stream, all of one shape, with their weights on the device."""
 
-    def __init__(self, networks: Sequence[Network]) -> None:
-        distinct, numbers = np.unique(
-            [id(each) for each in networks], return_index=True, return_inverse=True
-        )[1:]
-        models = [networks[first].packed for first in distinct]
-        self.sizes, self._traced_columns = sizes_of(models), networks[0].feature_columns.stop
+    def __init__(self, packed: Sequence[Packed]) -> None:
+        distinct, numbers = np.unique(list(map(id, packed)), return_index=True, return_inverse=True)[1:]
+        models = [packed[first] for first in distinct]
+        self.sizes, self._traced_columns = sizes_of(models), models[0].columns
         tiles = tiles_of(models, self.sizes)
         weights = sum(tile[0].size for tile in tiles)
         if weights > MOST_WEIGHTS:
@@ -69,16 +67,16 @@ def placed(values: Any) -> Tensor:
 
 
 def run_many(
-    networks: Sequence[Network],
+    packed: Sequence[Packed],
     states: Sequence[Floats],
     inputs: Sequence[Floats],
     measured: Sequence[Floats],
-    traced: bool = False,
-    first_column: int = 0,
+    traced_columns: int,
 ) -> list[Run]:
     """`Network.run` for each stream. The networks have one shape, and the inputs one length."""
     state = placed(np.array(states, np.float32))
     given = torch.cat([placed(np.array(each, np.float32)) for each in (inputs, measured)], dim=2)
-    predicted, trace = Streams(networks).step(state, given.transpose(0, 1), traced=traced)
-    by_stream = state, predicted.transpose(0, 1), trace[..., first_column:].transpose(0, 1)
+    predicted, trace = Streams(packed).step(state, given.transpose(0, 1), traced=traced_columns > 0)
+    trace = trace[..., -traced_columns:] if traced_columns else predicted[..., :0]
+    by_stream = state, predicted.transpose(0, 1), trace.transpose(0, 1)
     return list(map(Run, *(each.contiguous().cpu().numpy() for each in by_stream)))

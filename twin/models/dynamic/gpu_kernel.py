@@ -7,9 +7,9 @@ with one model multiplies on the tensor cores; a single stream, which may have i
 import triton
 import triton.language as tl
 
-from twin.models.dynamic import kernel
+from twin.models.dynamic import pieces
 
-_SOFTNESS, _HARD_LIMIT = tl.constexpr(kernel.SIGN_SOFTNESS), tl.constexpr(kernel.HARD_LIMIT)
+_SOFTNESS, _HARD_LIMIT = tl.constexpr(pieces.SIGN_SOFTNESS), tl.constexpr(pieces.HARD_LIMIT)
 
 
 @triton.jit

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic.kernel import Packed
+from twin.models.dynamic.packing import Packed
 from twin.signals import Singles
 
 NARROWEST = 16
@@ -63,7 +63,7 @@ def _columns(least: int) -> int:
 def sizes_of(models: Sequence[Packed]) -> Sizes:
     model = models[0]
     first_output = max(model.features, 1 + model.inputs + model.forces)
-    has_products = any((each.terms[:, 2] % (each.degree + 3)).any() for each in models)
+    has_products = any((each.terms[:, 2] >= len(each.limits)).any() for each in models)
     return Sizes(
         **{name: getattr(model, name) for name in Sizes._fields[:7]},
         has_signs=any(each.has_signs for each in models),
@@ -86,14 +86,13 @@ def tiles_of(models: Sequence[Packed], n: Sizes) -> Tiles:
     s, v, t = n.state_columns, n.signal_columns, n.term_columns
     known, first_error = 1 + n.inputs, 1 + n.inputs + n.forces
     outputs = slice(n.first_output, n.first_output + n.outputs)
-    readout, gains = stacked("readout")[..., : n.outputs], stacked("drive")[..., : n.states]
+    readout = stacked("readout")[:, : n.states + first_error, : n.outputs]
+    gains = stacked("drive")[:, : first_error + n.sensors, : n.states]
 
-    rotation, blocks = zeros(2, s), stacked("rotation").reshape(len(models), -1, 4)
-    rotation[..., : n.states] = np.stack([blocks[..., [0, 3]], blocks[..., [1, 2]]], 1).reshape(
-        len(models), 2, -1
-    )
+    rotation = zeros(2, s)
+    rotation[..., : n.states] = stacked("rotation")[..., : n.states]
     seen = zeros(n.states + known, v)
-    seen[..., : n.features] = stacked("feature_map")[..., : n.features]
+    seen[..., : n.features] = stacked("feature_map")[:, : n.states + known, : n.features]
     seen[..., outputs] = readout[:, : n.states + known]
     of_state, of_signals, drive = zeros(s, v), zeros(v, v), zeros(v, s)
     of_state[:, : n.states], of_signals[:, :known] = np.split(seen, [n.states], axis=1)
@@ -109,12 +108,12 @@ def tiles_of(models: Sequence[Packed], n: Sizes) -> Tiles:
     layers[:, -1] = layers[:, -1] @ spread
 
     terms, each = stacked("terms").astype(int), np.arange(len(models))[:, None, None]
-    count, rows_each = terms.shape[1], stacked("degree")[:, None, None] + 3
-    features, exponents = np.divmod(terms[..., 1:].swapaxes(1, 2), rows_each)
+    count = terms.shape[1]
+    exponents, features = np.divmod(terms[..., 1:].swapaxes(1, 2), len(models[0].limits))
     picks, limits, powers, coefficients = zeros(2, v, t), zeros(2, t), zeros(2, t), zeros(t, v)
     picks[each, [[0], [1]], features, np.arange(count)] = 1
     limits[..., :count], powers[..., :count] = stacked("limits")[each, features], exponents
-    coefficients[:, :count] = stacked("coefficients")[..., None] * spread[each[:, 0], terms[..., 0]]
+    coefficients[:, :count] = stacked("coefficients")[:, :count, None] * spread[each[:, 0], terms[..., 0]]
     return Tiles(
         rotation,
         of_state,

@@ -16,8 +16,8 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.models.dynamic.batch import Request, Run, serve
-from twin.models.dynamic.packing import Layout, Packed, Sizes, layout_of
+from twin.models.dynamic.batch import Request, serve
+from twin.models.dynamic.packing import Layout, Packed, Run, Sizes, layout_of
 from twin.signals import Floats, Integers, Singles
 from twin.together import batched
 
@@ -125,8 +125,7 @@ class Network:
         shapes = ((model.states,), (samples, model.inputs), (samples, model.sensors))
         if (state.shape, inputs.shape, measured.shape) != shapes:
             raise ValueError(f"state, inputs and measurements must have the shapes {shapes}")
-        width = model.states + 1 + model.inputs + model.forces + model.sensors + model.features
-        columns = (width - first_column) * traced
+        columns = (model.columns - first_column) * traced
         request = Request(
             layout, numbers, model, _singles(state), _singles(inputs), _singles(measured), columns
         )

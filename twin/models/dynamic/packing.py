@@ -38,6 +38,18 @@ class Packed(NamedTuple):
     limits: Singles
     coefficients: Singles
 
+    @property
+    def columns(self) -> int:
+        """Of a whole trace."""
+        return self.states + 1 + self.inputs + self.forces + self.sensors + self.features
+
+
+class Run(NamedTuple):
+    state: Singles
+    predicted: Singles
+    trace: Singles
+    """(samples, [x, 1, u, f, e, s]), or as many of the last columns as were asked for."""
+
 
 class Sizes(NamedTuple):
     states: int
@@ -53,7 +65,7 @@ def matrix_shape(sources: int, targets: int) -> tuple[int, int]:
 
 
 class Layout:
-    """All of a Packed but its numbers, which lie in one vector. Networks with one layout can step together."""
+    """All of a Packed but its numbers, which lie in one vector. Networks that share it can step together."""
 
     def __init__(self, sizes: Sizes, terms: Integers, hidden: tuple[int, ...]) -> None:
         states, inputs, forces, sensors, features, outputs = sizes

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.faults import shapes
-from twin.models.dynamic.batch import Run
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
+from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.signals import Floats, Mask
