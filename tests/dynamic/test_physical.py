@@ -56,7 +56,7 @@ def test_the_coupling_blocks_carry_any_force_in_the_region_to_the_exterior(tmp_p
     np.testing.assert_allclose(np.linalg.solve(dynamic, load) + deviation, true, atol=1e-12 * abs(true).max())
 
 
-def test_the_fit_corrects_wrong_matrices_of_another_rod(tmp_path):
+def test_the_fit_corrects_wrong_matrices_of_another_rod_and_saving_changes_nothing(tmp_path):
     rod = Rod(
         nodes=24, spring_n_per_m=2e5, joint=(9, 12), cubic_n_per_m3=5e11, unmeasured_node=5, rate_hz=1600
     )
@@ -64,8 +64,11 @@ def test_the_fit_corrects_wrong_matrices_of_another_rod(tmp_path):
     model = twin.fit(RodRun(rod, seed=2, unmeasured_load=True).record(60), structure=believed)
     measured, truth = RodRun(rod, seed=3, unmeasured_load=True, damage=20, onset_s=30).record_with_truth(40)
     assert relative_errors(model, measured, truth, model.outputs).max() < 0.08
-    (alarm,) = twin.replay(model, measured).line()["alarms"]
+    (alarm,) = (line := twin.replay(model, measured).line())["alarms"]
     assert alarm["kind"] == "damage" and 30 < alarm["t"] < 35
+    model.save(tmp_path / "rod.twin")
+    loaded = twin.load(tmp_path / "rod.twin")
+    assert loaded.fingerprint == model.fingerprint and twin.replay(loaded, measured).line() == line
 
 
 def test_a_sensor_in_the_wrong_unit_is_refused(tmp_path):
