@@ -34,7 +34,7 @@ def _on_course(predicted: Singles, measured: Singles, sensitivities: Singles) ->
 
 
 @compiled()
-def _reach(trace: Singles, limits: Singles, reach: Singles) -> None:
+def _reach(trace: Singles, limits: Floats, reach: Singles) -> None:
     first = trace.shape[1] - len(limits)
     for i in range(0, len(limits), 2):
         for k in range(len(trace)):
@@ -142,7 +142,7 @@ class Follower:
         if not network.packed.inputs:
             return state, np.zeros_like(segment.measured), reach
         run = network.run(state, segment.inputs, segment.measured * np.float32(np.nan), traced=True)
-        _reach(run.trace, network.packed.limits, reach)
+        _reach(run.trace, network.limits, reach)
         return run.state, run.predicted, reach
 
     def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
