@@ -46,6 +46,15 @@ def batched(
     return answer
 
 
+def pause() -> None:
+    """In the middle of long work, lets the team go on with other jobs. Outside a job it does nothing."""
+    batched(_nothing, getcurrent(), None)
+
+
+def _nothing(requests: list[None], _: str) -> list[None]:
+    return requests
+
+
 class Team(Generic[_Result]):
     """For a caller that cannot wait for the slowest job: it may stop between steps, and add more."""
 

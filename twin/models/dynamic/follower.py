@@ -141,7 +141,9 @@ class Follower:
         network, reach = self.network, np.zeros(len(segment.inputs), np.float32)
         if not network.packed.inputs:
             return state, np.zeros_like(segment.measured), reach
-        run = network.run(state, segment.inputs, segment.measured * np.float32(np.nan), traced=True)
+        unheard = segment.measured * np.float32(np.nan)
+        features = network.packed.columns - network.packed.features
+        run = network.run(state, segment.inputs, unheard, traced=True, first_column=features)
         _reach(run.trace, network.limits, reach)
         return run.state, run.predicted, reach
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.models.dynamic.network import Network, Run
+from twin.models.dynamic.network import Network
+from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats, Singles
