@@ -65,7 +65,7 @@ def test_the_tabled_interval_is_the_jackknifes(samples):
     expected = 5 + 2 * (new + size * exact.bounds(np.vander(np.clip(new, -8, 8), 2, increasing=True)))
     errors, units = Errors(new[None], 0 * new[None], np.ones((1, 999), np.float32)), np.c_[[5.0, 2, 2]]
     for each in (spread, replace(spread, jackknives=(exact,), ends=None)):
-        found = each.in_units(errors, each.variance(errors.power), units)[2:, :, 0]
+        found = np.array(each.in_units(errors, each.variance(errors.power), units))[2:, :, 0]
         assert np.abs(found - expected).max() < 0.05 / samples**0.5 * np.ptp(expected, axis=0).mean()
 
 

@@ -155,8 +155,7 @@ class Follower:
         tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, expected, reach)
         if (last := _on_course(main.predicted, segment.measured, sensitivities)) < len(reach):
             tracked.valid[last], sensitivities[last] = False, 0
-            return self.at_rest(state.counts, state.tuning), Tracked._make(
-                part[: last + 1] for part in tracked
-            )
+            cut = Tracked._make(part[: last + 1] for part in tracked)
+            return self.at_rest(state.counts, state.tuning), cut
         after = TrackingState(main.state, ideal.state, unaided, derivatives, None, state.counts, state.tuning)
         return after, tracked

@@ -102,14 +102,14 @@ class Spread:
         _variance(self.floor, self.slope, power, variance)
         return variance
 
-    def in_units(self, errors: Errors, variance: Singles, units: Floats) -> Floats:
-        """The measured values, the means, and the intervals' low and high ends: (4, samples, channels).
+    def in_units(self, errors: Errors, variance: Singles, units: Floats) -> tuple[Floats, ...]:
+        """The measured values, the means, and the intervals' low and high ends, each (samples, channels).
 
         The rows of `units` are each channel's offset, the scale of its mean and that of its error.
         """
         found = np.empty((4, *variance.shape[::-1]))
         _in_units(errors.mean, errors.error, variance, self._ends, units, found)
-        return found
+        return found[0], found[1], found[2], found[3]
 
 
 def _features(mean: Floats) -> Floats:

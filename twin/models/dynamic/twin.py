@@ -75,11 +75,8 @@ class DynamicTwin:
     @cached_property
     def _units(self) -> Floats:
         """As `Spread.in_units` takes them. A force that no sensor gives has no error."""
-        scaling, ideal, forces_n = (
-            self.stepper.scaling,
-            self.stepper.tracker.ideal,
-            self.stepper.force_scale_n,
-        )
+        scaling, ideal = self.stepper.scaling, self.stepper.tracker.ideal
+        forces_n = self.stepper.force_scale_n
         offset, scale = scaling.offset[scaling.inputs :], scaling.scale[scaling.inputs :]
         sensed_n = np.where(ideal.sensing.any(axis=1), forces_n, np.nan) if ideal else forces_n
         return np.hstack([[offset, scale, scale], [0 * forces_n, forces_n, sensed_n]])
@@ -114,13 +111,13 @@ class DynamicTwin:
             unheard = self.free.variance(errors.power)
             np.maximum(variance, unheard, out=variance, where=tracked.coasting)
             variance[:outputs] += tracked.start_variance.T
-        found = self.one_step.in_units(errors, variance, self._units)
-        found[0, :, :outputs] = table[:, scaling.inputs : len(scaling.offset)]
+        measured, mean, low, high = self.one_step.in_units(errors, variance, self._units)
+        measured[:, :outputs] = table[:, scaling.inputs : len(scaling.offset)]
         return state, Prediction(
-            found[0],
-            found[1],
-            found[2],
-            found[3],
+            measured,
+            mean,
+            low,
+            high,
             tracked.derived[:, : len(self.virtual)],
             tracked.valid,
             residual,
