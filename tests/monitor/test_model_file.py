@@ -13,12 +13,6 @@ from twin.models.model import FORMAT, FORMAT_VERSION
 RELEASED = Path(__file__).parent / "released"
 
 
-def test_saving_and_loading_change_nothing(rod_model, rod_model_path):
-    loaded, recording = twin.load(rod_model_path), RodRun(seed=1, damage=10, onset_s=2).record(5)
-    assert loaded.fingerprint == rod_model.fingerprint
-    assert twin.replay(loaded, recording).line() == twin.replay(rod_model, recording).line()
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [

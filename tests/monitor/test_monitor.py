@@ -40,10 +40,14 @@ def eventful():
     return changed(changed(recording, 7, 7.001, np.nan, ["x22"]), 7.5, 7.5005, np.nan, ["force"])
 
 
+@pytest.fixture(scope="module")
+def whole(rod_model, eventful):
+    return Monitor(rod_model).feed(piece(eventful, 0, len(eventful)))
+
+
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(cuts=st.lists(st.integers(0, 12 * RATE_HZ), max_size=30))
-def test_any_chunking_with_restarts_gives_the_same_results(rod_model, eventful, cuts):
-    whole = Monitor(rod_model).feed(piece(eventful, 0, len(eventful)))
+def test_any_chunking_with_restarts_gives_the_same_results(rod_model, eventful, whole, cuts):
     assert [(each.kind, each.change) for each in whole.findings] == [
         ("sensor-fault", "raised"),
         ("sensor-fault", "cleared"),
