@@ -14,6 +14,7 @@ from twin.threads import single_threaded
 FULL_BATCH = {"cpu": 16, "cuda": 4096}
 """Sixteen fill the vector lanes. To start more jobs would only crowd the cache."""
 
+_ENDED, _PAUSED = object(), object()
 _Result = TypeVar("_Result")
 _Request = TypeVar("_Request")
 
@@ -25,7 +26,7 @@ class _Hand(greenlet):  # type: ignore[misc]
         while True:
             outcome = [_outcome(*job)]
             del job  # An idle hand keeps nothing alive.
-            job = self.parent.switch(None, outcome)
+            job = self.parent.switch(_ENDED, outcome)
 
 
 def _outcome(name: Any, work: Callable[[], object]) -> tuple[Any, object]:
@@ -47,12 +48,9 @@ def batched(
 
 
 def pause() -> None:
-    """In the middle of long work, lets the team go on with other jobs. Outside a job it does nothing."""
-    batched(_nothing, getcurrent(), None)
-
-
-def _nothing(requests: list[None], _: str) -> list[None]:
-    return requests
+    """Before and during long work: lets the team's other jobs go first. Outside a job it does nothing."""
+    if type(hand := getcurrent()) is _Hand:
+        hand.parent.switch(_PAUSED, None)
 
 
 class Team(Generic[_Result]):
@@ -62,35 +60,45 @@ class Team(Generic[_Result]):
         self._device = device
         self._unstarted = deque[tuple[Any, Callable[[], _Result]]]()
         self._waiting: dict[Any, dict[_Hand, Any]] = {}
+        self._long: dict[_Hand, None] = {}
+        """Those that have paused. Each runs to its end before the next goes on, which bounds their memory."""
         self._idle: list[_Hand] = []
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._unstarted or self._waiting)
+        return bool(self._unstarted or self._waiting or self._long)
 
     def add(self, name: Any, work: Callable[[], _Result]) -> None:
         self._unstarted.append((name, work))
 
     def step(self) -> list[tuple[Any, _Result | Exception]]:
-        """Start some jobs or serve a batch. Gives the jobs that ended, with their results or errors."""
-        waiting, idle, ended = self._waiting, self._idle, []
+        """Does a little. Gives the jobs that ended, with their results or errors."""
+        ended = []
+        with single_threaded():
+            for hand, answer in self._next().items():
+                key, message = hand.switch(answer)
+                if key is _ENDED:
+                    self._long.pop(hand, None)
+                    self._idle.append(hand)
+                    ended.append(message.pop())
+                elif key is _PAUSED:
+                    self._long[hand] = None
+                else:
+                    self._waiting.setdefault(key, {})[hand] = message
+        return ended
+
+    def _next(self) -> dict[_Hand, Any]:
+        """The hands to go on, and what each is given."""
+        waiting, idle = self._waiting, self._idle
         # The largest batch goes first, which brings jobs that are out of step back into it.
         key: Any = max(waiting, key=lambda key: len(waiting[key]), default=None)
         room = min(FULL_BATCH[self._device] - len(waiting.get(key, ())), len(self._unstarted))
-        with single_threaded():
-            if room > 0:
-                answers = {idle.pop() if idle else _Hand(): self._unstarted.popleft() for _ in range(room)}
-            else:
-                batch = waiting.pop(key)
-                answers = dict(zip(batch, key[0](list(batch.values()), self._device), strict=True))
-            for hand, answer in answers.items():
-                key, message = hand.switch(answer)
-                if key is None:
-                    idle.append(hand)
-                    ended.append(message.pop())
-                else:
-                    waiting.setdefault(key, {})[hand] = message
-        return ended
+        if room > 0:
+            return {idle.pop() if idle else _Hand(): self._unstarted.popleft() for _ in range(room)}
+        if key is None:
+            return {next(iter(self._long)): None}
+        (serve, _), batch = key, waiting.pop(key)
+        return dict(zip(batch, serve(list(batch.values()), self._device), strict=True))
 
 
 def together(jobs: Sequence[Callable[[], _Result]], device: str = "cpu") -> list[_Result | Exception]:
