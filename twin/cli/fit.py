@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from twin.cli._options import DeviceOption
 from twin.cli._shared import (
     SOURCES_HELP,
     Channels,
@@ -16,6 +17,7 @@ from twin.cli._shared import (
     check_targets,
     showing_progress,
 )
+from twin.devices import using
 
 MOST_REPORTED = 64
 
@@ -45,6 +47,7 @@ def command(
     channels: Channels = None,
     start: From = None,
     end: To = None,
+    device: DeviceOption = "auto",
 ) -> None:
     """Learn and calibrate a twin from healthy recordings."""
     from twin.baselines.learning import learn
@@ -54,7 +57,7 @@ def command(
 
     material, asked = Material(files, rate, start, end), Roles(*map(_names, (inputs, outputs, conditions)))
     check_targets([out, report], [*material.paths, structure, channels])
-    with showing_progress(log=True) as tell:
+    with using(device), showing_progress(log=True) as tell:
         table = read_channel_table(channels)
         model, recordings = learn(material, asked, structure, table, false_alarm_hours, tell)
         model.save(out)

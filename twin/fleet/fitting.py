@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from twin.detect.baseline import Setting, require_hours
 from twin.detect.sensors import SensorCheck
+from twin.devices import Device
 from twin.errors import DataWarning, InputError
 from twin.fleet.reading import read_for
 from twin.models import Model
@@ -47,15 +49,17 @@ def fit(
     seed: int = 0,
     beta: float | None = None,
     epochs: int | None = None,
+    device: Device = "auto",
     progress: Callable[[str], None] | None = None,
 ) -> Model | Generator:
     """Learn y's distribution given x. With an `airframe` file, the result also follows flights."""
+    trained = partial(train, x, y, names, form, seed, progress, beta=beta, epochs=epochs, device=device)
     if airframe is None:
-        return train(x, y, names, form, seed, progress, beta=beta, epochs=epochs)
+        return trained()
     # A fault in the file should show before the training, not after it.
-    table, _, names = training_set(x, y, names)
-    described = read_airframe(Path(airframe), names, table.min(axis=0), table.max(axis=0), np.shape(y)[1:])
-    return fleet_model(train(x, y, names, form, seed, progress, beta=beta, epochs=epochs), described)
+    table, _, labels = training_set(x, y, names)
+    described = read_airframe(Path(airframe), labels, table.min(axis=0), table.max(axis=0), np.shape(y)[1:])
+    return fleet_model(trained(), described)
 
 
 def fleet_model(generator: Generator, airframe: Airframe) -> Model:

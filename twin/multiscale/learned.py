@@ -9,18 +9,21 @@ import numpy as np
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from twin.devices import Device, choose, using
 from twin.errors import DataWarning, InputError
 from twin.mechanics.diffusion.cells import Edges, solve_cells
 from twin.mechanics.diffusion.fields import CELL
 from twin.mechanics.diffusion.msfem import solve_msfem
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
-from twin.models.multiscale.bases.model import VERSION, BasisModel
+from twin.models.multiscale.bases.model import VERSION, BasisModel, Predicted
 from twin.signals import Floats
 from twin.threads import single_threaded
 
 __all__ = ["BasisModel", "cache_path", "default_model", "solve_learned"]
 
 STEPS = 3000
+ELEMENT_S = 7e-7
+"""The network's time on one core, nearly all of which a GPU saves."""
 
 
 def solve_learned(
@@ -30,16 +33,18 @@ def solve_learned(
     cell: int = CELL,
     edges: Edges = "oscillatory",
     model: BasisModel | None = None,
+    device: Device = "auto",
     tell: Callable[[str], None] = lambda stage: None,
 ) -> tuple[Floats, dict[str, float]]:
     """The solution at the fine nodes, and the `fallback_share` of cells that were solved exactly."""
-    failures = [np.zeros(0, bool)]
+    failures, place = [np.zeros(0, bool)], choose(device, np.size(conductivity) * ELEMENT_S)
 
     def bases(cells: Floats, boundary: Floats) -> Floats:
         nonlocal model
-        model = model or default_model(tell)  # only now, so that bad input is refused before any training
+        with using(device):  # only now, so that bad input is refused before any training
+            model = model or default_model(tell)
         with single_threaded():
-            predicted = model.predict(cells, boundary)
+            predicted = model.predict(cells, boundary) if place == "cpu" else _on_gpu(model, cells, boundary)
         functions: Floats = predicted.bases
         if (failed := ~predicted.passed).any():
             functions[failed] = solve_cells(cells[failed], boundary[failed])
@@ -49,6 +54,13 @@ def solve_learned(
     solution = solve_msfem(conductivity, problem, cell=cell, edges=edges, bases=bases)
     failed = np.concatenate(failures)
     return solution, {"fallback_share": float(failed.sum() / max(1, len(failed)))}
+
+
+def _on_gpu(model: BasisModel, cells: Floats, boundary: Floats) -> Predicted:
+    import torch
+
+    found = model.predict(*(torch.tensor(each, device="cuda") for each in (cells, boundary)))
+    return Predicted(*(part.cpu().numpy() for part in found))
 
 
 def cache_path() -> Path:

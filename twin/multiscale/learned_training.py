@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from twin.devices import choose
 from twin.errors import InputError
 from twin.models.multiscale.bases import per_pixel
-from twin.models.multiscale.bases.descent import DEVICE, Tell
+from twin.models.multiscale.bases.descent import Tell
 from twin.models.multiscale.bases.examples import solved_paper_cells
 from twin.models.multiscale.bases.training import train_convolutional, train_joint
 from twin.multiscale import learned
@@ -42,8 +43,8 @@ def train(
             model.save(out)
         rows = list(measure(model, min(TEST_CELLS, max(16, steps or usual_steps)), fresh, tell))
         figures, text = {"cases": [asdict(row) for row in rows]}, table(rows)
-    facts = {"form": form, "device": DEVICE, "training_s": seconds, "model": out and str(out)}
-    closing = f"Trained in {seconds:.0f} s on the {'CPU' if DEVICE == 'cpu' else 'GPU'}"
+    facts = {"form": form, "device": choose(), "training_s": seconds, "model": out and str(out)}
+    closing = f"Trained in {seconds:.0f} s on the {'CPU' if choose() == 'cpu' else 'GPU'}"
     return facts | figures, f"{text}\n{closing}" + (f"; wrote {out}" if out else "")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from twin.devices import Device, choose
 from twin.errors import InputError
 from twin.mechanics.diffusion.fields import RandomField, Seed
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
@@ -33,7 +34,7 @@ def propagate(
     thresholds: Sequence[float] = (),
     budget: int = 2000,
     seed: Seed = 0,
-    gpu: bool = False,
+    device: Device = "auto",
     tell: Callable[[str], None] = lambda stage: None,
 ) -> Propagation:
     """Statistics of `quantity` and maps of u, for about the cost of `budget` fine solves."""
@@ -49,9 +50,9 @@ def propagate(
         raise InputError("a threshold must be a finite number")
     sampler, rng = Sampler(field, shape, problem, quantity), np.random.default_rng(seed)
     meshes = sorted({min(mesh, max(shape)) for mesh in MESHES if mesh <= max(16, max(shape) // 2)})
-    device = _cuda() if gpu else None
+    place = None if choose(device) == "cpu" else "cuda"
     models = [
-        Upscaled(field, shape, problem, mesh, device, spacing) for mesh in meshes for spacing in SPACINGS
+        Upscaled(field, shape, problem, mesh, place, spacing) for mesh in meshes for spacing in SPACINGS
     ]
     with single_threaded():
         return estimate(sampler, models, np.array(thresholds, float), budget, rng, tell)
@@ -120,11 +121,3 @@ def _batches(total: int, size: int, name: str, tell: Callable[[str], None]) -> I
     for done in range(0, total, size):
         tell(f"Solving {total:,} {name} samples: {10 * done // total * 10} %")
         yield min(size, total - done)
-
-
-def _cuda() -> str:
-    import torch
-
-    if not torch.cuda.is_available():
-        raise InputError("torch finds no GPU here; leave out the option to run on the processor")
-    return "cuda"

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twin import devices
 from twin.errors import DataWarning, InputError
 from twin.mechanics.diffusion.fields import CELL
 from twin.mechanics.diffusion.fine import TIGHTEST_TOLERANCE, FineSolver, check_tolerance
@@ -66,18 +67,21 @@ def solve(
     cell: int | None = None,
     edges: Literal["linear", "oscillatory"] = "oscillatory",
     one_off: bool = False,
+    device: devices.Device = "auto",
     tell: Callable[[str], None] = lambda stage: None,
 ) -> Solution:
     """`auto` is multigrid, stopped once `tolerance` (1 % by default) is proven: no other route is faster.
 
     `fine` is the same with a default of 1e-8. `msfem` and `learned` are what they are; their error is
-    measured, and a miss gives a warning. `one_off` avoids Numba's start-up where that pays.
+    measured, and a miss gives a warning. `one_off` avoids Numba's start-up where that pays. The
+    `device` is that of the learned bases.
     """
     if method not in get_args(Method):
         raise InputError(f"the method is one of {', '.join(get_args(Method))}, not {method!r}")
     if tolerance is None:
         tolerance = FINE_TOLERANCE if method == "fine" else TOLERANCE
     check_tolerance(tolerance)
+    devices.checked(device)
     conductivity, by_multigrid = checked(conductivity), method in ("auto", "fine")
     tell("Solving by multigrid")
     with single_threaded():
@@ -92,7 +96,7 @@ def solve(
     if method == "learned":
         from twin.multiscale.learned import solve_learned
 
-        u, details = solve_learned(conductivity, problem, cell=cell, edges=edges, tell=tell)
+        u, details = solve_learned(conductivity, problem, cell=cell, edges=edges, device=device, tell=tell)
     else:
         from twin.mechanics.diffusion.msfem import solve_msfem
 

@@ -1,5 +1,6 @@
 """The intervals carried through time integration, and two-sample tests between the ensembles."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -24,7 +25,7 @@ from twin.study.setting import (
     percent,
     relative_rms,
 )
-from twin.study.specimen import Realisation
+from twin.study.specimen import Realisation, ensemble
 
 PSD_FRAME, STFT_FRAME = 512, 128
 BANDS_HZ = {"low": (0, 200), "high": (200, 400), "beyond": (400, np.inf)}
@@ -41,7 +42,9 @@ def _ensemble(setting: Setting, case: Realisation, deviations_n: Floats) -> dict
     stop = setting.settled.start + round(setting.size.ensemble_s * setting.rate_hz)
     case = Realisation(*(part[:stop] for part in case))
     pushes_n = deviations_n * setting.random.standard_normal((setting.size.members, *case.force_n.shape))
-    runs = np.array([setting.noisy.run(case, pushes_n=each).across_m_s[setting.settled] for each in pushes_n])
+    runs = ensemble([partial(setting.noisy.run, case, pushes_n=each) for each in pushes_n])[
+        :, setting.settled
+    ]
     # A sine window's squares add up to half the frame.
     density = domain_samples(runs[..., None], PSD_FRAME)[1][:, 0] * 4 / PSD_FRAME / setting.rate_hz
     cells = (runs, density, domain_samples(runs[..., None], STFT_FRAME)[2])

@@ -14,6 +14,7 @@ from twin.study.setting import (
     percent,
     relative_rms,
 )
+from twin.study.specimen import ensemble
 
 APART_SAMPLES = 32
 """Samples this far apart count as independent."""
@@ -83,9 +84,7 @@ def noise_in_the_integrator(setting: Setting) -> Part:
     case, settled, members = setting.cases[0], setting.settled, setting.size.members
     true, quiet = case.across_m_s, setting.clean.run(case).across_m_s
     linear = setting.specimen.without_force(case)
-    runs = np.array(
-        [setting.clean.run(case, setting.noise(INTEGRATION_NOISE)).across_m_s for _ in range(members)]
-    )
+    runs = ensemble([lambda: setting.clean.run(case, setting.noise(INTEGRATION_NOISE))] * members)
     heavy = setting.clean.run(case, setting.noise(HEAVY_NOISE)).across_m_s
     mean, deviation = runs.mean(axis=0), runs.std(axis=0)
     early, late = (part.mean() for part in np.array_split(deviation[settled], 2))

@@ -4,13 +4,14 @@ The paper takes the deviatoric motion z as given, and adds noise to it. So here 
 driven by the true link forces, where a twin would use learned ones.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, signal
 
+from twin.devices import choose
 from twin.mechanics.sampling import Sampled
 from twin.mechanics.structure import Structure
 from twin.models.dynamic.network import Network
@@ -21,6 +22,7 @@ from twin.models.dynamic.physical.discretisation import Discretisation
 from twin.models.dynamic.physical.moving_modes import modes_in_band
 from twin.models.dynamic.training_data import Scaling
 from twin.signals import Floats
+from twin.together import together
 
 OVERSAMPLING = 8
 """The link forces are a small remainder of the equation of motion, so its accelerations must be precise."""
@@ -66,6 +68,16 @@ class Integrator:
         pushes_n = 0 * case.force_n if pushes_n is None else pushes_n
         found = _from_rest(self.network, np.hstack([case.inputs, noise, pushes_n])).predicted.astype(float)
         return Response(found[:, 1] - found[:, 0], found[:, 2:])
+
+
+def ensemble(members: Sequence[Callable[[], Response]]) -> Floats:
+    """Each member's velocity across the region. They are integrated side by side, on the device in use."""
+    velocities = []
+    for response in together(members, choose()):
+        if isinstance(response, Exception):
+            raise response
+        velocities.append(response.across_m_s)
+    return np.array(velocities)
 
 
 def _from_rest(network: Network, inputs: Floats, *, traced: bool = False) -> Run:

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from twin.cli._options import DeviceOption
 from twin.cli._shared import ModelOut, check_targets, showing_progress
 
 
@@ -18,6 +19,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     beta: Annotated[float | None, typer.Option(help="The KL term's weight, for the paper's form.")] = None,
     epochs: Annotated[int | None, typer.Option(help="The most that the paper's form trains for.")] = None,
+    device: DeviceOption = "auto",
 ) -> None:
     """Learn how a field is distributed over a fleet, at any conditions."""
     check_targets([out], [data_file, airframe])
@@ -37,6 +39,7 @@ def command(
             seed=seed,
             beta=beta,
             epochs=epochs,
+            device=device,
             progress=tell,
         )
         save(model, out)

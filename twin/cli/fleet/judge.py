@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from twin.cli._options import DeviceOption
 from twin.cli._shared import ReportOption, check_targets, showing_progress
+from twin.devices import using
 
 
 def command(
@@ -16,6 +18,7 @@ def command(
     report: ReportOption = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    device: DeviceOption = "auto",
 ) -> None:
     """Compare a model's fields with ones that it never saw."""
     check_targets([report], [model_file, test_file])
@@ -24,7 +27,7 @@ def command(
     from twin.models import load_generator
 
     generator, data = load_generator(model_file), read_data_set(test_file)
-    with showing_progress() as tell:
+    with using(device), showing_progress() as tell:
         judgement = judge(generator, data.x, data.y, data.names, seed, tell)
         if report:
             tell(f"Writing {report}")

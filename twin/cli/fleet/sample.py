@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
+from twin.cli._options import DeviceOption
 from twin.cli._shared import check_targets, showing_progress
+from twin.devices import using
 
 
 def command(
@@ -18,6 +20,7 @@ def command(
             metavar="READINGS.npy", help="Draw given these strains: (rows, gauges) in um/m, or NaN."
         ),
     ] = None,
+    device: DeviceOption = "auto",
 ) -> None:
     """Draw fields at given conditions."""
     check_targets([out], [model_file, x_file, gauges])
@@ -31,7 +34,7 @@ def command(
     else:
         blocks = generator.stream(x, draws, seed)
     shape = (len(x), draws, *generator.field_shape)
-    with showing_progress() as tell:
+    with using(device), showing_progress() as tell:
         tell(f"Drawing {len(x) * draws:,} fields")
         write_array(out, shape, generator.dtype, blocks)
     print(f"Wrote {out}: {generator.dtype} of shape {shape}")

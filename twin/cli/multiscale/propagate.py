@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from twin.cli._options import DeviceOption
 from twin.cli._shared import check_targets, showing_progress
 from twin.cli.multiscale import _options as options
 from twin.errors import InputError
@@ -18,7 +19,10 @@ def command(
     ] = None,
     budget: Annotated[int, typer.Option(metavar="N", help="Work for about as long as N fine solves.")] = 2000,
     out: Annotated[Path | None, typer.Option(metavar="NPZ", help="Write the maps and the curve.")] = None,
-    gpu: Annotated[bool, typer.Option("--gpu", help="Solve the cheap samples on the GPU.")] = False,
+    gpu: Annotated[
+        bool, typer.Option("--gpu", hidden=True, help="The former name of --device cuda.")
+    ] = False,
+    device: DeviceOption = "auto",
     seed: options.Seed = 0,
     kind: options.Kind = "log-gaussian",
     size: options.Size = "256",
@@ -58,7 +62,7 @@ def command(
             thresholds=threshold or [],
             budget=budget,
             seed=seed,
-            gpu=gpu,
+            device="cuda" if gpu else device,
             tell=tell,
         )
     print(orjson.dumps(result.summary()).decode() if as_json else result)

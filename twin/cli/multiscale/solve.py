@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from twin.cli._options import DeviceOption
 from twin.cli._shared import check_targets, showing_progress
 from twin.cli.multiscale import _options as options
 
@@ -43,6 +44,7 @@ def command(
     length: options.Length = 1.0,
     plot: options.Plot = None,
     as_json: options.Json = False,
+    device: DeviceOption = "auto",
 ) -> None:
     """Solve -div(a grad u) = f: by default f = 1 on the unit square, and u = 0 on its edge."""
     check_targets([out, plot], [file, Path(source)])
@@ -64,6 +66,7 @@ def command(
             cell=cell,
             edges=edges,
             one_off=True,
+            device=device,
             tell=tell,
         )
     write_grid(out, solution.u)

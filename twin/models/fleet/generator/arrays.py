@@ -1,18 +1,12 @@
-"""Decoders are written once, for NumPy arrays and for torch tensors, and moved between the two."""
+"""Trees of arrays, and the plainest network."""
 
 import dataclasses
-import sys
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-import numpy as np
+from twin.models.arrays import Array, library
 
-Array: TypeAlias = Any
 _Tree = TypeVar("_Tree")
-
-
-def library(array: Array) -> Any:
-    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
 
 
 def converted(tree: _Tree, convert: Callable[[Array], Array]) -> _Tree:
@@ -23,10 +17,6 @@ def converted(tree: _Tree, convert: Callable[[Array], Array]) -> _Tree:
     if isinstance(tree, tuple):
         return cast(_Tree, tuple(converted(part, convert) for part in tree))
     return cast(_Tree, convert(tree)) if getattr(tree, "ndim", 0) else tree
-
-
-def single(array: Array) -> Array:
-    return array.astype(np.float32) if array.dtype.kind == "f" else array
 
 
 def spans(count: int, step: int) -> Iterator[slice]:

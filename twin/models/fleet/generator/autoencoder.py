@@ -11,9 +11,11 @@ import torch
 from scipy.special import ndtr
 from torch import Tensor
 
-from twin.models.fleet.generator.arrays import Array, converted, perceptron
-from twin.models.fleet.generator.descent import array, new_layers, tensor
+from twin.models.arrays import Array
+from twin.models.fleet.generator.arrays import converted, perceptron
+from twin.models.fleet.generator.descent import array, new_layers
 from twin.models.fleet.generator.scatter import WARP_KNOTS, WARP_REACH, Scatter
+from twin.models.tensors import tensor
 
 _COMPONENTS, _WIDTH = 8, 24
 

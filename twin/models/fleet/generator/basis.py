@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import qr
 
-from twin.models.fleet.generator.arrays import Array, spans
+from twin.models.arrays import Array
+from twin.models.fleet.generator.arrays import spans
 from twin.signals import Floats
 
 MAX_SHAPES = 256

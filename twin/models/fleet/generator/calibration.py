@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import converted, single, spans
+from twin.models.arrays import single
+from twin.models.fleet.generator.arrays import converted, spans
 from twin.models.fleet.generator.autoencoder import Rows
 from twin.models.fleet.generator.scatter import Scatter
 from twin.signals import Floats

@@ -1,22 +1,13 @@
-"""What all training in PyTorch shares."""
+"""Gradient descent for the generator's small networks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from twin.models.fleet.generator.arrays import Array
-
-
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def tensor(array: Array) -> Tensor:
-    return torch.tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None, device=device())
+from twin.models.arrays import Array
 
 
 def array(values: Tensor) -> Array:
@@ -27,17 +18,6 @@ def new_layers(widths: Sequence[int], random: np.random.Generator, *copies: int)
     """Layers for `perceptron`, whose output starts near zero."""
     layers = [random.normal(size=(*copies, 1 + a, b)) / np.sqrt(1 + a) for a, b in pairwise(widths)]
     return (*layers[:-1], 0.01 * layers[-1])
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Small steps only wait for each other on more threads, and their result would depend on the count."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def descend(weights: Sequence[Tensor], loss: Callable[[], Tensor], steps: int, rate: float) -> Iterator[int]:

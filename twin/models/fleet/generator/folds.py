@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import Array, perceptron
+from twin.models.arrays import Array
+from twin.models.fleet.generator.arrays import perceptron
 from twin.models.fleet.generator.legendre import Fit, Polynomial
 from twin.models.fleet.generator.mean import Mean
 from twin.models.fleet.generator.networks import fit_networks

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import Array, library
+from twin.models.arrays import Array, library
 from twin.signals import Floats, Integers
 
 Term: TypeAlias = tuple[int, ...]  # a variable once for each degree that it has, in order

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from twin.models.fleet.generator.arrays import Array, perceptron
+from twin.models.arrays import Array
+from twin.models.fleet.generator.arrays import perceptron
 from twin.models.fleet.generator.legendre import Polynomial
 
 

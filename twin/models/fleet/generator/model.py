@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from math import prod
 from statistics import NormalDist
 from typing import TYPE_CHECKING
@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twin.devices import Device, choose
 from twin.errors import InputError
-from twin.models.fleet.generator.arrays import converted, single, spans
+from twin.models.arrays import single
+from twin.models.fleet.generator.arrays import converted, spans
 from twin.models.fleet.generator.checks import conditions
 from twin.models.fleet.generator.paper import Convolutional
 from twin.models.fleet.generator.reduced import Reduced
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _BLOCK_VALUES, _BLOCK_FIELDS, _GPU_BLOCK_VALUES = 2**21, 4096, 2**29
+_CONVOLUTION_S = 3e-5  # for a field on one core; the other forms draw one as fast as it would be copied back
 _FARTHEST = 1e3  # half-widths of the envelope; keeps the powers of a wild condition finite
 
 
@@ -97,30 +100,32 @@ class Generator:
         result = self.decoder.project(self._scaled(x), np.asarray(latents, np.float64), rows)
         return result if base is None else result + base
 
-    def sample(self, x: ArrayLike, draws: int, seed: int = 0) -> Floats:
+    def sample(self, x: ArrayLike, draws: int, seed: int = 0, device: Device | None = None) -> Floats:
         """(rows, draws, *field_shape), every draw independent of the others."""
-        table, normal = single(self._scaled(x)), _normal_source(seed)
+        table = single(self._scaled(x))
+        draw = self._drawing(seed, device, len(table) * draws)
         out = np.empty((len(table), draws, prod(self.field_shape)), np.float32)
         for rows, some in self._blocks(len(table), draws):
-            self._single.draw(table[rows], normal, out[rows, some])
+            draw(table[rows], out[rows, some])
         return self._framed(out).reshape(len(table), draws, *self.field_shape)
 
-    def stream(self, x: ArrayLike, draws: int, seed: int = 0) -> Iterator[Floats]:
+    def stream(
+        self, x: ArrayLike, draws: int, seed: int = 0, device: Device | None = None
+    ) -> Iterator[Floats]:
         """The values of `sample` in order, as blocks of (fields, values). Each overwrites the one before."""
-        table, normal, nodes = single(self._scaled(x)), _normal_source(seed), prod(self.field_shape)
+        table, nodes = single(self._scaled(x)), prod(self.field_shape)
+        draw = self._drawing(seed, device, len(table) * draws)
         room = np.empty(max(_BLOCK_VALUES, nodes), np.float32)
         for rows, some in self._blocks(len(table), draws):
             shape = (rows.stop - rows.start, some.stop - some.start, nodes)
             out = room[: prod(shape)].reshape(shape)
-            self._single.draw(table[rows], normal, out)
+            draw(table[rows], out)
             yield self._framed(out).reshape(-1, nodes)
 
     def sample_on(self, device: str, x: ArrayLike, draws: int, seed: int = 0) -> "Tensor":
         """Like `sample`, made and left on a torch device such as "cuda", from its random numbers."""
         import torch
 
-        if device not in self._placed:
-            self._placed[device] = converted(self._single, lambda part: torch.tensor(part, device=device))
         table = torch.tensor(single(self._scaled(x)), device=device)
         source, nodes = torch.Generator(device).manual_seed(seed), prod(self.field_shape)
         out = torch.empty((len(table), draws, nodes), device=device)
@@ -129,7 +134,7 @@ class Generator:
             return torch.randn(shape, generator=source, device=device)
 
         for rows, some in self._blocks(len(table), draws, _GPU_BLOCK_VALUES // max(nodes, 2048)):
-            self._placed[device].draw(table[rows], normal, out[rows, some])
+            self._on(device).draw(table[rows], normal, out[rows, some])
         if self.frame is not None:
             base, unit = torch.tensor(self.frame, device=device)
             out = base + unit * out
@@ -142,6 +147,27 @@ class Generator:
     @cached_property
     def _placed(self) -> dict[str, Reduced | Convolutional]:
         return {}
+
+    def _on(self, device: str) -> Reduced | Convolutional:
+        import torch
+
+        if device not in self._placed:
+            self._placed[device] = converted(self._single, lambda part: torch.tensor(part, device=device))
+        return self._placed[device]
+
+    def _drawing(self, seed: int, device: Device | None, fields: int) -> Callable[[Singles, Singles], None]:
+        """Fills a block for some rows. The random numbers are the same on either device."""
+        normal = _normal_source(seed)
+        if choose(device, fields * _CONVOLUTION_S * isinstance(self.decoder, Convolutional)) == "cpu":
+            return lambda rows, out: self._single.draw(rows, normal, out)
+        import torch
+
+        def draw(rows: Singles, out: Singles) -> None:
+            placed, drawn = partial(torch.tensor, device="cuda"), torch.empty(out.shape, device="cuda")
+            self._on("cuda").draw(placed(rows), lambda shape: placed(normal(shape)), drawn)
+            out[:] = drawn.cpu().numpy()
+
+        return draw
 
     def _scaled(self, x: ArrayLike) -> Floats:
         return scaled(conditions(x, self.names), self.low, self.high)

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from twin.models.fleet.generator.arrays import perceptron
-from twin.models.fleet.generator.descent import array, descend, new_layers, tensor
+from twin.models.fleet.generator.descent import array, descend, new_layers
+from twin.models.tensors import tensor
 from twin.signals import Floats, Integers
 
 _WIDTH, _OUTPUTS, _BATCH, _CHECK_STEPS, _PATIENCE, _CHECK_ROWS = 48, 48, 128, 50, 6, 1000

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import Array, converted, single, spans
+from twin.models.arrays import Array, single
+from twin.models.fleet.generator.arrays import converted, spans
 from twin.signals import Floats
 
 LATENTS = 5
@@ -48,8 +49,10 @@ class Convolutional:
         import torch
 
         from twin.models.fleet.generator.paper_network import decode
+        from twin.models.tensors import full_precision
 
         x, latents, own = torch.as_tensor(x), torch.as_tensor(latents), converted(self, torch.as_tensor)
         inputs = torch.cat([x[:, None].expand(-1, latents.shape[1], -1), latents], dim=2).flatten(0, 1)
-        unit = decode(own.dense, own.branches, self.grid, inputs)
+        with full_precision():
+            unit = decode(own.dense, own.branches, self.grid, inputs)
         return torch.addcmul(own.middle, own.half_range, unit).reshape(*latents.shape[:2], -1)

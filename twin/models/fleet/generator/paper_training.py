@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
+from twin.devices import choose
 from twin.errors import InputError
-from twin.models.fleet.generator.arrays import Array, converted, spans
+from twin.models.arrays import Array
+from twin.models.fleet.generator.arrays import converted, spans
 from twin.models.fleet.generator.basis import reciprocal
-from twin.models.fleet.generator.descent import device, tensor
 from twin.models.fleet.generator.paper import Convolutional
 from twin.models.fleet.generator.paper_network import decode, encode, feature_count, grid_of, new_weights
+from twin.models.tensors import tensor
 from twin.signals import Floats
 
 BETA, EPOCHS = 5.0, 600
@@ -38,7 +40,7 @@ def fit_paper(
         torch.default_generator.manual_seed(int(random.integers(2**62)))
         fresh = new_weights(grid, x.shape[1])
     encoder, encoder_branches, decoder, branches = converted(
-        fresh, lambda weight: weight.detach().to(device()).requires_grad_()
+        fresh, lambda weight: weight.detach().to(choose()).requires_grad_()
     )
     weights = [weight for part in (encoder, *encoder_branches, decoder, *branches) for weight in part]
     optimiser = torch.optim.Adam(weights, _RATE, fused=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import Array, library, perceptron, spans
+from twin.models.arrays import Array, library
+from twin.models.fleet.generator.arrays import perceptron, spans
 from twin.models.fleet.generator.mean import Mean
 from twin.models.fleet.generator.scatter import Features, Scatter
 from twin.signals import Floats

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import Array
+from twin.models.arrays import Array
 from twin.models.fleet.generator.autoencoder import Rows
 from twin.models.fleet.generator.basis import ROUND_OFF, Decomposition, decompose, reciprocal
 from twin.models.fleet.generator.calibration import widening

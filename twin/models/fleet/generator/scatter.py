@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.models.fleet.generator.arrays import Array, library, perceptron
+from twin.models.arrays import Array, library
+from twin.models.fleet.generator.arrays import perceptron
 from twin.models.fleet.generator.legendre import Polynomial
 from twin.signals import Floats
 

@@ -7,8 +7,9 @@ import torch
 
 from twin.models.fleet.generator.arrays import converted
 from twin.models.fleet.generator.autoencoder import Autoencoder, Rows
-from twin.models.fleet.generator.descent import array, descend, tensor
+from twin.models.fleet.generator.descent import array, descend
 from twin.models.fleet.generator.scatter import Scatter
+from twin.models.tensors import tensor
 from twin.signals import Floats, Mask
 
 MAX_LATENTS = 10

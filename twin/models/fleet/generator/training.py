@@ -5,16 +5,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twin.devices import Device, checked, choose, using
 from twin.errors import InputError
-from twin.models.fleet.generator.arrays import Array
+from twin.models.arrays import Array
 from twin.models.fleet.generator.checks import training_set
 from twin.models.fleet.generator.model import Generator, scaled
 from twin.models.fleet.generator.paper import Convolutional
 from twin.models.fleet.generator.reduced import Reduced
 from twin.signals import Floats
-from twin.threads import single_threaded
 
 FORMS = ("pod", "paper", "cubic")
+PAPER_SAVING_S = 1e-4
+"""What a GPU should save for each sample in each epoch: half of a core's time."""
 
 
 def _frame(fields: Array) -> Floats | None:
@@ -38,6 +40,7 @@ def train(
     *,
     beta: float | None = None,
     epochs: int | None = None,
+    device: Device = "auto",
 ) -> Generator:
     """Learn the law of fields `y` (samples, field...) given conditions `x` (samples, conditions)."""
     if form not in FORMS:
@@ -50,6 +53,7 @@ def train(
         raise InputError(f"epochs must be at least 1, not {epochs}")
     if seed < 0:
         raise InputError(f"the seed must be zero or more, not {seed}")
+    checked(device)
     table, fields, labels = training_set(x, y, names)
     shape, fields = fields.shape[1:], fields.reshape(len(fields), -1)
     low, high, frame = table.min(axis=0), table.max(axis=0), _frame(fields)
@@ -58,13 +62,14 @@ def train(
     table, random, tell = scaled(table, low, high), np.random.default_rng(seed), progress or (lambda _: None)
     decoder: Reduced | Convolutional
     if form == "paper":
-        from twin.models.fleet.generator.paper_training import fit_paper
+        from twin.models.fleet.generator.paper_training import EPOCHS, fit_paper
 
-        decoder = fit_paper(table, fields, shape, beta, epochs, random, tell)
+        with using(choose(device, len(table) * (epochs or EPOCHS) * PAPER_SAVING_S)):
+            decoder = fit_paper(table, fields, shape, beta, epochs, random, tell)
     else:
-        from twin.models.fleet.generator.descent import one_thread
         from twin.models.fleet.generator.reduced_training import fit_reduced
+        from twin.models.tensors import one_core
 
-        with single_threaded(), one_thread():
+        with using(device), one_core():
             decoder = fit_reduced(table, fields, form == "cubic", random, tell)
     return Generator(form, labels, low, high, shape, len(table), decoder, frame)

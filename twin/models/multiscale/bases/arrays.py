@@ -1,33 +1,20 @@
-"""The few operations that differ between NumPy and torch, so that each network is written once.
+"""The few operations of the networks that differ between NumPy and torch."""
 
-Training and GPUs run it on tensors. A trained network runs on NumPy arrays, and torch is never imported.
-"""
-
-import sys
 from functools import cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from twin.models.arrays import Array, library
 from twin.signals import Singles
 
-Array: TypeAlias = Any
-"""A NumPy array, or a torch tensor on any device."""
 Weights: TypeAlias = dict[str, Array]
-
-
-def library(array: Array) -> Any:
-    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
 
 
 def like(values: Array, other: Array) -> Array:
     """`values` with the type, precision and device of `other`."""
     return library(other).asarray(values, dtype=other.dtype, device=other.device)
-
-
-def single(array: Array) -> Array:
-    return array.astype(np.float32, copy=False) if library(array) is np else array.float()
 
 
 def swish(x: Array) -> Array:
@@ -41,8 +28,11 @@ def convolve(images: Array, weight: Array, bias: Array, stride: int = 1) -> Arra
         windows = sliding_window_view(padded, (3, 3), axis=(1, 2))[:, ::stride, ::stride]
         flat = np.moveaxis(windows, 3, 5).reshape(-1, weight.shape[1]) @ weight.T + bias
         return flat.reshape(*windows.shape[:3], -1)
+    from twin.models.tensors import full_precision
+
     kernel = weight.view(len(weight), 3, 3, -1).permute(0, 3, 1, 2)
-    return library(images).conv2d(images.permute(0, 3, 1, 2), kernel, bias, stride, 1).permute(0, 2, 3, 1)
+    with full_precision():
+        return library(images).conv2d(images.permute(0, 3, 1, 2), kernel, bias, stride, 1).permute(0, 2, 3, 1)
 
 
 def enlarge(images: Array, m: int, k: int) -> Array:

@@ -6,7 +6,7 @@ solve gives such a flux. The function whose slopes are nearest to q / a has abou
 
 from typing import NamedTuple
 
-from twin.models.multiscale.bases.arrays import Array, library, single
+from twin.models.arrays import Array, library, single
 from twin.models.multiscale.bases.gradients import ODD, Waves, centred_logarithm, dot, mixed, slopes_of
 
 ENERGY_LIMIT = 5e-4

@@ -7,16 +7,8 @@ classical method is left: conjugate gradients, preconditioned by 1 / a between t
 
 import numpy as np
 
-from twin.models.multiscale.bases.arrays import (
-    Array,
-    Weights,
-    convolve,
-    enlarge,
-    library,
-    like,
-    single,
-    swish,
-)
+from twin.models.arrays import Array, library, single
+from twin.models.multiscale.bases.arrays import Weights, convolve, enlarge, like, swish
 from twin.models.multiscale.bases.gradients import ODD, Waves, centred_logarithm, dot, mixed, slopes_of
 
 CYCLES = 4

@@ -1,35 +1,15 @@
-"""Gradient descent in torch, on a GPU where there is one."""
+"""Gradient descent for the bases' networks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
 
 from twin.models.multiscale.bases.arrays import Weights
-from twin.signals import Floats, Singles
-from twin.threads import single_threaded
+from twin.models.tensors import tensor
+from twin.signals import Singles
 
 Tell = Callable[[str], None]
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def tensor(values: Floats) -> torch.Tensor:
-    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, device=DEVICE)
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    """The operations are small: a second thread gains little, and on a busy machine it stalls the first."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    try:
-        with single_threaded():
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
 
 
 def counted(steps: int, what: str, tell: Tell) -> Iterator[int]:

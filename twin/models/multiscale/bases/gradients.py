@@ -11,7 +11,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from twin.models.multiscale.bases.arrays import Array, library, like, single
+from twin.models.arrays import Array, library, single
+from twin.models.multiscale.bases.arrays import like
 from twin.signals import Floats
 
 TWIST = 6**-0.5

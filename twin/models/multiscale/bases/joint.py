@@ -5,7 +5,8 @@ the cell give the other three. It takes no step of any solver.
 """
 
 from twin.mechanics.diffusion.fields import CELL
-from twin.models.multiscale.bases.arrays import Array, Weights, library, like, swish
+from twin.models.arrays import Array, library
+from twin.models.multiscale.bases.arrays import Weights, like, swish
 from twin.models.multiscale.bases.gradients import centred_logarithm
 
 INPUTS, WIDTH, DEPTH, OUTPUTS = 48, 128, 3, 96

@@ -10,8 +10,8 @@ from twin import storage
 from twin.errors import InputError
 from twin.files import replacing
 from twin.mechanics.diffusion.cells import solve_cells
+from twin.models.arrays import Array, library
 from twin.models.multiscale.bases import convolutional, joint
-from twin.models.multiscale.bases.arrays import Array, library
 from twin.models.multiscale.bases.checking import check
 from twin.signals import Floats, Singles
 

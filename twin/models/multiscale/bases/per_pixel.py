@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from twin.devices import choose
 from twin.mechanics.diffusion.fields import CELL
-from twin.models.multiscale.bases.descent import DEVICE, Tell, counted, one_core, tensor
+from twin.models.multiscale.bases.descent import Tell, counted
 from twin.models.multiscale.bases.examples import solved_paper_cells
 from twin.models.multiscale.bases.gradients import centred_logarithm
+from twin.models.tensors import one_core, tensor
 from twin.signals import Floats
 
 STEPS, BATCH, RATE = 45_000, 32, 3e-4
@@ -77,7 +79,7 @@ class PixelNetworks:
         adam = torch.optim.Adam(others, betas=(0.9, 0.999), fused=True)
         adam.add_param_group({"params": self._weights, "weight_decay": 2 * self.design.decay})
         for step in counted(steps, "Training a network for each pixel", tell):
-            chosen = torch.as_tensor(rng.integers(len(inputs), size=BATCH), device=DEVICE)
+            chosen = tensor(rng.integers(len(inputs), size=BATCH))
             misses = (self._forward(inputs[chosen]) - targets[chosen].T) / self._log_sigma.exp()
             torch.autograd.backward((self._log_sigma + misses**2 / 2).sum() / BATCH)
             for group in adam.param_groups:
@@ -95,7 +97,7 @@ class PixelNetworks:
 
 
 def pixels() -> tuple[tuple[int, ...], ...]:
-    return CPU_PIXELS if DEVICE == "cpu" else ALL_PIXELS
+    return CPU_PIXELS if choose() == "cpu" else ALL_PIXELS
 
 
 def at(nodes: tuple[tuple[int, ...], ...], bases: Floats) -> Floats:

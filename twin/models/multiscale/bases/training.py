@@ -6,10 +6,11 @@ import torch
 from twin.mechanics.diffusion.fields import CELL
 from twin.models.multiscale.bases import convolutional, joint
 from twin.models.multiscale.bases.arrays import Weights
-from twin.models.multiscale.bases.descent import Tell, descend, one_core, tensor
+from twin.models.multiscale.bases.descent import Tell, descend
 from twin.models.multiscale.bases.examples import paper_cells, solved_paper_cells, varied_cells
 from twin.models.multiscale.bases.gradients import ODD, Waves, centred_logarithm, dot, mixed
 from twin.models.multiscale.bases.model import BasisModel
+from twin.models.tensors import one_core, tensor
 from twin.signals import Floats
 
 CALIBRATION_CELLS = 512
@@ -39,7 +40,7 @@ def train_convolutional(steps: int, rng: np.random.Generator, tell: Tell) -> Bas
 
 def train_joint(steps: int, rng: np.random.Generator, tell: Tell) -> BasisModel:
     def loss(weights: Weights) -> torch.Tensor:
-        chosen = torch.as_tensor(rng.integers(len(features), size=512), device=features.device)
+        chosen = tensor(rng.integers(len(features), size=512))
         error = joint.network(weights, features[chosen]) * sizes - components[chosen]
         return torch.sqrt(error.square().sum(dim=1)).mean()
 
