@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.detect.bands import band_weights
-from twin.detect.excitation import Excitation
+from twin.detect.blocks import Blocks
+from twin.detect.excitation import LOAD, RESPONSE, Excitation
 from twin.detect.exposure import Exposure, ambient_scores
-from twin.detect.observation import Blocks, Observer
+from twin.detect.observation import Observer
 from twin.detect.questions import list_questions
-from twin.detect.repertoire import Repertoire, Shapes
+from twin.detect.repertoire import Repertoire
 from twin.detect.rule import Rule
 from twin.detect.scores import FULL_TRUST, GENTLE_TRUST, Scores, self_normalised
 from twin.detect.sequential import Question, SequentialTest
+from twin.detect.shapes import Shapes
 from twin.detect.spectral import Spectral
 from twin.detect.table import Table
 from twin.errors import InputError
@@ -86,8 +88,8 @@ def _require_blocks(count: int, setting: Setting) -> None:
 
 def _fit_repertoire(loads: list[list[Floats]], excitation: Excitation, setting: Setting) -> Repertoire:
     levels, scores, marks, bands = map(np.concatenate, zip(*loads, strict=True))
-    rows = ~(excitation.still(levels) | excitation.unloaded(levels))
-    bins = None if setting.driven else band_weights(setting.block_samples).sum(axis=0)
+    rows = (levels >= excitation.floors)[:, [LOAD, RESPONSE]].all(axis=1)
+    bins = None if setting.driven else band_weights(setting.block_samples).sum(axis=1)
     return Repertoire.fit(Shapes(marks[rows], bands[rows]), levels[rows], scores[rows], excitation, bins)
 
 
@@ -98,7 +100,7 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
     for blocks in healthy:
         levels.append(blocks.levels[blocks.usable])
         if setting.novel_bias is not None:
-            parts = (blocks.levels, self_normalised(blocks.scores), *blocks.shapes(driven=setting.driven))
+            parts = (blocks.levels, self_normalised(blocks.scores), *Shapes.of(blocks, driven=setting.driven))
             loads.append([part[blocks.usable] for part in parts])
         whole = np.flatnonzero(blocks.usable)
         whole = whole[np.arange(len(whole)) // span_blocks % every == 0]
@@ -106,7 +108,7 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
     _require_blocks(sum(map(len, levels)), setting)
     excitation = Excitation.fit(np.concatenate(levels), setting.overload_factor, setting.trusted_share)
     kept_levels, residual, scores = (np.concatenate(part) for part in zip(*kept, strict=True))
-    excited = ~excitation.still(kept_levels)
+    excited = kept_levels[:, RESPONSE] >= excitation.floors[RESPONSE]
     residual, scores = residual[excited], scores[excited].reshape(-1, scores.shape[2])
     _require_blocks(len(residual), setting)
     span_blocks = min(span_blocks, _power_of_two(len(residual) / FEWEST_BLOCKS, 1, LONGEST_SPAN_BLOCKS))

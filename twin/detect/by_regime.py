@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.detect.bank import Bank
 from twin.detect.exposure import Exposure
 from twin.detect.standardiser import Standardiser
 from twin.scientific import linalg, special
@@ -92,10 +93,4 @@ class ByRegime:
         return ByRegime(tuple(part.widened(factor, lean) for part in self.parts))
 
     def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
-        regimes, _, own = gathered(regressors, len(self.parts))
-        width = features.shape[1]
-        values = np.empty((len(own), width + own.shape[1]))
-        for each in set(regimes.tolist()):
-            rows = regimes == each
-            values[rows] = self.parts[each].apply(features[rows], own[rows], weights[rows])
-        return np.hstack([values[:, :width], spread_out(values[:, width:], regimes, len(self.parts))])
+        return Bank.of([self.parts]).apply(features, regressors, np.ascontiguousarray(weights))

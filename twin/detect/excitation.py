@@ -1,10 +1,12 @@
 """How hard a block is excited, against the range that the baseline saw."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from twin.signals import Floats, Mask
+from twin.jit import compiled
+from twin.signals import Floats, Integers
 
 LOAD, RESPONSE, ACTIVITY, REACH = range(4)
 """Columns of a table of levels, as logarithms: a block's rms of the first three, and its peak reach."""
@@ -19,13 +21,6 @@ ABOVE, BELOW, NOVELTY = 4, 5, 6
 """Columns of the regressors. The last is there only with a repertoire."""
 NO_REACH = -60.0
 """Below this level the twin has no nonlinear part."""
-
-
-def log_rms(blocks: Floats, *, steady: bool = False) -> Floats:
-    """From (blocks, samples, channels): the size of the fluctuation, or if `steady` of the values."""
-    series = np.nan_to_num(np.ascontiguousarray(blocks.swapaxes(1, 2), float))
-    power = np.mean(series**2, axis=2) if steady else series.var(axis=2)
-    return np.asarray(np.log(power.mean(axis=1) + 1e-30) / 2)
 
 
 @dataclass(frozen=True)
@@ -59,32 +54,44 @@ class Excitation:
         lowest, middle, highest = np.quantile(levels, (*RANGE_QUANTILES[:2], top_share), axis=0)
         return replace(self, lowest=lowest, middle=middle, highest=highest)
 
-    def unloaded(self, levels: Floats) -> Mask:
-        return np.asarray(levels[:, LOAD] < self.lowest[LOAD] - np.log(QUIET_FACTOR))
+    @cached_property
+    def floors(self) -> Floats:
+        """The levels below which a block is unloaded, still, and at rest."""
+        floors = self.lowest + np.log(QUIET_FACTOR) * np.array([-1, 0, 1, -np.inf])
+        floors[RESPONSE] = self.quietest_response
+        return floors
 
-    def still(self, levels: Floats) -> Mask:
-        return np.asarray(levels[:, RESPONSE] < self.quietest_response)
+    @cached_property
+    def ceilings(self) -> Floats:
+        """An overload; or a rare peak that pushes the twin beyond what the baseline could teach it."""
+        ceilings = self.furthest.copy()
+        ceilings[LOAD], ceilings[RESPONSE] = self.highest[LOAD] + np.log(self.overload_factor), np.inf
+        if self.highest[REACH] <= NO_REACH:
+            ceilings[ACTIVITY] = np.inf
+        return ceilings
 
-    def overloaded(self, levels: Floats) -> Mask:
-        return np.asarray(levels[:, LOAD] > self.highest[LOAD] + np.log(self.overload_factor))
-
-    def strained(self, levels: Floats) -> Mask:
-        """A rare peak has pushed the twin beyond what the baseline could teach it."""
-        beyond = levels > self.furthest
-        return np.asarray(beyond[:, REACH] | beyond[:, ACTIVITY] & (self.highest[REACH] > NO_REACH))
+    @cached_property
+    def range(self) -> Floats:
+        return np.array([self.lowest, self.middle, self.highest])
 
     def swing(self, levels: Floats) -> Floats:
         """The load's power, from 0 to 1 over the baseline."""
         return np.asarray(np.exp(2 * np.minimum(levels[:, LOAD] - self.highest[LOAD], 0)))
 
-    def regressors(self, levels: Floats) -> Floats:
-        """(blocks, REGRESSORS): a cubic in the activity within the baseline's range, then how far the
-        excitation is above that range, and below it."""
-        inside = np.clip(levels, self.lowest, self.highest)
-        excess = levels - inside
+
+@compiled()
+def level_regressors(levels: Floats, ranges: Floats, regimes: Integers, width: int) -> Floats:
+    """(blocks, width): a cubic in the activity within the range of the block's regime, then how far the
+    excitation is above that range, and below it."""
+    regressors = np.zeros((len(levels), width))
+    for block in range(len(levels)):
+        bounds, load, activity = ranges[regimes[block]], levels[block, LOAD], levels[block, ACTIVITY]
+        inside = min(max(activity, bounds[0, ACTIVITY]), bounds[2, ACTIVITY])
+        load_excess = load - min(max(load, bounds[0, LOAD]), bounds[2, LOAD])
+        for power in range(4):
+            regressors[block, power] = (inside - bounds[1, ACTIVITY]) ** power
         # Damage can raise the activity too. Only what the load accounts for is put down to the load.
-        explained = np.minimum(excess[:, ACTIVITY], levels[:, LOAD] - self.middle[LOAD])
-        above = np.maximum(np.maximum(excess[:, LOAD], explained), 0)
-        below = np.maximum(-np.minimum(excess[:, LOAD], excess[:, ACTIVITY]), 0)
-        powers = np.vander(inside[:, ACTIVITY] - self.middle[ACTIVITY], 4, increasing=True)
-        return np.column_stack([powers, above, below])
+        explained = min(activity - inside, load - bounds[1, LOAD])
+        regressors[block, ABOVE] = max(load_excess, explained, 0.0)
+        regressors[block, BELOW] = max(-load_excess, inside - activity, 0.0)
+    return regressors

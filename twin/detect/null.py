@@ -1,15 +1,18 @@
 """How a window of healthy evidence is distributed, for each length of window."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from twin.detect.standardiser import PRIOR_STEPS, Standardiser
+from twin.jit import compiled
 from twin.scientific import linalg, special
 from twin.signals import Floats, Integers
 
 SIGNIFICANCE = 2.5
 """Standard errors by which a longer window must scatter more than a shorter one to be believed."""
+MOST_NATS, MOST_TERMS = 300 * math.log(10), 10_000
 
 
 @dataclass(frozen=True)
@@ -61,20 +64,46 @@ class Null:
             rows.append((mean, freedom, support))
         return cls(*np.array(rows).T.copy())
 
-    def at(self, ages: Integers) -> tuple[Floats, Floats, Floats]:
+    def limits(self, nats: Floats, ages: Integers) -> Floats:
+        """The inverse of `tail_nats`."""
         lengths = 2.0 ** np.arange(len(self.mean))
         mean, freedom, support = (
             np.interp(ages, lengths, table) for table in (self.mean, self.freedom, self.support)
         )
-        return mean, freedom, support
-
-    def nats(self, statistics: Floats, ages: Integers) -> Floats:
-        """Minus the log of the chance that a healthy window reaches so far."""
-        mean, freedom, support = self.at(ages)
-        return np.asarray(-np.log(np.maximum(special.fdtrc(freedom, support, statistics / mean), 1e-300)))
-
-    def limits(self, nats: Floats, ages: Integers) -> Floats:
-        """The inverse of `nats`."""
-        mean, freedom, support = self.at(ages)
         share = special.betaincinv(support / 2, freedom / 2, np.exp(-nats))
         return np.asarray(mean * support / freedom * (1 / share - 1))
+
+
+@compiled()
+def _log_incomplete_beta(a: float, b: float, odds: float) -> float:
+    """log I_x(a, b) at x = odds / (1 + odds), below about the mean, by its continued fraction."""
+    x = odds / (1 + odds)
+    # The fraction's last two approximants, scaled so that the newer one's denominator is 1.
+    older, older_denominator, fraction = 0.0, 1.0, 1.0
+    for m in range(MOST_TERMS):
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        middle, middle_denominator = fraction + odd * older, 1 + odd * older_denominator
+        scale, before = 1 / (middle_denominator + even), fraction
+        older, older_denominator = middle * scale, middle_denominator * scale
+        fraction = (middle + even * fraction) * scale
+        if not abs(fraction - before) > 1e-9 * abs(fraction):
+            break
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    return math.log(fraction / a) - a * math.log1p(1 / odds) - b * math.log1p(odds) - log_beta
+
+
+@compiled()
+def tail_nats(statistic: float, age: int, null: Floats) -> float:
+    """Minus the log of the chance that a healthy window reaches so far. `null` has a Null's three rows."""
+    if not statistic > 0:
+        return 0.0
+    low = int(math.log2(age))
+    high, share = min(low + 1, null.shape[1] - 1), age / (1 << low) - 1
+    mean = null[0, low] + share * (null[0, high] - null[0, low])
+    freedom = null[1, low] + share * (null[1, high] - null[1, low])
+    support = null[2, low] + share * (null[2, high] - null[2, low])
+    odds = freedom * statistic / (support * mean)
+    if odds * (support + 2) > freedom + 2:
+        return min(-_log_incomplete_beta(support / 2, freedom / 2, 1 / odds), MOST_NATS)
+    return -math.log1p(-math.exp(_log_incomplete_beta(freedom / 2, support / 2, odds)))

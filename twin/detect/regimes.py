@@ -6,6 +6,7 @@ lasts. So each kind has its own range of levels, and every test is calibrated fo
 
 import numpy as np
 
+from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 RADIUS = 0.65
@@ -16,10 +17,18 @@ WORTHWHILE_NATS = 0.02
 """For each block and score: how much better the regimes must explain the healthy evidence."""
 
 
+@compiled()
 def nearest(marks: Floats, centres: Floats) -> Integers:
-    if len(centres) == 1:
-        return np.zeros(len(marks), int)
-    return np.asarray(((marks[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1))
+    regimes = np.zeros(len(marks), np.int64)
+    for block in range(len(marks)):
+        least = np.inf
+        for regime in range(len(centres)):
+            squares = 0.0
+            for i in range(marks.shape[1]):
+                squares += (marks[block, i] - centres[regime, i]) ** 2
+            if squares < least:
+                least, regimes[block] = squares, regime
+    return regimes
 
 
 def _cover(marks: Floats) -> Floats:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.jit import compiled
+from twin.lanes import WIDTH, inlined, load, store
 from twin.signals import Floats, Integers
 
 SHORTEST_WINDOW = 3
@@ -29,66 +30,86 @@ def spacing_at(ages: Integers) -> Integers:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """The sums of several tests that step together."""
+
+    steps: int
+    totals: Floats
+    """(each test's features then its regressors, sums), float32 in whole lanes."""
+
+
+@dataclass(frozen=True)
 class Sums:
+    """Those of one test, in checkpoints before version 4."""
+
     steps: int
     ages: Integers
     totals: Floats
     """(sums, features then regressors)"""
 
-    @classmethod
-    def empty(cls, longest: int, width: int) -> "Sums":
-        count = len(schedule(longest))
-        return cls(0, np.zeros(count, np.int64), np.zeros((count, width), np.float32))
+
+@inlined
+def _add(totals: Floats, value: Floats, roots: Floats, ages: Floats, statistics: Floats) -> None:
+    """Adds one step to one test's sums, and sets their statistics.
+
+    That is |features|^2 over the variance: a sum's age, plus what the baseline's own uncertainty adds along
+    the regressors of each regime.
+    """
+    slots, (regimes, count, _) = len(ages), roots.shape
+    features = len(value) - regimes * count
+    for lane in range(0, slots, WIDTH):
+        variance = load(ages, lane)
+        energy = nothing = variance * 0
+        for i in range(len(value)):
+            total = load(totals, i * slots + lane) + value[i]
+            store(totals, i * slots + lane, total)
+            if i < features:
+                energy = energy + total * total
+        for regime in range(regimes):
+            for axis in range(count):
+                lean, first = nothing, (features + regime * count) * slots + lane
+                for i in range(count):
+                    lean = lean + load(totals, first + i * slots) * roots[regime, axis, i]
+                variance = variance + lean * lean
+        store(statistics, lane, energy / variance)
 
 
-@compiled(fastmath=True)
+@compiled()
 def advance_sums(
     steps: int,
-    ages: Integers,
     totals: Floats,
     restarts: Integers,
     values: Floats,
-    uncertainty: Floats,
+    edges: Integers,
+    roots: Floats,
     limits: Floats,
     recent: int,
 ) -> tuple[Floats, Integers]:
-    """Add each row of `values` to the sums, in place.
+    """Adds each row of `values` to the sums, in place.
 
-    A sum's statistic is |features|^2 over its variance: its age, plus what the baseline's own `uncertainty`
-    adds along its regressors, with a square for each regime, one below the other. Returns for each row the
-    largest statistic over its age's limit, and which sum of what age gave it: first among all sums, then
-    among those no older than `recent`.
+    Returns for each row and test the statistic that is largest against its age's limit, and which sum of
+    what age gave it: first among all sums, then among those no older than `recent`.
     """
-    features = values.shape[1] - len(uncertainty)
-    ratios, winners = np.zeros((len(values), 2)), np.zeros((len(values), 2, 2), np.int64)
+    tests, regressors = len(roots), roots.shape[1] * roots.shape[2]
+    best, winners = np.zeros((len(values), tests, 2)), np.ones((len(values), tests, 2, 2), np.int64)
+    ages, statistics = np.zeros(totals.shape[1], np.float32), np.zeros(totals.shape[1], np.float32)
     for row in range(len(values)):
-        value = values[row]
-        for which in range(len(ages)):
-            total = totals[which]
-            if (steps + row) & (restarts[which, 0] - 1) == restarts[which, 1]:
-                total[:] = 0
-                ages[which] = 0
-            elif ages[which] == 0:
-                continue
-            ages[which] += 1
-            for i in range(len(value)):
-                total[i] += value[i]
-            age = ages[which]
-            if age < SHORTEST_WINDOW:
-                continue
-            energy, variance = np.float32(0), float(age)
-            for i in range(features):
-                energy += total[i] * total[i]
-            # Most sums could not lead even with their least variance.
-            if energy <= ratios[row, int(age <= recent)] * variance * limits[age - 1]:
-                continue
-            for i in range(len(uncertainty)):
-                if total[features + i] != 0:
-                    first = features + i - i % uncertainty.shape[1]
-                    for j in range(uncertainty.shape[1]):
-                        variance += total[features + i] * uncertainty[i, j] * total[first + j]
-            ratio = energy / (variance * limits[age - 1])
-            for view in range(1 + (age <= recent)):
-                if ratio > ratios[row, view]:
-                    ratios[row, view], winners[row, view, 0], winners[row, view, 1] = ratio, which, age
-    return ratios, winners
+        for which in range(len(restarts)):
+            elapsed = steps + row - restarts[which, 1]
+            ages[which] = (elapsed >= 0) * ((elapsed & (restarts[which, 0] - 1)) + 1)
+            if ages[which] == 1:
+                for i in range(len(totals)):
+                    totals[i, which] = 0
+        for test in range(tests):
+            first, stop = edges[test] + test * regressors, edges[test + 1] + (test + 1) * regressors
+            _add(totals[first:stop], values[row, first:stop], roots[test], ages, statistics)
+            for view in range(1 + (recent > 0)):
+                largest, leader = np.float32(0), -1
+                for which in range(len(restarts)):
+                    if SHORTEST_WINDOW <= ages[which] <= (recent if view else len(limits)):
+                        ratio = statistics[which] / limits[np.uint32(ages[which] - 1), test]
+                        largest, leader = max(ratio, largest), which if ratio > largest else leader
+                if leader >= 0:
+                    best[row, test, view] = statistics[leader]
+                    winners[row, test, view, 0], winners[row, test, view, 1] = leader, ages[leader]
+    return best, winners

@@ -1,61 +1,69 @@
 """Score tests: does the residual lean the way that a given change of the structure would push it?"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from twin.detect.loops import ANY_ORDER, gram, whole_lanes
 from twin.jit import compiled
-from twin.signals import Floats, Integers, Sensitivity
+from twin.lanes import WIDTH, load, store
+from twin.signals import Floats, Integers, Sensitivity, Singles
 
 WEAKEST_DIRECTION = 0.01
 """Combinations of sensitivities that cancel to below this share of their energy are not amplified further."""
 FULL_TRUST, GENTLE_TRUST = 0.85, 0.25
 """Factors on the correlations that one block shows."""
+_UNGROUPED = np.zeros(0, int)
 
 
-def sample_scores(residual: Floats, sensitivities: Floats) -> Floats:
-    """(samples, sensitivities): the slope of each sample's log likelihood."""
-    return np.asarray(np.einsum("ko,kod->kd", residual, sensitivities))
+@compiled(fastmath=ANY_ORDER)
+def _decorrelate(features: Floats, scores: Singles, groups: Integers, trust: float) -> None:
+    """Takes from each of a block's features, in place, what the earlier ones of its group explain."""
+    count = len(groups)
+    products = gram(scores, np.ones(len(scores), np.float32), count)
+    root, sizes = np.zeros((count, count)), np.empty(count)
+    for i in range(count):
+        members = 0
+        for j in range(count):
+            members += groups[j] == groups[i]
+        # A block with few samples for its features shows their correlations badly.
+        kept = min(max(1 - 2 * members / len(scores), 0.0), trust)
+        sizes[i], left = np.sqrt(products[i, i] + 1e-30), 1.0
+        # Cholesky's method.
+        for j in range(i):
+            if groups[j] == groups[i]:
+                shared = kept * products[i, j] / (sizes[i] * sizes[j])
+                for k in range(j):
+                    shared -= root[i, k] * root[j, k]
+                root[i, j] = shared / root[j, j]
+                left -= root[i, j] ** 2
+                features[i] -= root[i, j] * features[j]
+        root[i, i] = np.sqrt(max(left, 1 - FULL_TRUST))
+        features[i] /= root[i, i]
+
+
+@compiled()
+def _features(scores: Singles, count: int, groups: Integers, trust: float) -> Floats:
+    blocks, samples, width = scores.shape
+    features, sums = np.empty((blocks, count)), np.zeros((3, width), np.float32)
+    for block in range(blocks):
+        for lane in range(0, width, WIDTH):
+            total = squares = load(sums, 2 * width)
+            for k in range(block * samples, block * samples + samples):
+                score = load(scores, k * width + lane)
+                total, squares = total + score, squares + score * score
+            store(sums, lane, total), store(sums, width + lane, squares)
+        for i in range(count):
+            features[block, i] = sums[0, i] / np.sqrt(sums[1, i] + 1e-30)
+        if trust:
+            _decorrelate(features[block], scores[block], groups, trust)
+    return features
 
 
 def self_normalised(scores: Floats) -> Floats:
     """Each block's sum over its own root sum of squares: close to standard normal, whatever the noise."""
-    total, squares = np.einsum("bkd->bd", scores), np.einsum("bkd,bkd->bd", scores, scores)
-    return np.asarray(total / np.sqrt(squares + 1e-30), float)
-
-
-@compiled(fastmath=True)
-def _decorrelate(features: Floats, grams: Floats, groups: Integers, trust: float, samples: int) -> None:
-    """Takes from each feature, in place, what the earlier ones of its group explain: Cholesky's method."""
-    count = len(groups)
-    root, sizes = np.zeros((count, count)), np.empty(count)
-    # A block with few samples for its features shows their correlations badly.
-    kept = np.clip(1 - 2 * np.bincount(groups)[groups] / samples, 0, trust)
-    for block in range(len(features)):
-        for i in range(count):
-            sizes[i], left = np.sqrt(grams[block, i, i] + 1e-30), 1.0
-            for j in range(i):
-                if groups[j] == groups[i]:
-                    shared = kept[i] * grams[block, i, j] / (sizes[i] * sizes[j])
-                    for k in range(j):
-                        shared -= root[i, k] * root[j, k]
-                    root[i, j] = shared / root[j, j]
-                    left -= root[i, j] ** 2
-                    features[block, i] -= root[i, j] * features[block, j]
-            root[i, i] = np.sqrt(max(left, 1 - FULL_TRUST))
-            features[block, i] /= root[i, i]
-
-
-def without(residual: Floats, sensitivities: Floats) -> Floats:
-    """Each block's residual, (blocks, samples, outputs), less all that these sensitivities could explain.
-
-    How alike two changes look varies from block to block with the load, so a fixed blinding would leak.
-    """
-    slopes = sensitivities.reshape(len(residual), -1, sensitivities.shape[-1]).astype(float)
-    information = slopes.swapaxes(1, 2) @ slopes
-    information += np.eye(slopes.shape[-1]) * (1e-4 * information + 1e-30)
-    sizes = np.linalg.solve(information, slopes.swapaxes(1, 2) @ residual.reshape(len(residual), -1, 1))
-    return np.asarray(residual - (slopes @ sizes).reshape(residual.shape), np.float32)
+    return _features(whole_lanes(scores), scores.shape[2], _UNGROUPED, 0.0)
 
 
 @dataclass(frozen=True)
@@ -87,11 +95,11 @@ class Scores:
         numbers = np.unique(groups, return_inverse=True)[1] if trust else None
         return cls(mixing.astype(np.float32), numbers, trust)
 
+    @cached_property
+    def _wide_mixing(self) -> Singles:
+        return whole_lanes(self.mixing)
+
     def of_blocks(self, scores: Floats) -> Floats:
         """From (blocks, samples, sensitivities), the features."""
-        mixed = scores @ self.mixing
-        features = self_normalised(mixed)
-        if self.groups is not None and self.trust:
-            grouped = mixed[..., : len(self.groups)]
-            _decorrelate(features, grouped.swapaxes(1, 2) @ grouped, self.groups, self.trust, scores.shape[1])
-        return features
+        groups = _UNGROUPED if self.groups is None else self.groups
+        return _features(scores @ self._wide_mixing, self.mixing.shape[1], groups, self.trust or 0.0)

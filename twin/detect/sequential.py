@@ -1,8 +1,6 @@
-"""One calibrated test, followed through time."""
+"""One sequential test, and its calibration."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +8,9 @@ from twin.detect.budget import threshold_nats
 from twin.detect.by_regime import ByRegime, gathered
 from twin.detect.exposure import Exposure
 from twin.detect.null import Null
-from twin.detect.scan import Sums, advance_sums, schedule
 from twin.detect.standardiser import Standardiser
 from twin.detect.table import Table
-from twin.signals import Floats, Integers
+from twin.signals import Floats
 
 LONGEST_WINDOW_BLOCKS, BRIEF_BLOCKS = 4096, 32
 UNSEEN_STEPS = 50
@@ -41,16 +38,6 @@ class Question:
     blocks_per_step: int = 1
     localised: bool = False
     """Whether it points at a region."""
-
-
-class Standing(NamedTuple):
-    """For each step, over all windows (column 0) and over the recent ones (column 1)."""
-
-    score: Floats
-    margin_nats: Floats
-    """Evidence less its threshold: the log of how much rarer it is than a false alarm."""
-    winners: Integers
-    """The sum that gave it, and its age."""
 
 
 def _cautious(standardiser: Standardiser, steps: int, optimism: float, lean: Floats) -> Standardiser:
@@ -121,45 +108,3 @@ class SequentialTest:
     def widened(self, factor: float, lean: float) -> "SequentialTest":
         """For evidence that scatters `factor` times more, and may lean for good by `lean` deviations."""
         return replace(self, standardiser=self.standardiser.widened(factor, lean))
-
-    @cached_property
-    def _restarts(self) -> Integers:
-        return schedule(len(self.limits))
-
-    @cached_property
-    def _uncertainties(self) -> Floats:
-        return np.vstack([part.uncertainty for part in self.standardiser.parts])
-
-    def start(self) -> Sums:
-        return Sums.empty(len(self.limits), sum(self.standardiser.means.shape))
-
-    def advance(self, sums: Sums, table: Table, recent_blocks: int) -> tuple[Sums, Standing]:
-        after = Sums(sums.steps + len(table.blocks), sums.ages.copy(), sums.totals.copy())
-        ratios, winners = advance_sums(
-            sums.steps,
-            after.ages,
-            after.totals,
-            self._restarts,
-            self.standardiser.apply(
-                table.features[:, self.question.columns], table.regressors, table.weights
-            ).astype(np.float32),
-            self._uncertainties,
-            self.limits,
-            recent_blocks // self.question.blocks_per_step,
-        )
-        ages = np.maximum(winners[..., 1], 1)
-        nats, thresholds = (
-            self.null.nats(ratios * self.limits[ages - 1], ages),
-            self.thresholds_nats[ages - 1],
-        )
-        return after, Standing(nats / thresholds, nats - thresholds, winners)
-
-    def leaders(self, sums: Sums, which: int) -> list[tuple[Feature, float]]:
-        """The few features that carry a sum's evidence, strongest first, with their totals."""
-        totals = sums.totals[which, : len(self.question.features)]
-        order = np.argsort(-np.abs(totals))[:4]
-        return [
-            (self.question.features[i], float(totals[i]))
-            for i in order
-            if abs(totals[i]) > 0.6 * abs(totals).max()
-        ]

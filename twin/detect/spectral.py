@@ -1,12 +1,14 @@
 """The residual against the baseline's: its size in time, its power spectrum, and each cell of its STFT."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from twin.detect.fourier import frame_powers
+from twin.detect.loops import singles
 from twin.detect.two_sample import Reference
-from twin.scientific import fft
-from twin.signals import Floats
+from twin.signals import Floats, Singles
 
 DOMAINS = ("time", "PSD", "STFT")
 FRAMES_PER_SPAN = 32
@@ -14,15 +16,22 @@ SHORTEST_FRAME = 16
 MOST_CELLS = 2048
 
 
+@cache
+def _window(frame_samples: int) -> Singles:
+    return singles(np.sin(np.pi * (np.arange(frame_samples) + 0.5) / frame_samples))
+
+
 def domain_samples(spans: Floats, frame_samples: int) -> tuple[Floats, Floats, Floats]:
     """From (spans, samples, outputs): sizes, the PSD, and STFT powers, each as (spans, cells, values)."""
-    count, length, outputs = spans.shape
-    series = np.ascontiguousarray(spans.swapaxes(1, 2), np.float32)
     # Frames do not overlap, so that their cells are nearly independent and none spans a gap.
-    window = np.sin(np.pi * (np.arange(frame_samples, dtype=np.float32) + 0.5) / frame_samples)
-    spectrum = fft.rfft(series.reshape(count, outputs, length // frame_samples, frame_samples) * window)
-    power = (spectrum.real**2 + spectrum.imag**2).swapaxes(2, 3)
-    return np.abs(series), power.mean(axis=3), power.reshape(count, outputs * power.shape[2], power.shape[3])
+    power = frame_powers(spans, _window(frame_samples))
+    count, outputs, bins, frames = power.shape
+    sizes = np.abs(singles(spans.swapaxes(1, 2)))
+    return (
+        sizes,
+        power @ np.full(frames, 1 / frames, np.float32),
+        power.reshape(count, outputs * bins, frames),
+    )
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class Spectral:
         return cls(frame_samples, mean_power, tuple(references))
 
     def frequencies_hz(self, rate_hz: float) -> Floats:
-        return np.asarray(fft.rfftfreq(self.frame_samples, 1 / rate_hz))
+        return np.arange(self.frame_samples // 2 + 1) * (rate_hz / self.frame_samples)
 
     def compare(self, spans: Floats) -> list[Floats]:
         """For each of DOMAINS, normal scores as (KS then CvM, spans, cells)."""

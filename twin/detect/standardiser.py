@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from twin.detect.bank import BIAS_ABOVE, BIAS_BELOW, Bank
 from twin.detect.excitation import ABOVE, BELOW, NOVELTY
 from twin.detect.exposure import Exposure
 from twin.scientific import special
@@ -21,10 +22,8 @@ TREND_SIZES = (0.03, 0.1, 0.3, 1.0, 3.0)
 """Priors on the trend over the baseline's range, in standard deviations of a step. The data picks one."""
 COORDINATE_SIZES = (0.03, 0.1, 0.3, 1.0, 3.0)
 """Likewise, per unit of each coordinate of the surroundings."""
-BIAS_ABOVE, BIAS_BELOW = 2.0, 0.7
-"""The least bias to expect per unit of log level beyond the range; less below, where nonlinearities fade."""
 LINEAR_BIAS = 0.2
-"""Takes their place for a twin whose error is in proportion to the level."""
+"""The bias to expect beyond the range, for a twin whose error is in proportion to the level."""
 LEVEL_QUANTILES = (0.01, 0.03, 0.1, 0.3, 0.7, 0.9, 0.97, 0.99)
 BURST_STEPS, FEWEST_STEPS_PER_BIN = 4, 40
 
@@ -155,17 +154,4 @@ class Standardiser:
 
     def apply(self, features: Floats, regressors: Floats, weights: Floats) -> Floats:
         """(steps, features then regressors), as the scan sums them."""
-        scale = weights / np.interp(regressors[:, 1], self.levels, self.spreads)
-        values = (
-            (features - np.einsum("sr,rf->sf", regressors, self.means)) / self.deviations * scale[:, None]
-        )
-        norms = np.sqrt(np.einsum("sf,sf->s", values, values))
-        # Beyond the range the cut-off widens with the thresholds, or nothing could pass them.
-        largest = self.largest_norm * (1 + 2 * regressors[:, ABOVE] + regressors[:, BELOW])
-        if self.exposure is not None and np.count_nonzero(regressors[:, NOVELTY]):
-            regressors = regressors.copy()
-            regressors[:, NOVELTY] = np.minimum(
-                self.exposure.per_novelty * regressors[:, NOVELTY], self.exposure.most
-            )
-            largest += self.largest_norm / BIAS_BELOW * regressors[:, NOVELTY]
-        return np.concatenate([values * (largest / np.maximum(norms, largest))[:, None], regressors], axis=1)
+        return Bank.of([self.parts]).apply(features, regressors, np.ascontiguousarray(weights))

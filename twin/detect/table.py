@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from twin.signals import Floats, Integers
 
 
@@ -17,5 +15,8 @@ class Table(NamedTuple):
     """The block that completed the step."""
 
     def between(self, start: int, stop: int) -> "Table":
-        first, last = self.blocks.searchsorted(np.array([start, stop]))
-        return Table._make(part[first:last] for part in self)
+        """With the blocks counted from `start`."""
+        rows = slice(*self.blocks.searchsorted([start, stop]))
+        return Table(
+            self.features[rows], self.regressors[rows], self.weights[rows], self.blocks[rows] - start
+        )

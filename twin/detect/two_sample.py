@@ -4,44 +4,44 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.detect.loops import interpolated, singles, whole_lanes
 from twin.jit import compiled
+from twin.lanes import WIDTH, count_below, inlined, load
 from twin.scientific import special
-from twin.signals import Floats
+from twin.signals import Floats, Integers
 
 TABLE_POINTS = 160
 SMALLEST_P = 1e-12
 
 
+@inlined
+def _rank(sample: Floats, reference: Floats, ranks: Integers) -> None:
+    """How many of the reference lie below each of the sample. Both are sorted.
+
+    A merge by WIDTH values at a time, so that few steps wait for the comparison before them.
+    """
+    first = 0
+    for i in range(len(sample)):
+        while first + WIDTH < len(reference) and reference[np.uint64(first + WIDTH - 1)] < sample[i]:
+            first += WIDTH
+        ranks[i] = first + count_below(load(reference, first), sample[i])
+
+
 @compiled()
-def _statistics(samples: Floats, references: Floats) -> Floats:
+def _statistics(samples: Floats, references: Floats, m: int) -> Floats:
     rounds, cells, n = samples.shape
-    m = references.shape[1]
-    result = np.empty((2, rounds, cells))
-    below = np.empty(n, np.int64)
+    result, ranks = np.empty((2, rounds, cells)), np.empty(n, np.int64)
     for cell in range(cells):
-        reference = references[cell]
         for turn in range(rounds):
-            sample = samples[turn, cell]
-            # All the binary searches advance together, so that none waits for its own comparison.
-            below[:] = 0
-            length = m
-            while length > 1:
-                half = length // 2
-                for i in range(n):
-                    below[i] += half * (reference[np.uint64(below[i] + half - 1)] < sample[i])
-                length -= half
-            over = under = squares = lean = 0.0
-            previous = 0
+            _rank(samples[turn, cell], references[cell], ranks)
+            over = under = squares = above = total = 0
             for i in range(n):
-                rank = below[i] + (reference[below[i]] < sample[i])
-                over, under = max(over, rank / m - i / n), max(under, (i + 1) / n - rank / m)
-                squares += n * rank**2 + m * i**2 * (rank - previous)
-                lean += rank / m - 0.5
-                previous = rank
-            squares += m * n**2 * (m - previous)
-            result[0, turn, cell] = over if over > under else -under
-            distance = squares / (n * m * (n + m)) - (4 * m * n - 1) / (6 * (m + n))
-            result[1, turn, cell] = distance if lean > 0 else -distance
+                gap = ranks[i] * n - i * m
+                over, under, total = max(over, gap), max(under, m - gap), total + ranks[i]
+                squares, above = squares + ranks[i] ** 2, above + (2 * i + 1) * (m - ranks[i])
+            result[0, turn, cell] = (over if over > under else -under) / (n * m)
+            distance = (squares / m + above / n) / (n + m) - (4 * m * n - 1) / (6 * (m + n))
+            result[1, turn, cell] = distance if 2 * total > n * m else -distance
     return result
 
 
@@ -52,7 +52,17 @@ def signed_statistics(samples: Floats, references: Floats) -> Floats:
     """
     if samples.shape[1] != len(references):
         raise ValueError("each cell needs a reference")
-    return _statistics(np.ascontiguousarray(np.sort(samples), np.float32), references)
+    return _statistics(singles(np.sort(samples)), whole_lanes(references, np.inf), references.shape[1])
+
+
+@compiled()
+def _normal_scores(signed: Floats, statistics: Floats, scores: Floats) -> Floats:
+    """In place."""
+    for method in range(len(signed)):
+        found = signed[method].ravel()
+        for i in range(len(found)):
+            found[i] = np.sign(found[i]) * interpolated(abs(found[i]), statistics[method], scores[method])
+    return signed
 
 
 def ks_p_value(statistic: Floats, n: int, m: int) -> Floats:
@@ -97,8 +107,4 @@ class Reference:
 
     def compare(self, samples: Floats) -> Floats:
         """(KS then CvM, rounds, cells): each p-value as a signed normal score, so that evidence adds up."""
-        signed = signed_statistics(samples, self.values)
-        tables = zip(signed, self.statistics, self.normal_scores, strict=True)
-        return np.array(
-            [np.sign(found) * np.interp(np.abs(found), grid, scores) for found, grid, scores in tables]
-        )
+        return _normal_scores(signed_statistics(samples, self.values), self.statistics, self.normal_scores)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from twin.detect.baseline import Setting, block_length, calibrate, require_hours
+from twin.detect.blocks import Blocks
 from twin.detect.exposure import novel_bias
-from twin.detect.observation import Blocks
 from twin.detect.sensors import SensorCheck
 from twin.fitting.healthy import Healthy
 from twin.fitting.slow import fit_slow

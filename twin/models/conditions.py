@@ -4,7 +4,8 @@ from itertools import compress
 
 import numpy as np
 
-from twin.detect.observation import Blocks
+from twin.detect.blocks import Blocks
+from twin.detect.excitation import LOAD
 from twin.detect.persistence import EXCUSED, Persistence
 from twin.findings import Change, Finding
 from twin.models.model import Model
@@ -25,22 +26,24 @@ def overloads(
     ends: Integers,
 ) -> tuple[Persistence, list[Finding]]:
     """A load or a condition beyond the baseline's; or whole data that keeps throwing the twin off."""
-    findings = []
-    overloaded = np.zeros(len(ends), bool)
-    if model.observer:
-        overloaded = model.observer.excitation.overloaded(blocks.levels)
-    following, beyond = blocks.usable, np.zeros((len(ends), 0), bool)
-    names, broken = tuple[str, ...](), dead.reshape(len(ends), -1).any(axis=1)
+    ceiling = model.observer.excitation.ceilings[LOAD] if model.observer else np.inf
+    overloaded, around = blocks.levels[:, LOAD] > ceiling, prediction.surroundings
+    lost = ~blocks.usable if prediction.outside is None else np.zeros(len(ends), bool)
+    signs = (overloaded, strange, lost, prediction.outside, around and around.unseen)
+    if not overload.count and not any(np.count_nonzero(each) for each in signs if each is not None):
+        return overload, []
+    names, beyond = tuple[str, ...](), np.zeros((len(ends), 0), bool)
+    excused = lost & dead.reshape(len(ends), -1).any(axis=1)
     if prediction.outside is not None:
-        following = np.ones(len(ends), bool)
         names, beyond = model.inputs, _mostly(prediction.outside, len(ends))
-    if (around := prediction.surroundings) is not None:
+    if around is not None:
         # A twin that a faulty sensor has stopped stays where that sensor left it.
-        unseen = _mostly(around.unseen, len(ends)) & ~(broken & ~following)[:, None]
+        unseen = _mostly(around.unseen, len(ends)) & ~excused[:, None]
         names, beyond = names + around.names, np.hstack([beyond, unseen])
     overload, turns = overload.advance(
-        np.select([overloaded | strange | beyond.any(axis=1), following, broken], [1, -1, EXCUSED], 1)
+        np.select([overloaded | strange | beyond.any(axis=1), ~lost, excused], [1, -1, EXCUSED], 1)
     )
+    findings = []
     for block, opened in turns:
         channels, message = (
             model.inputs or model.outputs,

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.detect.blocks import Blocks
 from twin.detect.excitation import NO_REACH
-from twin.detect.observation import Blocks, Pending
+from twin.detect.observation import Pending
 from twin.detect.persistence import Persistence
 from twin.detect.rule import Judgement, RuleState
 from twin.detect.sensors import Runs

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from twin.detect.baseline import Calibration, Setting, calibrate
-from twin.detect.observation import Blocks
+from twin.detect.blocks import Blocks
 from twin.signals import Floats, Prediction, Sensitivity
 
 BATCH_SAMPLES = 8192

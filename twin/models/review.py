@@ -3,8 +3,8 @@
 import numpy as np
 
 from twin.detect.baseline import Calibration
+from twin.detect.blocks import Blocks
 from twin.detect.excitation import LOAD
-from twin.detect.observation import Blocks
 from twin.models.dynamic.network import Network
 from twin.models.summary import ChannelFit, FitSummary
 from twin.signals import Floats, Prediction

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twin.detect.observation import Blocks
+from twin.detect.blocks import Blocks
 from twin.findings import Diagnosis, Finding, Reading, Report
 from twin.models.diagnosis.case import Case, diagnosed
 from twin.models.diagnosis.diagnoser import Diagnoser

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twin.detect.baseline import Calibration
-from twin.detect.observation import Blocks
+from twin.detect.blocks import Blocks
 from twin.models.diagnosis.causes import EVERY_MODE, Lineup, Suspect
 from twin.models.diagnosis.diagnoser import Diagnoser
 from twin.models.diagnosis.floor import Floor

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.detect.blocks import Blocks
 from twin.detect.excitation import ACTIVITY
-from twin.detect.observation import Blocks
 from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Prediction
 
