@@ -56,7 +56,7 @@ def shaken():
 
 def test_the_bands_share_out_a_blocks_power():
     wave = 3 * np.sin(2 * np.pi * 23 * np.arange(256) / 256)
-    (powers,) = spectra(wave[None, :, None])[0] @ band_weights(256)
+    (powers,) = spectra(wave[None, :, None])[0] @ band_weights(256).T
     assert powers.sum() == pytest.approx(4.5, rel=1e-3) and powers.max() > 0.9 * 4.5
 
 

@@ -1,21 +1,30 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
-from twin.detect.rule import PLACING_BLOCKS, Rule, RuleState
-
-
-def alarming(test_name, scores, suspect_blocks=None):
-    rule = Rule((SimpleNamespace(question=SimpleNamespace(name=test_name)),), 720, 0.1)
-    scores = np.array(scores, float)
-    state = RuleState((), suspect_blocks=suspect_blocks)
-    return rule._alarming(state, scores, 0 * scores, np.ones(len(scores), bool))
+from tests.detect.test_rule import calibrated, table
+from twin.detect.rule import PLACING_BLOCKS, PLACING_SCORE
 
 
-def test_only_a_choice_among_regions_waits_for_more_evidence():
-    faint, strong = [0.5] + [1.1] * 20, [0.5, 1.1, 2.0, 2.9]
-    assert alarming("score: region joint", faint)[0].argmax() == 1
-    assert alarming("score: regions", faint)[0].argmax() == 1 + PLACING_BLOCKS
-    assert alarming("score: regions", strong)[0].argmax() == 3
-    carried = alarming("score: regions", faint[:5])[1]
-    assert 5 + alarming("score: regions", faint[5:], carried)[0].argmax() == 1 + PLACING_BLOCKS
+def alarm(test_name, shift, chunk):
+    """The scores, and the block that raises the alarm."""
+    rule = calibrated(table(np.random.default_rng(0).normal(size=(9600, 3))), 720)
+    (test,) = rule.tests
+    rule = replace(rule, tests=(replace(test, question=replace(test.question, name=test_name)),))
+    rows, state, scores, findings = table(np.full((200, 3), shift)), rule.start(), [], []
+    for first in range(0, 200, chunk):
+        tables, ends = {"made up": rows.between(first, first + chunk)}, first + np.arange(chunk)
+        state, judgement = rule.judge(state, np.ones(chunk, bool), tables, ends)
+        scores += judgement.score.tolist()
+        findings += judgement.findings
+    return np.array(scores), findings[0].index
+
+
+@pytest.mark.parametrize("chunk", [2, 200])
+def test_only_a_choice_among_regions_waits_for_more_evidence(chunk):
+    scores, raised = alarm("score: region joint", 0.7, chunk)
+    assert raised == np.argmax(scores >= 1)
+    assert alarm("score: regions", 0.7, chunk)[1] == raised + PLACING_BLOCKS
+    scores, raised = alarm("score: regions", 3.0, chunk)
+    assert raised == np.argmax(scores >= PLACING_SCORE) < np.argmax(scores >= 1) + PLACING_BLOCKS

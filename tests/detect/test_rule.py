@@ -1,11 +1,14 @@
 """The sequential rule on made-up features, where hours of data cost nothing."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import signal, stats
 
 from twin.detect.excitation import REGRESSORS
-from twin.detect.rule import CLEARING_BLOCKS, Rule
+from twin.detect.null import Null, tail_nats
+from twin.detect.rule import CLEARING_BLOCKS, Rule, RuleState
 from twin.detect.scan import SHORTEST_WINDOW, Sums, advance_sums, schedule
 from twin.detect.sequential import Feature, Question, SequentialTest
 from twin.detect.table import Table
@@ -30,24 +33,70 @@ def findings(rule, rows):
     state, found = rule.start(), []
     for first in range(0, len(rows.blocks), 2000):
         piece = rows.between(first, first + 2000)
-        tables = {"made up": piece._replace(blocks=piece.blocks - first)}
-        state, judgement = rule.judge(state, np.ones(len(piece.blocks), bool), tables, piece.blocks + 1)
+        tables = {"made up": piece}
+        state, judgement = rule.judge(
+            state, np.ones(len(piece.blocks), bool), tables, first + piece.blocks + 1
+        )
         found += judgement.findings
     return found
 
 
 def test_the_scan_finds_the_best_window_on_its_grid():
-    values = np.random.default_rng(0).normal(0.2, size=(150, 3)).astype(np.float32)
-    sums, grid = Sums.empty(64, 3), schedule(64)
-    ratios, _ = advance_sums(
-        0, sums.ages, sums.totals, grid, values, np.zeros((0, 0)), np.ones(64, np.float32), 0
-    )
-    for now in range(SHORTEST_WINDOW, len(values)):
+    """For two tests of 3 and 2 features, each with one regressor of ones."""
+    values, grid = np.random.default_rng(0).normal(0.2, size=(150, 7)), schedule(64)
+    values[:, [3, 6]] = 1
+    roots, limits = np.float32([0, 0.25]).reshape(2, 1, 1, 1), np.ones((64, 2), np.float32)
+    totals = np.zeros((7, 32), np.float32)
+    best, _ = advance_sums(0, totals, grid, values, np.array([0, 3, 5]), roots, limits, 10)
+    for now, (test, columns), (view, oldest) in product(
+        range(SHORTEST_WINDOW, 150), enumerate([slice(3), slice(4, 6)]), enumerate([64, 10])
+    ):
         starts = {now - (now - phase) % period for period, phase in grid}
-        windows = [values[start : now + 1] for start in starts if 0 <= start <= now + 1 - SHORTEST_WINDOW]
-        assert ratios[now, 0] == pytest.approx(
-            max((w.sum(axis=0) ** 2).sum() / len(w) for w in windows), rel=1e-4
+        windows = [values[start : now + 1, columns] for start in starts if start >= 0]
+        expected = max(
+            (w.sum(axis=0) ** 2).sum() / (len(w) + (roots[test].item() * len(w)) ** 2)
+            for w in windows
+            if SHORTEST_WINDOW <= len(w) <= oldest
         )
+        assert best[now, test, view] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("freedom", [1.0, 2.7, 12.0, 213.0, 2000.0])
+@pytest.mark.parametrize("support", [3.0, 90.0, 1e5, 1e8])
+def test_the_tail_is_that_of_scipys_f_law(freedom, support):
+    null = np.array([[freedom, 3 * freedom], [freedom] * 2, [support] * 2])
+    for ratio in np.geomspace(1e-3, 1e3, 201):
+        expected = -np.log(max(stats.f.sf(ratio, freedom, support), 1e-200))
+        found = min(tail_nats(3 * freedom * ratio, 2, null), -np.log(1e-200))
+        assert found == pytest.approx(expected, rel=1e-5, abs=1e-6)
+
+
+def test_a_window_at_its_limit_has_just_its_thresholds_evidence():
+    null = Null(*np.array([[3, 3.5, 5, 6], [3, 2.8, 2, 1.5], [900, 900, 300, 70]]))
+    ages, table = np.arange(1, 9), np.array([null.mean, null.freedom, null.support])
+    limits = null.limits(10.0 + ages, ages)
+    assert [tail_nats(*each, table) for each in zip(limits, ages, strict=True)] == pytest.approx(10 + ages)
+
+
+def test_sums_that_were_stored_for_each_test_go_on():
+    random = np.random.default_rng(5)
+    (wide,) = calibrated(table(random.normal(size=(2000, 3))), 720).tests
+    (narrow,) = calibrated(table(random.normal(size=(2000, 1))), 720).tests
+    rule, rows = Rule((narrow, wide), 720, BLOCK_S), table(random.normal([0, 0.5, 0], size=(400, 3)))
+
+    def judge(state, start, stop):
+        judged = np.ones(stop - start, bool)
+        return rule.judge(state, judged, {"made up": rows.between(start, stop)}, np.arange(start, stop))
+
+    stored, (periods, phases) = [], schedule(len(wide.limits)).T
+    ages = np.where(phases < 20, (19 - phases) % periods + 1, 0)
+    for test in rule.tests:
+        values = test.standardiser.apply(rows.features[:20, test.question.columns], *rows.between(0, 20)[1:3])
+        stored.append(Sums(20, ages, np.float32([values[20 - age :].sum(axis=0) for age in ages])))
+    resumed = judge(RuleState(sums=tuple(stored), latest=np.zeros((2, 3))), 20, 400)[1]
+    unbroken = judge(rule.start(), 0, 400)[1]
+    np.testing.assert_allclose(resumed.score, unbroken.score[20:], rtol=1e-4)
+    assert [each.message for each in resumed.findings] == [unbroken.findings[0].message]
 
 
 @pytest.mark.parametrize(("width", "memory"), [(1, 0.0), (12, 0.0), (3, 0.6)])

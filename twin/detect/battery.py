@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.detect.bank import Bank
-from twin.detect.loops import whole_lanes
+from twin.detect.loops import singles, whole_lanes
 from twin.detect.null import tail_nats
 from twin.detect.scan import Scan, Sums, advance_sums, schedule
 from twin.detect.sequential import Feature, SequentialTest
@@ -20,7 +20,7 @@ than a false alarm. The last two say which sum gave the score."""
 UNTRIED = (0.0, -60.0, -60.0, 0.0, 0.0)
 
 
-@compiled()
+@compiled(_nrt=False)
 def _stand(
     statistics: Floats,
     winners: Integers,
@@ -41,6 +41,13 @@ def _stand(
                 standing[SCORE], standing[MARGIN] = nats / threshold[test], nats - threshold[test]
                 standing[RECENT_MARGIN] = recent_nats - thresholds_nats[recent_age - 1, test]
                 standing[SUM], standing[AGE] = winners[step, test, 0, 0], age
+
+
+def _roots(covariances: Floats) -> Floats:
+    """A sum of squares keeps its digits in float32, where a quadratic form would cancel."""
+    sizes = np.sqrt(np.diagonal(covariances, axis1=-2, axis2=-1))[..., None, :] + 1e-30
+    variances, axes = np.linalg.eigh(covariances / sizes / sizes.mT)
+    return singles(np.sqrt(np.abs(variances))[..., None] * axes.mT * sizes)
 
 
 def _by_age(tables: list[Floats]) -> Floats:
@@ -66,13 +73,12 @@ class Battery:
         numbers = [number for number, test in enumerate(all_tests) if test.question.source == source]
         tests = tuple(all_tests[number] for number in numbers)
         parts = [test.standardiser.parts for test in tests]
-        variances, axes = np.linalg.eigh([[part.uncertainty for part in each] for each in parts])
         return cls(
             tests,
             np.array(numbers),
             Bank.of(parts, [column for test in tests for column in test.question.columns]),
             schedule(len(tests[0].limits)),
-            np.ascontiguousarray(axes.swapaxes(2, 3) * np.sqrt(np.abs(variances))[..., None], np.float32),
+            _roots(np.array([[part.uncertainty for part in each] for each in parts])),
             np.array([[test.null.mean, test.null.freedom, test.null.support] for test in tests]),
             _by_age([test.limits for test in tests]),
             _by_age([test.thresholds_nats for test in tests]),

@@ -17,18 +17,22 @@ RIDGE = 1e-4
 
 @compiled()
 def _misses(measured: Floats, low: Floats, high: Floats, valid: Mask, block: int) -> tuple[Floats, Floats]:
-    """Each block's share of valid samples, and how often each channel left its interval."""
-    shares, misses = np.empty(len(valid) // block), np.empty((len(valid) // block, measured.shape[1]))
-    for b in range(len(shares)):
-        for channel in range(measured.shape[1]):
-            seen = missed = 0
-            for k in range(np.uint64(b * block), np.uint64(b * block + block)):
-                value = measured[k, channel]
-                seen += valid[k]
-                missed += valid[k] & ((value < low[k, channel]) | (value > high[k, channel]))
-            shares[b] = seen / block
+    """Each block's share of valid samples, and how often each channel left its interval. All come flat."""
+    blocks, channels = len(valid) // block, len(measured) // len(valid)
+    shares, misses, missed = np.empty(blocks), np.empty((blocks, channels)), np.empty(len(measured), np.bool_)
+    for i in range(len(measured)):
+        missed[i] = (measured[i] < low[i]) | (measured[i] > high[i])
+    for b in range(blocks):
+        is_valid, seen = valid[b * block :], 0
+        for k in range(block):
+            seen += is_valid[k]
+        shares[b] = seen / block
+        for channel in range(channels):
+            is_missed, count = missed[b * block * channels + channel :: channels], 0
+            for k in range(block):
+                count += is_valid[k] & is_missed[k]
             # Anscombe's root gives a count unit variance.
-            misses[b, channel] = 2 * np.sqrt((missed / max(shares[b], 0.01) + 3 / 8) / (1 - MISS_RATE))
+            misses[b, channel] = 2 * np.sqrt((count / max(shares[b], 0.01) + 3 / 8) / (1 - MISS_RATE))
     return shares, misses
 
 
@@ -72,15 +76,18 @@ def _levels(
 
 
 @inlined
-def _lean(residual: Singles, slopes: Singles, scores: Singles) -> None:
-    """Each sample's residual times its sensitivities: the slope of its log likelihood."""
+def _lean(residual: Singles, slopes: Singles, scales: Singles, scores: Singles, pull: Singles) -> None:
+    """Each sample's score is the slope of its log likelihood. The pull is their sum, each times its scale."""
     outputs, width = len(residual) // len(scores), scores.shape[1]
-    for k in range(len(scores)):
-        for lane in range(0, width, WIDTH):
-            total = load(slopes, k * outputs * width + lane) * residual[k * outputs]
-            for row in range(k * outputs + 1, k * outputs + outputs):
-                total = total + load(slopes, row * width + lane) * residual[row]
-            store(scores, k * width + lane, total)
+    for lane in range(0, width, WIDTH):
+        total = nothing = load(pull, lane)
+        for k in range(len(scores)):
+            score, errors = nothing, residual[k * outputs :]
+            for output in range(outputs):
+                score = score + load(slopes, (k * outputs + output) * width + lane) * errors[output]
+            store(scores, k * width + lane, score)
+            total = total + score * scales[k * outputs]
+        store(pull, lane, total)
 
 
 @compiled(fastmath=ANY_ORDER)
@@ -118,23 +125,22 @@ def _leans(
     scores, power = np.empty((blocks, block, width), np.float32), np.empty(blocks)
     normals, outputs = np.empty((blocks, count, count + 1), np.float32), rows // block
     for b in range(blocks):
-        _lean(residual[b], slopes[b], scores[b])
-        weights, pull, squares = np.empty(rows, np.float32), np.zeros(width, np.float32), 0.0
+        scales, pull, squares = np.empty(rows, np.float32), np.zeros(width, np.float32), 0.0
         for k in range(block):
-            scale = np.float32(valid[b * block + k]) / noise[b * block + k]
-            for row in range(k * outputs, k * outputs + outputs):
-                weights[row] = scale * scale
-            for lane in range(0, width, WIDTH):
-                store(pull, lane, load(pull, lane) + load(scores, (b * block + k) * width + lane) * scale)
+            scale, own = np.float32(valid[b * block + k]) / noise[b * block + k], scales[k * outputs :]
+            for output in range(outputs):
+                own[output] = scale
+        _lean(residual[b], slopes[b], scales, scores[b], pull)
         for row in range(rows):
-            squares += residual[b, row] * residual[b, row]
-        power[b], information = squares / rows, gram(slopes[b], weights, count)
+            squares, scales[row] = squares + residual[b, row] ** 2, scales[row] ** 2
+        power[b], information = squares / rows, gram(slopes[b], scales, count)
         for i in range(count):
             normals[b, i, count] = pull[i]
             for j in range(i + 1):
                 normals[b, i, j] = normals[b, j, i] = information[i, j]
         if followed:
-            _lean(_without(residual[b], slopes[b], count - followed, count), slopes[b], scores[b])
+            left = _without(residual[b], slopes[b], count - followed, count)
+            _lean(left, slopes[b], scales, scores[b], np.zeros(width, np.float32))
     return scores, normals, power
 
 
@@ -160,7 +166,7 @@ class Blocks(NamedTuple):
     def of(cls, prediction: Prediction, block_samples: int) -> "Blocks":
         p, block, around = prediction, block_samples, prediction.surroundings
         blocks, count = len(p.valid) // block, p.sensitivities.shape[2]
-        valid_share, misses = _misses(p.measured, p.low, p.high, p.valid, block)
+        valid_share, misses = _misses(p.measured.ravel(), p.low.ravel(), p.high.ravel(), p.valid, block)
         loads, residual, slopes = singles(p.load), singles(p.residual), whole_lanes(p.sensitivities)
         levels = _levels(
             loads, singles(p.response), singles(p.activity), singles(p.reach), block, p.steady, p.driven

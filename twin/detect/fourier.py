@@ -6,61 +6,64 @@ import numpy as np
 
 from twin.detect.loops import singles
 from twin.jit import compiled
-from twin.lanes import WIDTH, get, inlined, put
+from twin.lanes import WIDTH, get, inlined, put, unless_nan
 from twin.signals import Floats, Integers, Singles
 
 
 @cache
 def _plan(length: int) -> tuple[Integers, Singles]:
-    """The places with their bits reversed, and half a turn's cosines and sines."""
+    """The places in half a frame with their bits reversed, and the cosines and sines of half a turn."""
     if length < 2 or length.bit_count() != 1:
         raise ValueError(f"a frame's length must be a power of two, not {length}")
-    places = np.arange(length, dtype=np.uint32).reshape((2,) * (length.bit_length() - 1)).T.ravel()
-    angles = 2 * np.pi * np.arange(length // 2) / length
+    places = np.arange(length // 2).reshape((2,) * (length.bit_length() - 2)).T.ravel()
+    angles = 2 * np.pi * np.arange(length // 2 + 1) / length
     return places, singles(np.column_stack([np.cos(angles), np.sin(angles)]))
 
 
 @inlined
-def _transform(real: Singles, imaginary: Singles, turns: Singles) -> None:
-    """Cooley and Tukey's butterflies, in place."""
-    half = 1
-    while half < len(real):
+def _transform(pairs: Singles, turns: Singles, powers: Singles) -> None:
+    """Cooley and Tukey's butterflies on neighbouring samples as complex numbers; then the real series' own."""
+    count, half = len(pairs) // 2, 1
+    while half < count:
+        stride = count // half
         for offset in range(half):
-            turn = offset * (len(turns) // half)
-            cosine, sine = turns[turn, 0], turns[turn, 1]
-            for i in range(offset, len(real), 2 * half):
-                a, b, c, d = get(real, i), get(imaginary, i), get(real, i + half), get(imaginary, i + half)
+            cosine, sine = turns[offset * stride, 0], turns[offset * stride, 1]
+            for group in range(stride // 2):
+                i, j = 4 * half * group + 2 * offset, 4 * half * group + 2 * offset + 2 * half
+                a, b, c, d = get(pairs, i), get(pairs, i + 1), get(pairs, j), get(pairs, j + 1)
                 x, y = c * cosine + d * sine, d * cosine - c * sine
-                put(real, i, a + x), put(imaginary, i, b + y)
-                put(real, i + half, a - x), put(imaginary, i + half, b - y)
+                put(pairs, i, a + x), put(pairs, i + 1, b + y), put(pairs, j, a - x), put(pairs, j + 1, b - y)
         half *= 2
+    for k in range(count + 1):
+        i, j, cosine, sine = 2 * (k & (count - 1)), 2 * (-k & (count - 1)), turns[k, 0], turns[k, 1]
+        a, b, c, d = get(pairs, i), get(pairs, i + 1), get(pairs, j), get(pairs, j + 1)
+        x, y = a + c + (b + d) * cosine + (c - a) * sine, b - d + (c - a) * cosine - (b + d) * sine
+        put(powers, k, (x * x + y * y) * 0.25)
 
 
 @compiled()
 def _powers(spans: Singles, window: Singles, places: Integers, turns: Singles, centred: bool) -> Singles:
     length, channels, frames = len(window), spans.shape[2], spans.shape[1] // len(window)
-    powers = np.empty((len(spans), channels, length // 2 + 1, frames), np.float32)
+    powers = np.empty((len(spans), channels, len(turns), frames), np.float32)
+    work, pairs = np.zeros((length, WIDTH), np.float32), np.empty((length, WIDTH), np.float32)
     count = len(spans) * channels * frames
     for first in range(0, count, WIDTH):
-        real, imaginary = np.zeros((length, WIDTH), np.float32), np.zeros((length, WIDTH), np.float32)
         for lane in range(min(WIDTH, count - first)):
             series, frame = divmod(first + lane, frames)
             samples = spans[series // channels, frame * length :, series % channels]
             for k in range(length):
-                real[places[k], lane] = np.float32(0) if np.isnan(samples[k]) else samples[k]
-        mean = get(imaginary, 0)
+                work[k, lane] = samples[k]
+        mean = unless_nan(get(work, 0) * 0, 0)
         for k in range(length * centred):
-            mean = mean + get(real, k) / length
+            mean = mean + unless_nan(get(work, k), 0) * (1 / length)
         for k in range(length):
-            put(real, places[k], (get(real, places[k]) - mean) * window[k])
-        _transform(real, imaginary, turns)
-        for k in range(length // 2 + 1):
-            put(real, k, get(real, k) * get(real, k) + get(imaginary, k) * get(imaginary, k))
+            put(pairs, 2 * places[k >> 1] + (k & 1), (unless_nan(get(work, k), 0) - mean) * window[k])
+        _transform(pairs, turns, work)
         for lane in range(min(WIDTH, count - first)):
             series, frame = divmod(first + lane, frames)
             spectrum = powers[series // channels, series % channels, :, frame]
             for k in range(len(spectrum)):
-                spectrum[k] = real[k, lane]
+                spectrum[k] = work[k, lane]
     return powers
 
 

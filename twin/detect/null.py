@@ -87,7 +87,7 @@ def _log_incomplete_beta(a: float, b: float, odds: float) -> float:
         scale, before = 1 / (middle_denominator + even), fraction
         older, older_denominator = middle * scale, middle_denominator * scale
         fraction = (middle + even * fraction) * scale
-        if not abs(fraction - before) > 1e-9 * abs(fraction):
+        if not abs(fraction - before) > 1e-8 * abs(fraction):
             break
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     return math.log(fraction / a) - a * math.log1p(1 / odds) - b * math.log1p(odds) - log_beta

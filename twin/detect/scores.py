@@ -7,7 +7,7 @@ import numpy as np
 
 from twin.detect.loops import ANY_ORDER, gram, whole_lanes
 from twin.jit import compiled
-from twin.lanes import WIDTH, load, store
+from twin.lanes import WIDTH, inlined, load, store
 from twin.signals import Floats, Integers, Sensitivity, Singles
 
 WEAKEST_DIRECTION = 0.01
@@ -43,27 +43,42 @@ def _decorrelate(features: Floats, scores: Singles, groups: Integers, trust: flo
         features[i] /= root[i, i]
 
 
+@inlined
+def _mix(scores: Singles, mixing: Singles, mixed: Singles, sums: Singles) -> None:
+    """A block's scores times `mixing`, four samples at a time; and the sums of these and of their squares."""
+    width = mixing.shape[1]
+    for lane in range(0, width, WIDTH):
+        total = squares = nothing = load(mixing, lane) * 0
+        for k in range(0, len(scores), 4):
+            a = b = c = d = nothing
+            four = scores[k:]
+            for i in range(len(mixing)):
+                x = load(mixing, i * width + lane)
+                a, b, c, d = a + x * four[0, i], b + x * four[1, i], c + x * four[2, i], d + x * four[3, i]
+            total, squares = total + (a + b + c + d), squares + (a * a + b * b + c * c + d * d)
+            store(mixed, k * width + lane, a), store(mixed, (k + 1) * width + lane, b)
+            store(mixed, (k + 2) * width + lane, c), store(mixed, (k + 3) * width + lane, d)
+        store(sums, lane, total), store(sums, width + lane, squares)
+
+
 @compiled()
-def _features(scores: Singles, count: int, groups: Integers, trust: float) -> Floats:
-    blocks, samples, width = scores.shape
-    features, sums = np.empty((blocks, count)), np.zeros((3, width), np.float32)
-    for block in range(blocks):
-        for lane in range(0, width, WIDTH):
-            total = squares = load(sums, 2 * width)
-            for k in range(block * samples, block * samples + samples):
-                score = load(scores, k * width + lane)
-                total, squares = total + score, squares + score * score
-            store(sums, lane, total), store(sums, width + lane, squares)
+def _features(scores: Singles, mixing: Singles, count: int, groups: Integers, trust: float) -> Floats:
+    if scores.shape[1] % 4:
+        raise ValueError("a block's length must be a multiple of 4")
+    features, sums = np.empty((len(scores), count)), np.empty((2, mixing.shape[1]), np.float32)
+    mixed = np.empty((scores.shape[1], mixing.shape[1]), np.float32)
+    for block in range(len(scores)):
+        _mix(scores[block], mixing, mixed, sums)
         for i in range(count):
             features[block, i] = sums[0, i] / np.sqrt(sums[1, i] + 1e-30)
         if trust:
-            _decorrelate(features[block], scores[block], groups, trust)
+            _decorrelate(features[block], mixed, groups, trust)
     return features
 
 
 def self_normalised(scores: Floats) -> Floats:
     """Each block's sum over its own root sum of squares: close to standard normal, whatever the noise."""
-    return _features(whole_lanes(scores), scores.shape[2], _UNGROUPED, 0.0)
+    return Scores(np.eye(scores.shape[2])).of_blocks(scores)
 
 
 @dataclass(frozen=True)
@@ -102,4 +117,6 @@ class Scores:
     def of_blocks(self, scores: Floats) -> Floats:
         """From (blocks, samples, sensitivities), the features."""
         groups = _UNGROUPED if self.groups is None else self.groups
-        return _features(scores @ self._wide_mixing, self.mixing.shape[1], groups, self.trust or 0.0)
+        return _features(
+            whole_lanes(scores), self._wide_mixing, self.mixing.shape[1], groups, self.trust or 0.0
+        )
