@@ -22,7 +22,7 @@ def _plan(length: int) -> tuple[Integers, Singles]:
 
 @inlined
 def _transform(pairs: Singles, turns: Singles, powers: Singles) -> None:
-    """Cooley and Tukey's butterflies on neighbouring samples as complex numbers; then the real series' own."""
+    """Cooley and Tukey's butterflies on pairs of samples as complex numbers, and a last one to part them."""
     count, half = len(pairs) // 2, 1
     while half < count:
         stride = count // half
