@@ -12,8 +12,9 @@ from twin.models import Model
 from twin.models.judging import Judge, MonitorState
 from twin.models.protocol import BATCH_SAMPLES
 from twin.signals import Floats, Frame
+from twin.threads import single_threaded
 
-FORMAT, FORMAT_VERSION = "twin checkpoint", 3
+FORMAT, FORMAT_VERSION = "twin checkpoint", 4
 LONGEST_FILLED_GAP_SAMPLES = 32_768
 """A gap's first samples pass through as missing values. By then the state has stopped changing."""
 SEAM_SAMPLES, SEAM_POWER = 64, 2.0
@@ -24,7 +25,7 @@ class Monitor:
 
     def __init__(self, model: Model, checkpoint: bytes | None = None) -> None:
         self.model = model
-        self._judge = Judge(model)
+        self._judge, self._channels = Judge(model), dict.fromkeys(model.channels).keys()
         if checkpoint is None:
             self.state = self._judge.start()
         else:
@@ -61,19 +62,17 @@ class Monitor:
         if not isinstance(frame, Frame):
             frame = Frame.of(frame, self.model.channels, self.next_index or 0)
         table, state, block = self._table(frame), self.state, self.model.block_samples
-        reports, gaps = list[Report](), list[Gap]()
         if not len(table):
             return self._nothing()
-        position = frame.index // block * block if state.next_index is None else state.next_index
-        if state.next_index is not None and frame.index > position:
-            gaps.append(Gap(position, frame.index - position))
+        reports, expected = list[Report](), state.next_index
+        position = frame.index // block * block if expected is None else expected
         if (missing := frame.index - position) > 0:
             filled = min(missing, LONGEST_FILLED_GAP_SAMPLES + missing % block)
             state = self._take(state, np.full((filled, table.shape[1]), np.nan), position, reports)
             position = frame.index
-        state = self._take(state, table[position - frame.index :], position, reports)
-        self.state = state
-        return replace(Report.joined(reports or [self._nothing()]), gaps=tuple(gaps))
+        self.state = self._take(state, table[position - frame.index :], position, reports)
+        report = Report.joined(reports or [self._nothing()])
+        return report if expected is None or missing <= 0 else replace(report, gaps=(Gap(expected, missing),))
 
     def end_flight(self) -> None:
         """The asset was switched off: its twin starts again, while the evidence and the alarms stay."""
@@ -95,9 +94,9 @@ class Monitor:
     def _table(self, frame: Frame) -> Floats:
         """The model's channels as columns, in its units."""
         channels, wiring = frame.channels, self.model.wiring
-        if channels.keys() != set(self.model.channels):
+        if channels.keys() != self._channels:
             channels = wiring.adapt(channels, {})
-        found = [channels.get(name) for name in self.model.channels]
+        found = [channels.get(name) for name in self._channels]
         shapes = {np.shape(values) for values in found if values is not None}
         if not shapes:
             raise InputError(f"the frame has none of the model's channels ({', '.join(self.model.channels)})")
@@ -111,18 +110,20 @@ class Monitor:
     def _take(self, state: MonitorState, table: Floats, index: int, reports: list[Report]) -> MonitorState:
         """Judge each block that `table`, which starts at `index`, completes."""
         end, index = index + len(table), index - len(state.remainder)
-        table = np.concatenate([state.remainder, table])
-        whole = len(table) - len(table) % self.model.block_samples
-        first = 0
+        if len(state.remainder):
+            table = np.concatenate([state.remainder, table])
+        first, whole = 0, len(table) - len(table) % self.model.block_samples
         while first < whole:
-            state, report = self._judge.advance(
-                state, table[first : min(whole, first + BATCH_SAMPLES)], index + first
-            )
+            with single_threaded():
+                batch = table[first : min(whole, first + BATCH_SAMPLES)]
+                state, report = self._judge.advance(state, batch, index + first)
             first = int(report.ends[-1]) - index
             reports.append(report)
+        if state.next_index == end:
+            return state
         return replace(state, next_index=end, remainder=table[whole:].copy())
 
     def _nothing(self) -> Report:
-        names = self.model.outputs + self.model.twin.derived
+        names = self._judge.names
         trace = Trace(names, *np.zeros((4, 0, self.model.block_samples, len(names))))
         return Report(np.zeros(0, int), np.zeros(0, bool), np.zeros(0), np.zeros(0), trace, (), (), ())

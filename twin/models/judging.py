@@ -1,5 +1,6 @@
 """Whole blocks in, a Report out: the twin, the sensors' review, the detector and the diagnosis in turn."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,7 +25,6 @@ from twin.models.model import Model
 from twin.models.multiscale.panel.twin import PanelState
 from twin.models.sensing.keeper import Keeper
 from twin.models.sensing.roster import Roster
-from twin.scientific import special
 from twin.signals import Floats, Integers, Mask, Picture, Prediction
 
 OVERLOAD_BLOCKS = 16
@@ -58,16 +58,27 @@ class _Pass(NamedTuple):
     blocks: Blocks
 
 
+class _Verdicts(NamedTuple):
+    pending: Pending | None
+    rule: RuleState | None
+    judged: Mask
+    strange: Mask
+    judgement: Judgement
+    spectra: tuple[Spectrum, ...]
+
+
 class Judge:
     def __init__(self, model: Model) -> None:
         self.model, self.keeper = model, Keeper(model)
+        self.names = model.outputs + model.twin.derived
+        self._block, self._no_samples = model.block_samples, np.zeros((0, len(model.channels)))
 
     def start(self) -> MonitorState:
         model = self.model
         return MonitorState(
             model.fingerprint,
             None,
-            np.zeros((0, len(model.channels))),
+            self._no_samples,
             Runs.start(len(model.sensors.mean)),
             model.twin.start(),
             model.observer.start() if model.observer else None,
@@ -79,27 +90,25 @@ class Judge:
     def advance(self, state: MonitorState, table: Floats, index: int) -> tuple[MonitorState, Report]:
         """Judges the blocks up to the first review of the sensors. There is one before any alarm."""
         assert state.roster
-        model, block, before = self.model, self.model.block_samples, state.roster
+        model, block, before = self.model, self._block, state.roster
         table = table[: block * self.keeper.blocks_to_review(before)]
         done = self._judge(state, table, index)
-        alarms = [each for each in done.report.findings if each.change == "raised" and before.lookout]
-        due = min([done.review_blocks, *((each.index - index) // block for each in alarms)])
+        due = done.review_blocks
+        for finding in done.report.findings:
+            if finding.change == "raised" and before.lookout:
+                due = min(due, (finding.index - index) // block)
         if due < len(done.report.ends):
             done = self._judge(state, table := table[: block * due], index)
         if due == len(done.report.ends):
             done = self._reviewed(state, table, done)
-        known = done.screened.copy()
-        known[:, : len(before.dead)][:, ~before.trusted] = np.nan
+        after, report, _, known, prediction, blocks = done
+        if not before.is_whole:
+            known = known.copy()
+            known[:, : len(before.dead)][:, ~before.trusted] = np.nan
         diagnosis, report = diagnose(
-            model.diagnoser,
-            state.diagnosis,
-            model.twin,
-            known,
-            done.prediction,
-            done.blocks,
-            done.report,
+            model.diagnoser, state.diagnosis, model.twin, known, prediction, blocks, report
         )
-        return replace(done.state, diagnosis=diagnosis), report
+        return replace(after, diagnosis=diagnosis), report
 
     def _reviewed(self, state: MonitorState, table: Floats, done: _Pass) -> _Pass:
         """`done` went from `state` through `table`. An alarm at its end is dropped if a sensor is blamed."""
@@ -129,74 +138,62 @@ class Judge:
 
     def _judge(self, state: MonitorState, table: Floats, index: int, *, spares_last: bool = False) -> _Pass:
         assert state.roster
-        model, block = self.model, self.model.block_samples
-        ends = index + block * np.arange(1, len(table) // block + 1)
+        model, block, stop = self.model, self._block, index + len(table)
+        ends = np.arange(index + block, stop + 1, block)
         runs, screened, dead = model.sensors.screen(state.runs, table)
         twin, prediction, is_short = self.keeper.advance_twin(state.roster, state.twin, screened)
         if prediction.idle is not None:
             dead &= ~prediction.idle[:, None]
-        # Without a baseline the outputs are only for show.
-        dead[:, len(model.inputs) :] &= model.rule is not None
+        if model.rule is None:  # Without a baseline the outputs are only for show.
+            dead[:, len(model.inputs) :] = False
         roster, due = self.keeper.follow(state.roster, table, screened, dead, prediction)
         blocks = Blocks.of(prediction, block)
         if spares_last:
             blocks.valid_share[-1], blocks.levels[-1], dead[-1] = 0, NO_REACH, True
-        state, judged, strange, judgement, spectra = self._verdicts(state, blocks, ends, is_short=is_short)
+        pending, rule, judged, strange, judgement, spectra = self._verdicts(state, blocks, ends, is_short)
+        watching = state.watch
         if isinstance(model.twin, LevelTwin):
             watch = model.twin.watch
-            watching, judged, judgement = watch.judge(state.watch or watch.start(), screened, ends)
-            state = replace(state, watch=watching)
-        overload, outside = overloads(
-            model, state.overload, blocks, prediction, dead | is_short, strange, ends
-        )
+            watching, judged, judgement = watch.judge(watching or watch.start(), screened, ends)
+        broken = np.ones_like(dead) if is_short else dead
+        overload, findings = overloads(model, state.overload, blocks, prediction, broken, strange, ends)
         pictures = _pictures(prediction, index, ends)
+        if judgement.findings:
+            placed = (_placed(each, pictures) for each in judgement.findings)
+            findings = sorted([*placed, *findings], key=lambda finding: finding.index)
         values = (prediction.measured, prediction.mean, prediction.low, prediction.high)
-        trace = Trace(
-            model.outputs + model.twin.derived, *(part.reshape(len(ends), block, -1) for part in values)
+        trace = Trace(self.names, *[part.reshape(len(ends), block, -1) for part in values])
+        wear = tuple([flight.shifted(index) for flight in prediction.wear])
+        report = Report(ends, judged, *judgement[:2], trace, spectra, tuple(findings), (), pictures, wear)
+        after = MonitorState(
+            state.fingerprint, stop, self._no_samples, runs, twin, pending, rule, overload, roster, watching
         )
-        findings = sorted(
-            [*(_placed(each, pictures) for each in judgement.findings), *outside],
-            key=lambda finding: finding.index,
-        )
-        wear = tuple(flight.shifted(index) for flight in prediction.wear)
-        report = Report(
-            ends,
-            judged,
-            judgement.score,
-            judgement.rarity_hours,
-            trace,
-            spectra,
-            tuple(findings),
-            (),
-            pictures,
-            wear,
-        )
-        state = replace(state, runs=runs, twin=twin, roster=roster, overload=overload)
-        return _Pass(state, report, due, screened, prediction, blocks)
+        return _Pass(after, report, due, screened, prediction, blocks)
 
-    def _verdicts(
-        self, state: MonitorState, blocks: Blocks, ends: Integers, *, is_short: bool
-    ) -> tuple[MonitorState, Mask, Mask, Judgement, tuple[Spectrum, ...]]:
+    def _verdicts(self, state: MonitorState, blocks: Blocks, ends: Integers, is_short: bool) -> _Verdicts:
         """Short of a sensor, only the score tests go on: they alone do not depend on the errors' size."""
         observer, rule = self.model.observer, self.keeper.widened_rule if is_short else self.model.rule
         if not (observer and rule and state.pending and state.rule):
-            unknown = np.full(len(ends), np.nan)
-            return state, np.isfinite(unknown), np.isfinite(unknown), Judgement(unknown, unknown, []), ()
+            unknown, never = np.full(len(ends), np.nan), np.zeros(len(ends), bool)
+            return _Verdicts(state.pending, state.rule, never, never, Judgement(unknown, unknown, []), ())
         pending, judged, tables = observer.observe(state.pending, blocks)
         if is_short:
             tables = {"scores": tables["scores"]}
         after, judgement = rule.judge(state.rule, judged, tables, ends)
-        spectra = _spectra(tables.get("KS STFT"), observer.spectral.frequencies_hz(self.model.rate_hz), ends)
+        spectra: tuple[Spectrum, ...] = ()
+        if cells := tables.get("KS STFT"):
+            spectra = _spectra(cells, observer.spectral.frequencies_hz(self.model.rate_hz), ends)
         strange = observer.strange(tables["scores"], len(ends))
-        # Without inputs the load is read off the outputs, so that losing one changes its spectrum.
-        strange &= not is_short or bool(self.model.inputs)
-        return replace(state, pending=pending, rule=after), judged, strange, judgement, spectra
+        if is_short and not self.model.inputs:
+            # The load is read off the outputs, so that losing one changes its spectrum.
+            strange = np.zeros_like(strange)
+        return _Verdicts(pending, after, judged, strange, judgement, spectra)
 
 
-def _spectra(cells: Table | None, frequencies_hz: Floats, ends: Integers) -> tuple[Spectrum, ...]:
-    if cells is None:
-        return ()
-    p_values = 2 * special.ndtr(-np.abs(cells.features)).reshape(len(cells.blocks), -1, len(frequencies_hz))
+def _spectra(cells: Table, frequencies_hz: Floats, ends: Integers) -> tuple[Spectrum, ...]:
+    # SciPy's erfc would add a fifth of a second to every start.
+    tails = map(math.erfc, (np.abs(cells.features) / math.sqrt(2)).ravel().tolist())
+    p_values = np.fromiter(tails, float).reshape(len(cells.blocks), -1, len(frequencies_hz))
     return tuple(
         Spectrum(int(end), frequencies_hz, p) for end, p in zip(ends[cells.blocks], p_values, strict=True)
     )

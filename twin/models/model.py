@@ -24,7 +24,7 @@ from twin.models.summary import FitSummary, Remarks
 from twin.signals import Recording
 from twin.signals.wiring import Sensor, Wiring, calibrated, spellings
 
-FORMAT, FORMAT_VERSION = "twin model", 3
+FORMAT, FORMAT_VERSION = "twin model", 4
 LARGEST_FILE_BYTES = 1 << 30
 
 
