@@ -146,6 +146,7 @@ def learn_dynamic(
     longest = min(LONGEST_WARM_UP, int(np.median([len(segment.inputs) for segment in segments])) // 3)
     unknown = settling_samples(network, whitening, PRIOR_DEVIATION * np.eye(network.states), longest)
     skipped = settling_samples(network, whitening, network.gain @ np.linalg.inv(whitening), longest)
+    directions = directions.astype(np.float32)
     tracker = Tracker(network, whitening, directions, max(unknown, 4), skipped, ideal, variation)
     free_whitening = None if simulator.gain.any() else held_out_errors(simulator, few).whitening
     stepper = Stepper(scaling, tracker, simulator, force_scale_n.astype(np.float32), free_whitening)
