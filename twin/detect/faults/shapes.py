@@ -40,20 +40,23 @@ def mains_tones(residual: Floats, rate_hz: float) -> list[float]:
     return tones
 
 
-def _scales(deviations: Floats, share: float) -> Floats:
-    """A robust standard deviation at each sample. It rises in a burst, whose peaks are no spikes."""
-    sizes = np.abs(deviations) / special.ndtri((1 + share) / 2)
+def _heights(deviations: Floats, share: float, least: float = 0.0) -> Floats:
+    """In robust standard deviations, which rise in a burst. All 0 if none can reach `least`."""
+    sizes, quantile = np.abs(deviations), special.ndtri((1 + share) / 2)
+    overall = np.quantile(sizes, share)
+    if sizes.max() * quantile < least * overall:
+        return 0 * sizes
     nearby = ndimage.percentile_filter(sizes, 100 * share, BURST_SAMPLES)
-    return np.asarray(np.maximum(nearby, np.quantile(sizes, share)) + 1e-9)
+    return np.asarray(sizes / (np.maximum(nearby, overall) / quantile + 1e-9))
 
 
 def spikes(series: Floats, error: Floats | None) -> list[Floats]:
     """Two guesses at the spikes: from the channel's neighbouring samples, and from a twin's error on it."""
-    deviations = series - ndimage.median_filter(series, 5, mode="nearest")
-    measures = [(deviations, np.abs(deviations) / _scales(deviations, 0.8))]
-    if error is not None:
-        measures.append((error, np.abs(error) / _scales(error, 0.6)))
     # The largest values of plain noise would explain much of it.
+    measures = [] if error is None else [(error, _heights(error, 0.6, NOISE_PEAK))]
+    if not measures or measures[0][1].max() >= NOISE_PEAK:
+        deviations = series - ndimage.median_filter(series, 5, mode="nearest")
+        measures.insert(0, (deviations, _heights(deviations, 0.8, 0 if measures else NOISE_PEAK)))
     if measures[-1][1].max() < NOISE_PEAK:
         return []
     flagged = [(values, sizes > SPIKE_DEVIATIONS) for values, sizes in measures]

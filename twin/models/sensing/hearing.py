@@ -19,6 +19,8 @@ SMALLEST = {"gain": 0.04, "drift": 0.05, "hum": 0.05, "spikes": 1.0, "clipped": 
 ABRUPT_KINDS = ("spikes", "clipped")
 MEMORY_WINDOWS, BLIND_WINDOWS, PATIENT_WINDOWS, EXCUSED_WINDOWS, LONGEST_WINDOWS = 6, 3, 16, 64, 256
 EXCUSE_MARGIN = 1.3
+REST_SHARE, LONGEST_REST_WINDOWS = 1 / 8, 32
+"""Looks are costly, so those at a named sensor are this share of its time out apart, up to a limit."""
 
 
 def _overlap(first: Blame, second: Blame) -> bool:
@@ -46,7 +48,11 @@ class Hearing:
         """`alarm_blocks` is the age of the evidence, if an alarm is about to be raised: 0 but for damage."""
         now, last = roster.now, lookout.samples[-self.block_samples :]
         if now >= lookout.excused_until:
-            lookout = replace(lookout, excused=0 * lookout.excused, excused_until=NEVER)
+            # While an alarm accounts for the cues, their excuse fades rather than ends.
+            until = now + EXCUSED_WINDOWS * self.window if is_troubled else NEVER
+            lookout = replace(
+                lookout, excused=is_troubled * lookout.excused / EXCUSE_MARGIN, excused_until=until
+            )
         flat = ~(np.fmax.reduce(last) > np.fmin.reduce(last))
         lost = set(np.flatnonzero(flat & ~roster.without([])).tolist())
         kept = (each for each in roster.suspects if each.is_named or not lost & set(each.blame.channels))
@@ -128,25 +134,27 @@ class Hearing:
 
     def _is_worth_a_look(self, suspect: Suspect, lookout: Lookout, now: int) -> bool:
         blame, waited = suspect.blame, (now - suspect.since) // self.window
+        rested, recent = (now - (suspect.looked or suspect.since)) // self.window, lookout.samples
+        if rested < min(int(REST_SHARE * waited), LONGEST_REST_WINDOWS):
+            return False
         abrupt, lasting = (now - lookout.loud_at[list(blame.channels)].max(axis=0)) // self.window
-        if not (np.std(lookout.samples, axis=0) > self.moving).any():
+        if not (np.std(recent, axis=0) > self.moving).any():
             return False
         if blame.kind == "clipped" and abrupt < LONGEST_WINDOWS:
-            return bool(abrupt >= 1 and (lookout.samples[:, blame.channels[0]] / blame.size > 1.02).any())
+            return bool(abrupt >= 1 and (recent[:, blame.channels[0]] / blame.size > 1.02).any())
         if blame.kind in ABRUPT_KINDS:
             return bool(abrupt >= MEMORY_WINDOWS)
         # Without inputs, the error on a lost output is far from white, and its cues say little.
         if self._has_input(suspect) or not self.crew.twin.stepper.scaling.inputs:
-            return waited % BLIND_WINDOWS == 0
-        return bool(lasting >= 1) or waited % PATIENT_WINDOWS == 0
+            return rested >= BLIND_WINDOWS
+        return bool(lasting >= 1) or rested >= PATIENT_WINDOWS
 
     def _readmit(self, roster: Roster, lookout: Lookout, suspect: Suspect, flat: Mask) -> Roster:
         others, blame = [each for each in roster.suspects if each != suspect], suspect.blame
-        waiting = replace(roster, suspects=(*others, replace(suspect, due=roster.now + self.window)))
-        if not (roster.without([]) & ~flat)[list(blame.channels)].all():
-            return waiting
-        if not self._is_worth_a_look(suspect, lookout, roster.now):
-            return waiting
+        waiting = replace(suspect, due=roster.now + self.window)
+        is_live = (roster.without([]) & ~flat)[list(blame.channels)].all()
+        if not (is_live and self._is_worth_a_look(suspect, lookout, roster.now)):
+            return replace(roster, suspects=(*others, waiting))
         without = [each for each in others if each.is_out and not self._has_input(each)]
         blames, colour_nats = self._look(roster, lookout, without, flat)
         least = min(SMALLEST[blame.kind], blame.extent) / 2
@@ -155,6 +163,5 @@ class Hearing:
             and each.extent > (least if each.kind == blame.kind else SMALLEST[each.kind])
             for each in blames
         )
-        return self._accuse(
-            waiting if is_faulty else replace(roster, suspects=tuple(others)), blames, is_alarming=False
-        )
+        others += [replace(waiting, looked=roster.now)] * bool(is_faulty)
+        return self._accuse(replace(roster, suspects=tuple(others)), blames, is_alarming=False)

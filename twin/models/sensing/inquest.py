@@ -11,8 +11,8 @@ import numpy as np
 
 from twin.detect.faults import shapes
 from twin.detect.faults.usual import SIZED_KINDS, Usual
-from twin.models.sensing.repairs import Repair, best_swap, repairs, view_for
-from twin.models.sensing.rewiring import rewired_at
+from twin.models.sensing.repairs import Repair, repairs, view_for
+from twin.models.sensing.rewiring import best_swap, rewired_at
 from twin.models.sensing.window import Bench, Window
 from twin.signals import Floats
 

@@ -3,9 +3,9 @@
 The twin is close to linear, so a waveform taken off one channel takes its own effect off the errors.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
@@ -18,7 +18,7 @@ MOST_SUSPECTS = 8
 """Outputs that are looked at: those with the largest errors."""
 LOG_GAINS = np.sinh(np.linspace(-1, 1, 201) * 4) / np.sinh(4) * np.log(1e3)
 """To try, each with both signs. They lie closest together near a gain of 1."""
-LARGEST_INPUT_GAIN, LIKE_SCALES = 5.0, 10.0
+LARGEST_INPUT_GAIN = 5.0
 SPIKE_ECHO_SAMPLES, MOST_ECHO, SPIKE_DOUBT = 24, 0.2, 1.6
 
 
@@ -53,19 +53,25 @@ def _less(window: Window, channel: int, waveform: Floats) -> Floats:
     return values
 
 
-def _effects(window: Window, view: View, channel: int, waveforms: list[Floats]) -> Floats:
-    """(samples, outputs, waveforms)"""
-    return view.unexplained(np.dstack([window.effect(_less(window, channel, each)) for each in waveforms]))
+def _effects(window: Window, view: View, tried: Iterable[tuple[int, Floats]]) -> Floats:
+    """Of taking each waveform off its channel."""
+    return window.effects(view, (_less(window, channel, waveform) for channel, waveform in tried))
 
 
-def _added(window: Window, kind: str, channels: list[int], waveforms: list[Floats]) -> Iterator[Repair]:
-    # Small steps keep a nonlinear twin near its own run.
-    waveforms = [each / (3 * np.abs(each).max() + 1e-30) for each in waveforms]
-    view = view_for(window, kind)
-    effects = np.dstack([_effects(window, view, channel, waveforms) for channel in channels])
-    flat, values = effects.reshape(view.left.size, -1), window.values.copy()
-    shares = np.linalg.lstsq(flat.T @ flat, flat.T @ view.left.ravel(), rcond=1e-9)[0]
-    left, faults = view.left - effects @ shares, shares.reshape(len(channels), -1) @ waveforms
+def _small(waveforms: list[Floats]) -> list[Floats]:
+    """Small steps keep a nonlinear twin near its own run."""
+    return [each / (3 * np.abs(each).max() + 1e-30) for each in waveforms]
+
+
+def _added(
+    window: Window, kind: str, channels: list[int], waveforms: list[Floats], effects: Floats
+) -> Iterator[Repair]:
+    """`effects` are those of each waveform on each channel."""
+    view, values = window.as_built, window.values.copy()
+    flat = effects.reshape(-1, view.left.size).astype(float)
+    shares = np.linalg.lstsq(flat @ flat.T, flat @ view.left.ravel(), rcond=1e-9)[0]
+    left = view.left - (shares @ flat).reshape(view.left.shape)
+    faults = shares.reshape(len(channels), -1) @ waveforms
     nats = view.cost - window.cost(left) - len(shares) / 2
     values[:, channels] -= faults.T
     sizes = np.sqrt(np.mean(faults[:, window.onset :] ** 2, axis=1))
@@ -94,14 +100,14 @@ def _leaves_no_echo(before: Floats, after: Floats, spikes: Floats) -> bool:
     return bool(excess_after < MOST_ECHO * excess_before + chance)
 
 
-def _gain(window: Window, channel: int, active: Floats) -> Repair:
-    """About the channel's mean. If the sensor's zero is far from that, a drift's repair goes first."""
-    moving = np.nan_to_num(window.values[:, channel]) * active
-    left, effect = window.changed.left, _effects(window, window.changed, channel, [moving])[..., 0]
+def _gain(window: Window, channel: int, moving: Floats, samples: int, effect: Floats) -> Repair:
+    """On the last `samples`, which `moving` holds, and about the channel's mean. If the sensor's zero is far
+    from that, a drift's repair goes first."""
+    left, effect = window.changed.left, effect.astype(float)
     gains = np.concatenate([np.exp(LOG_GAINS), -np.exp(LOG_GAINS)])
     shares, cross = (1 - 1 / gains)[:, None, None, None], window.moments(left, effect)
     moments = window.moments(left, left) - shares * (cross + cross.swapaxes(1, 2))
-    jacobians = (channel >= window.bench.scaling.inputs) * active.sum() * np.log(np.abs(gains))
+    jacobians = (channel >= window.bench.scaling.inputs) * samples * np.log(np.abs(gains))
     costs = window.cost_of(moments + shares**2 * window.moments(effect, effect)) + jacobians
     if channel < window.bench.scaling.inputs:
         # A twin that is far off does better with no input at all, which says nothing about the sensor.
@@ -113,71 +119,66 @@ def _gain(window: Window, channel: int, active: Floats) -> Repair:
     )
 
 
-def _hums(window: Window) -> Iterator[Repair]:
+def _gains(window: Window, channels: list[int]) -> Iterator[Repair]:
+    places, values = np.arange(len(window.values)), np.nan_to_num(window.values)
+    options = list(product(channels, {0, window.onset}))
+    tried = [(channel, values[:, channel] * (places >= first)) for channel, first in options]
+    effects = _effects(window, window.changed, tried)
+    for (channel, moving), (_, first), effect in zip(tried, options, effects, strict=True):
+        yield _gain(window, channel, moving, len(places) - first, effect)
+
+
+def _on_each(window: Window, channels: list[int], waveforms: list[Floats]) -> Floats:
+    """The effects, as (channels, waveforms, samples, outputs)."""
+    effects = _effects(window, window.as_built, product(channels, waveforms))
+    return effects.reshape(len(channels), -1, *effects.shape[1:])
+
+
+def _hums(window: Window, channels: list[int]) -> Iterator[Repair]:
     """On one channel; and on all outputs, as from a ground loop, if that is clearly better."""
-    places, channels = np.arange(len(window.values)), suspects(window)
-    outputs = channels[window.bench.scaling.inputs :]
+    places, inputs = np.arange(len(window.values)), window.bench.scaling.inputs
     tones = shapes.mains_tones(window.as_built.left[window.onset :], window.bench.rate_hz)
     for first in {0, window.onset} if tones else ():
-        waves = [
-            (places >= first) * turn(2 * np.pi * each * places) for each in tones for turn in (np.cos, np.sin)
-        ]
-        singles = [repair for channel in channels for repair in _added(window, "hum", [channel], waves)]
-        yield from singles
-        best_nats = max((each.nats for each in singles), default=0)
-        yield from (
-            each for each in _added(window, "hum", outputs, waves) if each.nats > 1.2 * best_nats + 10
+        waves = _small(
+            [
+                (places >= first) * turn(2 * np.pi * each * places)
+                for each in tones
+                for turn in (np.cos, np.sin)
+            ]
         )
+        effects, singles = _on_each(window, channels, waves), list[Repair]()
+        for channel, own in zip(channels, effects, strict=True):
+            singles += _added(window, "hum", [channel], waves, own)
+        yield from singles
+        least_nats = 1.2 * max((each.nats for each in singles), default=0) + 10
+        shared = _added(window, "hum", channels[inputs:], waves, effects[inputs:])
+        yield from (each for each in shared if each.nats > least_nats)
+
+
+def _drifts(window: Window, channels: list[int]) -> Iterator[Repair]:
+    places = np.arange(len(window.values))
+    for first in {0, window.onset}:
+        ramps = _small([(places >= first) * 1.0, np.maximum(places - first, 0.0)])
+        for channel, own in zip(channels, _on_each(window, channels, ramps), strict=True):
+            yield from _added(window, "drift", [channel], ramps, own)
+
+
+def _spikes(window: Window, channel: int) -> Iterator[Repair]:
+    series, output = window.values[:, channel], channel - window.bench.scaling.inputs
+    error = np.nan_to_num(series - window.predicted[:, output]) if output >= 0 else None
+    if guesses := shapes.spikes(np.nan_to_num(series), error):
+        # A spike is there to see in the samples. More than that is the twin's error on a sharp edge.
+        highest, guesses = SPIKE_DOUBT * np.abs(guesses).max(), _small(guesses)
+        found = _added(window, "spikes", [channel], guesses, _on_each(window, [channel], guesses))
+        yield from (each for each in found if each.sizes[0] < highest)
 
 
 def repairs(window: Window) -> Iterator[Repair]:
     """Of each kind, for each suspect, from the window's start and from its onset."""
-    inputs, places = window.bench.scaling.inputs, np.arange(len(window.values))
-    yield from _hums(window)
-    for channel in suspects(window):
-        series = np.nan_to_num(window.values[:, channel])
-        error = None
-        if channel >= inputs:
-            error = np.nan_to_num(window.values[:, channel] - window.predicted[:, channel - inputs])
-        if guesses := shapes.spikes(series, error):
-            # A spike is there to see in the samples. More than that is the twin's error on a sharp edge.
-            highest = SPIKE_DOUBT * np.abs(guesses).max()
-            yield from (
-                each for each in _added(window, "spikes", [channel], guesses) if each.sizes[0] < highest
-            )
-        for first in {0, window.onset}:
-            active = (places >= first) * 1.0
-            yield from _added(window, "drift", [channel], [active, active * (places - first)])
-            if window.bench.trusted.sum() > 1:
-                yield _gain(window, channel, active)
-
-
-def swapped(window: Window, pair: tuple[int, int], first: int) -> Floats:
-    offset, scale = window.bench.scaling.offset, window.bench.scaling.scale
-    columns, others, values = list(pair), list(pair[::-1]), window.values.copy()
-    raw = values[first:, others] * scale[others] + offset[others]
-    values[first:, columns] = (raw - offset[columns]) / scale[columns]
-    return values
-
-
-def best_swap(window: Window) -> Repair | None:
-    """A swap across units spoils the starting state, so it is judged from rest."""
-    bench, rest = window.bench, np.zeros_like(window.start)
-    scale, late = bench.scaling.scale, len(window.values) // 16
-
-    def cost_from_rest(values: Floats) -> float:
-        errors = bench.run(rest, values)[1][late:]
-        return float(
-            np.linalg.slogdet(errors.T @ errors + 1e-9 * np.eye(errors.shape[1]))[1] * len(errors) / 2
-        )
-
-    swaps, unswapped = [], cost_from_rest(window.values)
-    for pair, first in product(combinations(suspects(window), 2), {0, window.onset}):
-        columns, values = list(pair), swapped(window, pair, first)
-        if pair[0] >= bench.scaling.inputs and scale[columns].max() < LIKE_SCALES * scale[columns].min():
-            left = window.changed.left - window.changed.unexplained(window.effect(values))
-            nats = window.changed.cost - window.cost(left)
-        else:
-            nats = unswapped - cost_from_rest(values)
-        swaps.append(Repair("swapped", pair, (1.0, 1.0), values, nats))
-    return max(swaps, key=lambda each: each.nats, default=None)
+    channels = suspects(window)
+    yield from _hums(window, channels)
+    for channel in channels:
+        yield from _spikes(window, channel)
+    yield from _drifts(window, channels)
+    if window.bench.trusted.sum() > 1:
+        yield from _gains(window, channels)

@@ -26,6 +26,8 @@ class Suspect:
     """It came up as the cause of an alarm, so it counts however small it is."""
     is_out: bool
     is_named: bool = False
+    looked: int | None = None
+    """When a look last found it still at fault, after it was named."""
 
 
 @dataclass(frozen=True)

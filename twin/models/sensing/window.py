@@ -1,7 +1,9 @@
 """A stretch of samples run through the twin, with its errors linearised in all that could explain them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +15,13 @@ from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.signals import Floats, Mask
+from twin.together import FULL_CPU_BATCH, together
 
 HEAD_SAMPLES = 384
 """The starting state is estimated from these. What is left of its error is fitted with the rest."""
-LARGEST_ERROR = 1e5
+LARGEST_ERROR, LARGEST_SLOPE = 1e5, 1e12
+GRAM_ROWS = 1024
+"""So many stay in the cache."""
 RIDGE, STRETCH_SAMPLES = 1e-7, 32
 
 
@@ -42,31 +47,48 @@ class Bench:
     def tangent(self) -> Tangent:
         return Tangent(self.network, self.directions, self.whitening)
 
-    def segment(self, values: Floats) -> Segment:
-        return Segment(*np.split(values.astype(np.float32), [self.scaling.inputs], axis=1))
+    @cached_property
+    def _live_whitening(self) -> Floats:
+        return self.whitening[self.live].T.astype(np.float32, order="C")
 
-    def run(self, start: Floats, values: Floats, *, traced: bool = False) -> tuple[Run, Floats]:
-        """Also gives the live outputs' whitened errors."""
-        segment = self.segment(values)
-        run = self.network.run(start, *segment, traced=traced)
-        errors = np.nan_to_num(segment.measured - run.predicted, nan=LARGEST_ERROR)
+    def segment(self, values: Floats) -> Segment:
+        inputs = self.scaling.inputs
+        return Segment(values[:, :inputs].astype(np.float32), values[:, inputs:].astype(np.float32))
+
+    def errors_of(self, segment: Segment, run: Run) -> Floats:
+        """The live outputs', whitened. A prediction that ran away has the largest."""
+        errors = np.fmax(np.fmin(segment.measured - run.predicted, LARGEST_ERROR), -LARGEST_ERROR)
         errors[~segment.seen] = 0
-        return run, np.clip(errors, -LARGEST_ERROR, LARGEST_ERROR) @ self.whitening[self.live].T
+        return np.asarray(errors @ self._live_whitening)
+
+    def errors(self, start: Floats, versions: Iterable[Floats]) -> Iterator[Floats]:
+        """For each version of the values. They go through the twin side by side."""
+        remaining = map(self.segment, versions)
+        while segments := list(islice(remaining, FULL_CPU_BATCH)):
+            runs = together([partial(self.network.run, start, *each) for each in segments])
+            for segment, run in zip(segments, runs, strict=True):
+                if isinstance(run, Exception):
+                    raise run
+                yield self.errors_of(segment, run)
 
 
 def _orthonormal(columns: Floats, sizes: Floats | None = None) -> Floats:
-    """Of like span, less what is lost in rounding."""
-    gram = columns.T @ columns
+    """Of like span, less what is lost in rounding. Only their sums of products need double precision."""
+    pieces = (columns[first : first + GRAM_ROWS].astype(float) for first in range(0, len(columns), GRAM_ROWS))
+    gram = np.sum([piece.T @ piece for piece in pieces], axis=0)
     sizes = np.sqrt(np.diag(gram)) + 1e-20 if sizes is None else sizes
     energies, axes = np.linalg.eigh(gram / np.outer(sizes, sizes))
     kept = energies > RIDGE
-    return np.asarray(columns @ (axes[:, kept] / np.sqrt(energies[kept]) / sizes[:, None]))
+    return np.asarray(columns @ (axes[:, kept] / np.sqrt(energies[kept]) / sizes[:, None]).astype(np.float32))
 
 
-def _without(basis: Floats, errors: Floats) -> Floats:
-    """`errors` is (samples, outputs, ...)."""
-    flat = errors.reshape(len(basis), -1)
-    return np.asarray(flat - basis @ (basis.T @ flat)).reshape(errors.shape)
+def _columns(slopes: Floats, live: Mask) -> Floats:
+    """From (samples, outputs, directions), a row for each sample of each live output."""
+    slopes = slopes if live.all() else slopes[:, live]
+    columns = slopes.reshape(slopes.shape[0] * slopes.shape[1], -1)
+    if not -LARGEST_SLOPE < columns.min(initial=0) <= columns.max(initial=0) < LARGEST_SLOPE:
+        columns = np.clip(np.nan_to_num(columns), -LARGEST_SLOPE, LARGEST_SLOPE)
+    return columns
 
 
 class View(NamedTuple):
@@ -77,9 +99,11 @@ class View(NamedTuple):
     cost: float
 
     def unexplained(self, errors: Floats) -> Floats:
+        """`errors` is (..., samples, outputs)."""
+        flat = errors.reshape(-1, len(self.bases[0]))
         for basis in self.bases:
-            errors = _without(basis, errors)
-        return errors
+            flat = flat - flat @ basis @ basis.T
+        return flat.reshape(errors.shape)
 
 
 class Window:
@@ -89,23 +113,22 @@ class Window:
     def __init__(self, bench: Bench, values: Floats, onset: int | None = None, guess: int = 0) -> None:
         self.bench, self.values, segment = bench, values, bench.segment(values)
         self.start = settled_state(bench.network, bench.whitening, segment.piece(0, HEAD_SAMPLES))
-        run, self.errors = bench.run(self.start, values, traced=True)
-        self.predicted = run.predicted
+        run = bench.network.run(self.start, *segment, traced=True)
+        self.errors, self.predicted = bench.errors_of(segment, run), run.predicted
         self.margin = margin = max(32, 8 * self.errors.shape[1])
         if onset is None:
             onset = shapes.onset(self.errors, margin) or guess * (margin <= guess <= len(values) - margin)
         self.onset, tangent, count = onset, bench.tangent, len(bench.harmless)
         slopes = tangent.run(tangent.at_rest(initial_state=True), run.trace, segment.seen)[1]
+        columns = _columns(slopes, bench.live)
+        changes, harmless = (columns[:, np.flatnonzero(each)] for each in (~bench.harmless, bench.harmless))
         if onset:
             late = tangent.run(tangent.at_rest(), run.trace[onset:], segment.seen[onset:])[1]
-            slopes = np.dstack([slopes, np.pad(late[..., ~bench.harmless], ((onset, 0), (0, 0), (0, 0)))])
-        columns = np.clip(np.nan_to_num(slopes[:, bench.live]), -1e12, 1e12).reshape(self.errors.size, -1)
-        structural = np.ones(columns.shape[1], bool)
-        structural[:count], structural[count : count + bench.network.states] = ~bench.harmless, False
-        idle = _orthonormal(columns[:, ~structural].astype(float))
-        changes = columns[:, structural].astype(float)
-        changes /= np.linalg.norm(changes, axis=0) + 1e-30
-        changes = _orthonormal(_without(idle, changes), np.ones(changes.shape[1]))
+            late = _columns(late, bench.live)[:, ~bench.harmless]
+            changes = np.hstack([changes, np.pad(late, ((len(changes) - len(late), 0), (0, 0)))])
+        idle = _orthonormal(np.hstack([harmless, columns[:, count:]]))
+        sizes = np.sqrt(np.einsum("kc,kc->c", changes, changes, dtype=float)) + 1e-30
+        changes = _orthonormal(changes - idle @ (idle.T @ changes), sizes)
         self.as_built = self._view((idle,))
         """With only the starting state and harmless changes free."""
         self.changed = self._view((idle, changes))
@@ -114,7 +137,7 @@ class Window:
         self.colour_nats = shapes.colour_nats(self.changed.left[onset:])
 
     def _view(self, bases: tuple[Floats, ...]) -> View:
-        left = View(bases, self.errors, 0).unexplained(self.errors)
+        left = View(bases, self.errors, 0).unexplained(self.errors).astype(float)
         return View(bases, left, self.cost(left))
 
     def cost(self, left: Floats) -> float:
@@ -128,9 +151,10 @@ class Window:
         sizes = distances[: len(left) // STRETCH_SAMPLES * STRETCH_SAMPLES].reshape(-1, STRETCH_SAMPLES)
         return np.asarray((width * np.log(sizes.mean(axis=1) + 1e-12) + np.linalg.slogdet(covariance)[1]) / 2)
 
-    def effect(self, values: Floats) -> Floats:
-        """What other values would take away from the errors."""
-        return np.asarray(self.errors - self.bench.run(self.start, values)[1])
+    def effects(self, view: View, versions: Iterable[Floats]) -> Floats:
+        """(versions, samples, outputs): what other values would take away from the errors left in `view`."""
+        effects = [self.errors - errors for errors in self.bench.errors(self.start, versions)]
+        return view.unexplained(np.reshape(effects, (-1, *self.errors.shape)))
 
     @cached_property
     def _parts(self) -> list[slice]:
