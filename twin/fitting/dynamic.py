@@ -108,7 +108,7 @@ def fit(
         setting = _setting(twin, healthy, identified=known is None)
         block_samples = setting.block_samples
         review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
-        examiner = Examiner(twin, healthy.tables, healthy.rate_hz)
+        examiner = Examiner(twin, baseline.segments, healthy.rate_hz)
 
         def blocks(reviewed: bool) -> Iterator[Blocks]:
             for prediction in predictions(twin, tables, block_samples):

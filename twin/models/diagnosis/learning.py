@@ -15,9 +15,8 @@ from twin.models.diagnosis.poles import Poles, in_units, term_slopes, unit_slope
 from twin.models.diagnosis.sight import visible_changes
 from twin.models.diagnosis.survey import natural_modes, overall_stiffness_percent, survey
 from twin.models.diagnosis.trends import Trends
-from twin.models.dynamic.baseline import SHORTEST_SEGMENT
 from twin.models.dynamic.sensitivities import HARMLESS, REGION_LAWS
-from twin.models.dynamic.training_data import cut_segments, sample_count, thinned
+from twin.models.dynamic.training_data import Segment, sample_count, thinned
 from twin.models.dynamic.twin import DynamicTwin
 from twin.signals import Floats, Integers, Prediction
 
@@ -34,8 +33,8 @@ SHOWN_MODES = 3
 class Examiner:
     """Takes the baseline's predictions in the order in which the detector is calibrated on them."""
 
-    def __init__(self, twin: DynamicTwin, tables: Sequence[Floats], rate_hz: float) -> None:
-        self._twin, self._tables, self._rate_hz = twin, tables, rate_hz
+    def __init__(self, twin: DynamicTwin, segments: Sequence[Segment], rate_hz: float) -> None:
+        self._twin, self._segments, self._rate_hz = twin, segments, rate_hz
         self._rows: list[Ledger] = []
 
     def add(self, prediction: Prediction, blocks: Blocks) -> None:
@@ -45,8 +44,7 @@ class Examiner:
         twin, rate_hz, block = self._twin, self._rate_hz, calibration.observer.block_samples
         baseline = Ledger.joined(*self._rows)[calibration.scores.blocks]
         floor, tracker = Floor.fit(baseline), twin.stepper.tracker
-        segments = cut_segments(list(map(twin.stepper.scaling.standardise, self._tables)), SHORTEST_SEGMENT)
-        network, rest = tracker.network, np.zeros(tracker.network.states)
+        segments, network, rest = self._segments, tracker.network, np.zeros(tracker.network.states)
         traces = (
             network.run(rest, *each, traced=True).trace for each in thinned(segments, LINEARISED_SAMPLES)
         )
