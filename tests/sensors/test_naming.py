@@ -96,3 +96,14 @@ def test_a_model_of_an_earlier_release_still_goes_on_without_a_dead_sensor(rod_m
     model = replace(rod_model, sensors=replace(rod_model.sensors, usual=None))
     recording = spoiled(RodRun(seed=45, damage=20, onset_s=3).record(5), Fault("stuck", ("v22",)))
     assert [each["kind"] for each in alarms(model, recording)] == ["sensor-fault", "damage"]
+
+
+def test_an_input_gain_beyond_one_repair_is_sized_by_several(rod_model, healthy):
+    (alarm,) = (
+        each
+        for each in alarms(rod_model, spoiled(healthy, Fault("gain", ("force",), size=10)))
+        if each["kind"] == "sensor-fault"
+    )
+    assert float(alarm["message"].removeprefix("force: wrong gain, ").split()[0]) == pytest.approx(
+        10, rel=0.1
+    )

@@ -8,7 +8,7 @@ from twin.detect.blocks import Blocks
 from twin.findings import Diagnosis, Finding, Reading, Report
 from twin.models.diagnosis.case import Case, diagnosed
 from twin.models.diagnosis.diagnoser import Diagnoser
-from twin.models.diagnosis.ledger import Ledger, sample_weights
+from twin.models.diagnosis.ledger import Ledger
 from twin.models.diagnosis.sizing import sized
 from twin.models.diagnosis.wording import duration
 from twin.models.dynamic.twin import DynamicTwin
@@ -63,7 +63,8 @@ def diagnose(
     block, scaling, judged = diagnoser.block_samples, twin.stepper.scaling, report.judged
     rows = Ledger.of(prediction, blocks, report.ends)
     samples = standardised(table, scaling.offset, scaling.scale, 1)
-    samples[:, -1] = sample_weights(prediction)
+    # The weights put the sensitivities in the residual's unit, and are 0 where that says nothing.
+    samples[:, -1] = prediction.valid if prediction.noise is None else prediction.valid / prediction.noise
     state = state or DiagnosisState(rows.emptied(), rows.emptied(), (), (), np.zeros(len(diagnoser.tracked)))
     names = prediction.surroundings.names if prediction.surroundings else ()
     turns = {each.index: each for each in report.findings if each.kind == "damage"}

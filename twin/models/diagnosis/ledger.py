@@ -21,9 +21,18 @@ coordinates."""
 ROWS_PER_DOUBLING = 4
 
 
-def sample_weights(prediction: Prediction) -> Floats:
-    """What puts each sample's sensitivities in the residual's unit; 0 where that says nothing."""
-    return np.divide(prediction.valid, 1 if prediction.noise is None else prediction.noise, dtype=np.float32)
+@compiled()
+def _rows(normals: Floats, power: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    """Each block's normals and its own sums."""
+    weighted, sums = np.empty_like(normals), np.zeros((len(power), SURROUNDINGS))
+    for block in range(len(power)):
+        sums[block, BLOCKS], sums[block, LEVEL], sums[block, POWER] = 1, levels[block, ACTIVITY], power[block]
+        # A knock counts for less, as does data that the twin no longer follows.
+        share = np.float32(1 / max(power[block], 1.0))
+        for i in range(normals.shape[1]):
+            for j in range(normals.shape[2]):
+                weighted[block, i, j] = share * normals[block, i, j]
+    return weighted, sums
 
 
 @compiled()
@@ -51,17 +60,8 @@ class Ledger:
     @classmethod
     def of(cls, prediction: Prediction, blocks: Blocks, ends: Integers) -> "Ledger":
         """A row for each block."""
-        count, samples = blocks.residual.shape[:2]
-        scale = sample_weights(prediction)[:, None]
-        flat = prediction.sensitivities.reshape(len(scale), -1) * scale
-        slopes = flat.reshape(count, -1, prediction.sensitivities.shape[2])
-        residual, across = blocks.residual.reshape(count, -1, 1), slopes.swapaxes(1, 2)
-        power = np.einsum("bkc,bkc->b", residual, residual) / residual.shape[1]
-        # A knock counts for less, as does data that the twin no longer follows.
-        normals = np.concatenate([across @ slopes, across @ residual], axis=2)
-        normals /= np.maximum(power, 1)[:, None, None]
-        sums = np.zeros((count, SURROUNDINGS))
-        sums[:, BLOCKS], sums[:, LEVEL], sums[:, POWER] = 1, blocks.levels[:, ACTIVITY], power
+        samples = len(prediction.valid) // len(ends)
+        normals, sums = _rows(blocks.normals, blocks.power, blocks.levels)
         if around := prediction.surroundings:
             middles = slice(samples // 2, None, samples)
             sums = np.hstack([sums, around.values[middles], around.coordinates[middles]])

@@ -13,6 +13,7 @@ from twin.models.diagnosis.trial import Trial
 from twin.models.dynamic.twin import DynamicTwin
 from twin.signals import Floats
 from twin.signals.chunks import Chunks
+from twin.together import pause
 
 FIRST_STEPS, LATER_STEPS = 10, 1
 LARGE_POWER = 1.3
@@ -38,6 +39,7 @@ def sized(
     before = rows.means[POWER] if twin.stepper.scaling.inputs else 1.0
     if not (trends.is_far(diagnoser.weigh(rows)) or (case and before > LARGE_POWER)):
         return fresh, 0 * point
+    pause()
     row, is_rough = rows.grouped(np.zeros(1, int)), True
     network = tuned_network(twin, row, names)
     trial = Trial.on(np.concatenate(kept)[-(end - rows.starts[0]) :], network, twin.stepper.tracker)

@@ -94,7 +94,8 @@ def _gained_nats(before: Window, after: Window, repair: Repair) -> float:
     return min(nats, 3 * float(usual_nats) * len(before.values))
 
 
-def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, list[Blame]]:
+def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, Repair, float]:
+    """The best of them, the window after it, and the nats that it gained."""
     trials = [(Window(window.bench, each.values, window.onset), each) for each in finalists]
     gains = np.array([_gained_nats(window, after, each) for after, each in trials])
     # Silencing a channel removes whatever is wrong with it, but leaves its true signal in the errors.
@@ -107,7 +108,7 @@ def _repaired(window: Window, finalists: list[Repair]) -> tuple[Window, list[Bla
         repair = replace(repair, channels=tuple(sorted(each.channels[0] for _, each in tied)))
     elif len(tied) > 1 and all(each.kind == repair.kind for _, each in tied):
         after, repair = min(tied, key=lambda trial: np.nansum(trial[1].values ** 2))
-    return after, blames_of(repair, float(gains[np.argmax(merits)]))
+    return after, repair, float(gains[np.argmax(merits)])
 
 
 def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: int = 0) -> Result:
@@ -126,27 +127,29 @@ def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: 
 
 
 def _examined(window: Window, usual: Usual, known: set[int]) -> Result:
-    found, bench = list[Blame](), window.bench
+    found, bench, is_capped = list[Blame](), window.bench, dict[tuple[int, ...], bool]()
     colour_nats = max(0, window.colour_nats - usual.colour_nats)
     for count in range(MOST_REPAIRS):
         least_nats = max(LEAST_NATS, LEAST_PROGRESS * (colour_nats + window.structure_nats))
         if not (finalists := _finalists(window, least_nats, swaps=count < 2)):
             break
-        after, blames = _repaired(window, finalists)
-        if not blames or not (blame := blames[0]).nats > least_nats:
+        after, repair, nats = _repaired(window, finalists)
+        if not (nats > least_nats and (blames := blames_of(repair, nats))):
             break
+        if repair.kind == "gain":
+            is_capped[repair.channels] = repair.is_capped
         window, colour_nats = after, max(0, after.colour_nats - usual.colour_nats)
         found += [each for each in blames if _is_unusual(each, usual)]
         news = [each for each in found if known.isdisjoint(each.channels)]
-        if colour_nats < LEAST_NATS or (
-            news and colour_nats < ENOUGH * news[0].nats and not _is_rough(blame)
-        ):
+        is_rough = repair.is_capped or _is_rough(blames[0])
+        if colour_nats < LEAST_NATS or (news and colour_nats < ENOUGH * news[0].nats and not is_rough):
             break
     judged = [
         replace(
             each,
             is_likely=each.nats > max(colour_nats, window.structure_nats / 2),
-            is_plain=each.nats > max(PLAIN_NATS, 2 * colour_nats, window.structure_nats / 2),
+            is_plain=each.nats > max(PLAIN_NATS, 2 * colour_nats, window.structure_nats / 2)
+            and not (is_capped.get(each.channels) and colour_nats > PLAIN_NATS),
         )
         for each in _merged(found, known)
     ]

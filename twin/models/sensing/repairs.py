@@ -33,6 +33,8 @@ class Repair:
     """What it should gain, were the twin linear."""
     jacobian_nats: float = 0.0
     """Shrinking an output shrinks its errors, and explains nothing by that: the log of the Jacobian."""
+    is_capped: bool = False
+    """A larger one would have fitted better, so this is no account of the errors until another follows it."""
 
 
 def view_for(window: Window, kind: str) -> View:
@@ -109,14 +111,12 @@ def _gain(window: Window, channel: int, moving: Floats, samples: int, effect: Fl
     moments = window.moments(left, left) - shares * (cross + cross.swapaxes(1, 2))
     jacobians = (channel >= window.bench.scaling.inputs) * samples * np.log(np.abs(gains))
     costs = window.cost_of(moments + shares**2 * window.moments(effect, effect)) + jacobians
+    wanted = best = int(np.argmin(costs))
     if channel < window.bench.scaling.inputs:
         # A twin that is far off does better with no input at all, which says nothing about the sensor.
-        costs[np.abs(gains) > LARGEST_INPUT_GAIN] = np.inf
-    best = int(np.argmin(costs))
-    values = _less(window, channel, shares[best].item() * moving)
-    return Repair(
-        "gain", (channel,), (float(gains[best]),), values, window.changed.cost - costs[best], jacobians[best]
-    )
+        best = int(np.argmin(np.where(np.abs(gains) > LARGEST_INPUT_GAIN, np.inf, costs)))
+    values, nats = _less(window, channel, shares[best].item() * moving), window.changed.cost - costs[best]
+    return Repair("gain", (channel,), (float(gains[best]),), values, nats, jacobians[best], best != wanted)
 
 
 def _gains(window: Window, channels: list[int]) -> Iterator[Repair]:

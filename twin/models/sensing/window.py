@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from twin.detect.faults import shapes
+from twin.lanes import WIDTH
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.signals import Floats, Mask
-from twin.together import FULL_CPU_BATCH, together
+from twin.together import pause, together
 
 HEAD_SAMPLES = 384
 """The starting state is estimated from these. What is left of its error is fitted with the rest."""
@@ -64,7 +65,8 @@ class Bench:
     def errors(self, start: Floats, versions: Iterable[Floats]) -> Iterator[Floats]:
         """For each version of the values. They go through the twin side by side."""
         remaining = map(self.segment, versions)
-        while segments := list(islice(remaining, FULL_CPU_BATCH)):
+        while segments := list(islice(remaining, WIDTH)):
+            pause()
             runs = together([partial(self.network.run, start, *each) for each in segments])
             for segment, run in zip(segments, runs, strict=True):
                 if isinstance(run, Exception):
@@ -111,6 +113,7 @@ class Window:
     at `onset`, which is found from the errors' power if it can be, and else is `guess`."""
 
     def __init__(self, bench: Bench, values: Floats, onset: int | None = None, guess: int = 0) -> None:
+        pause()
         self.bench, self.values, segment = bench, values, bench.segment(values)
         self.start = settled_state(bench.network, bench.whitening, segment.piece(0, HEAD_SAMPLES))
         run = bench.network.run(self.start, *segment, traced=True)
