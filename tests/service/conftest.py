@@ -13,7 +13,7 @@ from twin.alarms.outbox import Outbox
 from twin.service.clock import Clock
 from twin.service.config import load_config
 from twin.service.engine import Engine
-from twin.service.intake import Message
+from twin.service.link import Message
 from twin.service.running import Service
 from twin.service.status import LinkState
 from twin.service.subscribers import build_subscribers

@@ -16,7 +16,7 @@ from twin.monitor import Monitor
 from twin.service import operating
 from twin.service.baselines import set_baseline
 from twin.service.config import load_config
-from twin.service.intake import Message
+from twin.service.link import Message
 from twin.service.listener import Listener
 from twin.service.running import Service
 from twin.signals import Frame

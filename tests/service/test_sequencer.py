@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twin.service.sequence import Sequence
-from twin.service.sequencer import MAX_HELD_FRAMES, REMEMBERED_FRAMES, Sequencer
+from twin.service.sequence import REMEMBERED_FRAMES, Sequence
+from twin.service.sequencer import MAX_HELD_FRAMES, Sequencer
 from twin.service.stamps import Stamps
 from twin.signals import Frame
 

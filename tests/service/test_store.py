@@ -13,7 +13,7 @@ import pytest
 
 from simulators.rod import RodRun
 from tests.service.rig import RATE_HZ, START_S, as_recording, stamped
-from twin.alarms.journal import FILE_NAME, Journal, StoreError
+from twin.alarms.journal import FILE_NAME, FORMAT_VERSION, Journal, StoreError
 from twin.alarms.outbox import Outbox
 from twin.errors import InputError
 from twin.monitor import Monitor
@@ -111,9 +111,9 @@ def test_a_full_backlog_pauses_the_intake_and_raises_nothing(make_timeline, heal
     timeline = make_timeline("[store]\nbacklog_mb = 0.5\n")
     timeline.take(healthy)
     timeline.wait(60)
-    assert timeline.engine.backlog_full
+    assert timeline.engine.backlog.is_full
     timeline.wait(60)
-    assert not timeline.engine.backlog_full and timeline.book.alarms() == []
+    assert not timeline.engine.backlog.is_full and timeline.book.alarms() == []
 
 
 def test_a_full_backlog_is_worked_off_though_no_second_message_confirms_the_rate(make_timeline, healthy):
@@ -171,7 +171,7 @@ def test_a_store_of_format_1_carries_on(make_timeline, tmp_path):
     assert (timeline.status().samples, timeline.status().duplicates) == (3 * RATE_HZ, 8)
     assert timeline.journal.value("SELECT count(*) FROM baselines") == 1
     assert timeline.journal.value("SELECT count(*) FROM flights") == 0
-    assert timeline.journal.value("PRAGMA user_version") == 4
+    assert timeline.journal.value("PRAGMA user_version") == FORMAT_VERSION
 
 
 def test_a_store_of_format_3_carries_on(make_timeline, tmp_path):
@@ -195,13 +195,13 @@ def test_a_store_of_format_3_carries_on(make_timeline, tmp_path):
         0,
     )
     assert timeline.states() == ["firing", "escalated"]
-    assert timeline.journal.value("PRAGMA user_version") == 4
+    assert timeline.journal.value("PRAGMA user_version") == FORMAT_VERSION
 
 
 def test_a_newer_store_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 5")
-    with pytest.raises(InputError, match="format 5, from a newer release"):
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="format 99, from a newer release"):
         Journal(tmp_path)
 
 

@@ -108,6 +108,9 @@ def turning_points(report: Report) -> list[tuple[int, Finding | Diagnosis | None
 
     An alarm that is cleared and raised at once has only changed, so it is just raised again.
     """
+    hours = report.rarity_hours.tolist()
+    if not (report.findings or report.diagnoses or [each for each in hours if each >= CRITICAL_HOURS]):
+        return []
     raised = {(each.kind, each.index) for each in report.findings if each.change == "raised"}
     kept = [
         each for each in report.findings if each.change == "raised" or (each.kind, each.index) not in raised

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from twin.errors import InputError
 from twin.findings import Evidence, Kind
 
 MAX_TEXT_CHARACTERS = 2000
+_ABANDONED_S = 600.0
+"""A telemetry file that has been unfinished for so long was left by a kill."""
 _SHORTEST_S = 0.001
 """An alarm ends after it began, even if the data's clock has gone back."""
 
@@ -31,6 +34,14 @@ class AlarmBook:
             f"{which}(? IS NULL OR asset = ?) ORDER BY resolved_at IS NOT NULL, rowid DESC LIMIT ?",
             asset,
             asset,
+            limit,
+        )
+
+    def open_after(self, last: Alarm | None, limit: int) -> list[Alarm]:
+        """For going through the open ones a few at a time."""
+        return self._select(
+            "resolved_at IS NULL AND (asset, kind) > (?, ?) ORDER BY asset, kind LIMIT ?",
+            *((last.asset, last.kind) if last else ("", "")),
             limit,
         )
 
@@ -133,8 +144,10 @@ class AlarmBook:
         """Drop alarms that were resolved earlier, with their telemetry, and silences that had ended."""
         for (alarm_id,) in self._journal.run("SELECT id FROM alarms WHERE resolved_at < ?", wall_time_s):
             self.telemetry_path(alarm_id).unlink(missing_ok=True)
-        for draft in self.telemetry_path("").parent.glob(".*.part"):  # Left by a kill.
-            draft.unlink()
+        for draft in self.telemetry_path("").parent.glob(".*.part"):
+            with suppress(FileNotFoundError):
+                if draft.stat().st_mtime < time.time() - _ABANDONED_S:
+                    draft.unlink()
         self._journal.run("DELETE FROM alarms WHERE resolved_at < ?", wall_time_s)
         self._journal.run("DELETE FROM silences WHERE until < ?", wall_time_s)
 

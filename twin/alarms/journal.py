@@ -2,15 +2,16 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from twin.errors import InputError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 FILE_NAME = "journal.sqlite"
 BUSY_TIMEOUT_S = 30.0
 _WAL_KEPT_BYTES = 16 * 2**20
@@ -18,6 +19,15 @@ _WAL_KEPT_BYTES = 16 * 2**20
 
 class StoreError(OSError):
     """The store cannot be read or written."""
+
+
+class Companion(Protocol):
+    """Something outside the journal that must be on disk before a transaction is."""
+
+    def finish(self) -> None: ...
+
+
+_Companion = TypeVar("_Companion", bound=Companion)
 
 
 class Journal:
@@ -30,13 +40,17 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = threading.RLock()
+        self._deferred: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+        self._companions: dict[object, Any] = {}
         if folder.is_file():
             raise InputError(f"the store {folder} is a file; it must be a folder")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._explained():
+        try:
             self._connection = sqlite3.connect(
                 folder / self.file_name, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from None
         try:
             self._prepare()
         except BaseException:
@@ -52,6 +66,7 @@ class Journal:
         for setting in (
             "journal_mode = WAL",
             "synchronous = FULL",
+            "secure_delete = OFF",
             f"journal_size_limit = {_WAL_KEPT_BYTES}",
         ):
             self.run(f"PRAGMA {setting}")
@@ -66,8 +81,22 @@ class Journal:
 
     def run(self, statement: str, *values: object) -> list[Any]:
         """The statement's rows."""
-        with self._lock, self._explained():
-            return self._connection.execute(statement, values).fetchall()
+        with self._lock:
+            try:
+                while self._deferred:
+                    self._connection.executemany(*self._deferred.popitem())
+                return self._connection.execute(statement, values).fetchall()
+            except sqlite3.DatabaseError as error:
+                raise self._explained(error) from None
+
+    def defer(self, statement: str, *values: object) -> None:
+        """Within a transaction: run it before the next `run`, together with all others of the same text."""
+        self._deferred[statement].append(values)
+
+    def until_commit(self, kind: Callable[["Journal"], _Companion]) -> _Companion:
+        """The present transaction's only companion of that kind."""
+        companion: _Companion = self._companions.get(kind) or self._companions.setdefault(kind, kind(self))
+        return companion
 
     def value(self, statement: str, *values: object) -> Any:
         """The first column of the first row, or None."""
@@ -84,31 +113,33 @@ class Journal:
             self.run("BEGIN IMMEDIATE")
             try:
                 yield
+                for companion in self._companions.values():
+                    companion.finish()
                 self.run("COMMIT")
             except BaseException:
+                self._deferred.clear()
                 with suppress(sqlite3.Error):
                     self._connection.rollback()
                 raise
+            finally:
+                self._companions.clear()
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                raise StoreError(
-                    f"cannot write to the store {self.folder}: its disk is full or failing ({error}). "
-                    "What it held is intact; free some space and start again"
-                ) from None
-            if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                raise InputError(
-                    f"{self.folder / self.file_name} is damaged or is no journal: {error}"
-                ) from None
-            if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
-                raise StoreError(f"cannot use the store {self.folder}: {error}") from None
-            raise
+    def unwritable(self, error: Exception) -> StoreError:
+        return StoreError(
+            f"cannot write to the store {self.folder}: its disk is full or failing ({error}). "
+            "What it held is intact; free some space and start again"
+        )
+
+    def _explained(self, error: sqlite3.DatabaseError) -> Exception:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return self.unwritable(error)
+        if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            return InputError(f"{self.folder / self.file_name} is damaged or is no journal: {error}")
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
+            return StoreError(f"cannot use the store {self.folder}: {error}")
+        return error

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,8 @@ class Baselines:
     def __init__(self, journal: Journal, now: Callable[[], float] = time.time) -> None:
         self._journal, self._now = journal, now
         self._book = AlarmBook(journal, now)
-        self._saved: list[Path] = []
+        self._saved: set[Path] = set()
+        self._load = cache(load)
 
     def current(self, asset: str) -> Baseline | None:
         rows = self._journal.run("SELECT * FROM baselines WHERE asset = ? ORDER BY id DESC LIMIT 1", asset)
@@ -47,7 +49,7 @@ class Baselines:
 
     def model(self, baseline: Baseline) -> Model:
         try:
-            return load(self.path(baseline.fingerprint))
+            return self._load(self.path(baseline.fingerprint))
         except InputError as error:
             raise InputError(f"{error}; give {baseline.asset} a new one with `twin baseline`") from None
 
@@ -57,7 +59,7 @@ class Baselines:
         if (path := self.path(model.fingerprint)) not in self._saved:
             path.parent.mkdir(exist_ok=True)
             model.save(path)
-            self._saved.append(path)
+            self._saved.add(path)
         with self._journal.transaction():
             self._journal.run(
                 "INSERT INTO baselines VALUES (NULL, ?, ?, ?, ?, ?, ?)",

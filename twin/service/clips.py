@@ -48,28 +48,24 @@ class Clips:
         waiting = self._journal.value("SELECT min(start) FROM clips WHERE asset = ?", self._asset)
         return int(min(position - self._kept_samples, position if waiting is None else waiting))
 
-    def write_due(self, position: int, stalled: bool) -> bool:
+    def write_due(self, position: int, stalled: bool) -> None:
         """Write the files that are new or complete, or all that have grown if the stream has `stalled`."""
         rows = self._journal.run("SELECT * FROM clips WHERE asset = ?", self._asset)
-        wrote = False
         for alarm_id, _, start, stop, origin_s, written in rows:
             if position >= stop or not written or (stalled and position > written):
                 self._write(alarm_id, start, min(stop, position), origin_s)
                 self._journal.run("UPDATE clips SET written = ? WHERE alarm = ?", position, alarm_id)
                 self._journal.run("DELETE FROM clips WHERE alarm = ? AND written >= stop", alarm_id)
-                wrote = True
-        return wrote
 
     def _write(self, alarm_id: str, start: int, stop: int, origin_s: float) -> None:
         model = self._model
         table = np.full((len(model.channels), stop - start), np.nan)
-        position, first, last = start, stop, start
-        while position < stop and (run := self._log.run_after(position)) and run.frame.index < stop:
-            low, position = max(run.frame.index, start), min(run.stop, stop)
-            first, last = min(first, low), position
+        first, last = stop, start
+        for run in self._log.runs(start, stop):
+            first, last = min(first, run.frame.index), run.stop
             for row, name in zip(table, model.channels, strict=True):
                 if (values := run.frame.channels.get(name)) is not None:
-                    row[low - start : last - start] = values[low - run.frame.index : last - run.frame.index]
+                    row[run.frame.index - start : last - start] = values
         # A replay counts its blocks from the first row, and must cut them where the monitor did.
         aligned = first + -first % model.block_samples
         first = aligned if aligned < last else first

@@ -1,9 +1,8 @@
 """From one asset's payloads to its sample log: decode, put in order, stamp. Call it within a transaction."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -13,6 +12,8 @@ from twin.errors import InputError
 from twin.models import Model
 from twin.service.clock import Clock
 from twin.service.complaints import Complaints
+from twin.service.latency import Arrivals
+from twin.service.link import Message
 from twin.service.sample_log import SampleLog, pack
 from twin.service.sequence import SEAM, Mark, Placed, Sequence
 from twin.service.sequencer import Sequencer
@@ -27,16 +28,6 @@ from twin.wire.reading import Complain
 from twin.wire.ruler import WRONG_RATE
 
 _REPEATS_WORTH_TELLING = 64
-
-
-class Message(NamedTuple):
-    topic: str
-    payload: bytes
-    retained: bool = False
-    packet: int = 0
-    """Its id at QoS 1."""
-    again: bool = False
-    """The broker may have sent it before."""
 
 
 def decoder_for(settings: AssetSettings, model: Model, complain: Complain) -> Decoder:
@@ -69,14 +60,25 @@ class Stream:
 
 
 class Intake:
-    def __init__(self, settings: AssetSettings, model: Model, journal: Journal, clock: Clock) -> None:
+    def __init__(
+        self,
+        settings: AssetSettings,
+        model: Model,
+        journal: Journal,
+        log: SampleLog,
+        clock: Clock,
+        on_save: Callable[[], None],
+    ) -> None:
         asset = settings.name
         self.asset, self._journal, self._clock, self._rate_hz = asset, journal, clock, model.rate_hz
         self._wiring, self._is_airframe = model.wiring, model.wear_key is not None
         self._block_samples = model.block_samples
         # Without a baseline the outputs are only for show.
         self._needed = model.inputs + (model.outputs if model.rule else ())
-        self._log = SampleLog(journal, asset, model.rate_hz)
+        self._log, self._on_save = log, on_save
+        self._fitting_form: object = None
+        """The names and units of channels that have been seen to be just the model's."""
+        self.arrivals, self._arrived_s = Arrivals(), clock.steady()
         self.complain = Complaints(asset, clock.steady)
         self.decoder = decoder_for(settings, model, self.complain)
         self._decoder_on_disk = journal.value("SELECT state FROM decoders WHERE asset = ?", asset)
@@ -109,11 +111,13 @@ class Intake:
 
     def take(self, message: Message) -> None:
         """Follow it with `save`, after any number of them."""
-        self.stream.messages += not message.retained
+        topic, payload, retained, packet, again, arrived_s = message
+        self.stream.messages += not retained
+        now_s = self._clock.steady()
+        self._arrived_s = arrived_s or now_s
         try:
-            topic, payload, retained, packet, again = message
-            self.decoder.feed(topic, payload, retained, self._clock.steady(), packet, again)
-        except InputError as error:
+            self.decoder.feed(topic, payload, retained, now_s, packet, again)
+        except Exception as error:  # Else the broker would send it again at each start, and end that too.
             self._reject(error)
         if not self.decoder.ordered:
             self._log_frames()
@@ -124,8 +128,14 @@ class Intake:
         frame = Frame((index := sequence.next_index or 0) + sequence.offset, self.standing.filled(channels))
         sequence.next_index = index + len(frame)
         self.stream.messages += 1
+        self._arrived_s = self._clock.steady()
         self._write(frame, Mark(index, len(frame), SEAM if seam else 0), time_s - frame.index / self._rate_hz)
         self.save()
+
+    @property
+    def is_waiting(self) -> bool:
+        """For something that `give_up` or `end_doubt` may end."""
+        return bool(self.in_doubt or self._held_on_disk) or self.decoder.is_waiting
 
     def give_up(self, before_s: float) -> None:
         """Stop waiting for frames and channels that have been missing since before that steady time."""
@@ -141,24 +151,30 @@ class Intake:
 
     def save(self) -> None:
         """Samples that are too few to log, or that wait for other channels, are stored with the decoder."""
-        self._log_frames(least=self._block_samples)
+        if self.decoder.ordered or self.decoder.is_waiting:
+            self._log_frames(least=self._block_samples)
         if (
             state := self.decoder.saved() if self.stream.messages or self.decoder.format else None
         ) != self._decoder_on_disk:
             self._journal.run("INSERT OR REPLACE INTO decoders VALUES (?, ?)", self.asset, state)
             self._decoder_on_disk = state
-        held = {piece.mark.digest: piece.frame for piece in self._sequencer.held}
+        if (pieces := self._sequencer.held) or self._held_on_disk:
+            self._save_held({piece.mark.digest: piece.frame for piece in pieces})
+        self._journal.defer(
+            "INSERT INTO streams VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2",
+            *(self.asset, orjson.dumps(self.stream)),
+        )
+        self._on_save()
+
+    def _save_held(self, held: Mapping[int, Frame]) -> None:
         for digest in self._held_on_disk.difference(held):
             self._journal.run("DELETE FROM held WHERE asset = ? AND digest = ?", self.asset, digest)
         for digest, frame in held.items():
             if digest not in self._held_on_disk:
                 self._journal.run("INSERT INTO held VALUES (?, ?, ?)", self.asset, digest, pack(frame))
         self._held_on_disk = set(held)
-        self._journal.run(
-            "INSERT OR REPLACE INTO streams VALUES (?, ?)", self.asset, orjson.dumps(self.stream)
-        )
 
-    def _reject(self, error: InputError) -> None:
+    def _reject(self, error: Exception) -> None:
         self.stream.rejected += 1
         self.complain("rejected", f"rejected a message: {error}")
 
@@ -189,7 +205,9 @@ class Intake:
         return counted or bool(frames)
 
     def _adapted(self, frame: Frame) -> Frame:
-        channels = self._wiring.adapt(frame.channels, self.decoder.units)
+        if (form := (tuple(frame.channels), self.decoder.units)) == self._fitting_form:
+            return self._with_conditions(frame, frame.channels) if self.stream.conditions else frame
+        channels = self._wiring.adapt(frame.channels, form[1])
         if missing := ", ".join(name for name in self._needed if name not in channels):
             text = (
                 f"it lacks the model's {missing}; it has {', '.join([*frame.channels, *self.decoder.others])}"
@@ -197,6 +215,11 @@ class Intake:
             if channels.keys() <= self.stream.conditions.keys():
                 raise InputError(text)
             self.complain("channel", f"a message is incomplete: {text}")
+        elif all(channels.get(name) is values for name, values in frame.channels.items()):
+            self._fitting_form = form
+        return self._with_conditions(frame, channels)
+
+    def _with_conditions(self, frame: Frame, channels: Mapping[str, Floats]) -> Frame:
         return Frame(frame.index, self.standing.filled(channels), frame.time_s)
 
     def _accept(self, placed: list[Placed]) -> None:
@@ -220,6 +243,7 @@ class Intake:
                 self._log.drop_newest(len(self.in_doubt))
                 stream.rejected += 1 + len(self.in_doubt)
                 stream.samples -= sum(self.in_doubt)
+                self.arrivals.drop_after(stream.samples)
                 self.in_doubt = []
                 continue
             self.in_doubt = [*self.in_doubt, len(frame)] if self._stamps.undecided else []
@@ -231,12 +255,14 @@ class Intake:
             self._write(frame, mark, origin_s)
 
     def _write(self, frame: Frame, mark: Mark, origin_s: float) -> None:
-        stream = self.stream
+        stream, samples = self.stream, len(frame)
         self._log.append(frame, mark, origin_s)
-        stream.samples += len(frame)
-        stream.time_s = origin_s + (frame.index + len(frame)) / self._rate_hz
-        self.message_s = len(frame) / self._rate_hz
-        if not all(name in self._slow or np.isnan(values).all() for name, values in frame.channels.items()):
-            stream.heard_at, self.heard_s = self._clock.wall(), self._clock.steady()
-        else:
-            self.complain("empty", "messages come, but every value in them is missing")
+        stream.samples += samples
+        stream.time_s = origin_s + (frame.index + samples) / self._rate_hz
+        self.message_s = samples / self._rate_hz
+        self.arrivals.add(stream.samples, self._arrived_s)
+        for name, values in frame.channels.items():
+            if name not in self._slow and not (math.isnan(values[0]) and np.isnan(values).all()):
+                stream.heard_at, self.heard_s = self._clock.wall(), self._clock.steady()
+                return
+        self.complain("empty", "messages come, but every value in them is missing")

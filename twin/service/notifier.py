@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from twin.alarms.alarm import Alarm
+from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox
 from twin.outputs.alertmanager import REFRESH_S, Alertmanager
@@ -11,6 +12,7 @@ from twin.service.subscribers import Subscriber
 
 UPDATE_S, DAMAGE_UPDATE_S = 10.0, 600.0
 """The least time after a notice until an update. A young diagnosis may change its mind."""
+_REVIEWED_AT_ONCE = 32
 
 
 def _gist(alarm: Alarm) -> str:
@@ -24,6 +26,15 @@ class Notifier:
     def __init__(self, journal: Journal, subscribers: Sequence[Subscriber], remind_s: float) -> None:
         self._journal, self._subscribers, self._remind_s = journal, subscribers, remind_s
         self._outbox = Outbox(journal)
+        self._last_reviewed: Alarm | None = None
+
+    def review(self, book: AlarmBook, now_s: float) -> None:
+        """Within a transaction. The next few open alarms: a reminder may be due, or a silence over."""
+        if self._subscribers:
+            alarms = book.open_after(self._last_reviewed, _REVIEWED_AT_ONCE)
+            self._last_reviewed = alarms[-1] if len(alarms) == _REVIEWED_AT_ONCE else None
+            for alarm in alarms:
+                self.announce(alarm, now_s)
 
     def announce(self, alarm: Alarm, now_s: float) -> None:
         """Within a transaction."""

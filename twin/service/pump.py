@@ -1,18 +1,20 @@
 """The engine's thread: from the broker's socket through the engine, for as long as the monitor runs."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from twin.outputs.courier import Courier
 from twin.service.engine import Engine
-from twin.service.intake import Message
 from twin.service.listener import Listener
 from twin.service.status import Health, LinkState
 
 TICK_S = 0.25
 FINISH_S = 3.0
 """How long a stopping monitor goes on judging. What is left stays on disk for the next start."""
+DRAINED_S = 2.0
 _STUCK_S = 60.0
 
 
@@ -28,17 +30,30 @@ class Pump:
         self._take_files = take_files
         self._connections = 1
         self._ticked_s = time.monotonic()
+        self._has_news = False
+        engine.on_change.append(lambda *_: setattr(self, "_has_news", True))
 
     def run(self, ending: threading.Event) -> None:
-        busy = True
-        while not ending.is_set():
-            busy = self._turn(0.0 if busy else TICK_S / 2)
-        deadline_s = time.monotonic() + FINISH_S
-        while self._turn(0.0) and time.monotonic() < deadline_s:
-            pass
+        gc.freeze()  # Else each full collection walks through all models, with every asset waiting.
+        try:
+            self._work(ending)
+        finally:
+            gc.unfreeze()
         if self._listener:
             self._listener.close()
-        self._engine.write_telemetry(stopping=True)
+        self._engine.finish()
+
+    def drain(self, ending: threading.Event) -> None:
+        """Only log what the broker still holds for us, until it has been connected and quiet for a while."""
+        if not (listener := self._listener):
+            return
+        heard_s = 0.0
+        while not ending.is_set():
+            if self._take(listener, TICK_S):
+                heard_s = time.monotonic()
+            if (since_s := listener.since_s) and time.monotonic() - max(since_s, heard_s) >= DRAINED_S:
+                break
+        listener.close()
 
     def health(self) -> Health:
         connected = not self._listener or self._listener.subscribed.is_set()
@@ -46,47 +61,62 @@ class Pump:
         problems = {
             "the broker is out of reach": not connected,
             "the monitor has stopped judging": stuck,
-            "the backlog is full, so messages wait at the broker": self._engine.backlog_full,
+            "judging has fallen behind, so samples wait on the disk": self._engine.backlog.is_late,
+            "the backlog is full, so messages wait at the broker": self._engine.backlog.is_full,
             "a fleet is at its max_assets, so further assets are not monitored": self._engine.routes.full,
         } | {f"{courier.name} takes no deliveries": bool(courier.problem) for courier in self._couriers}
         return Health(connected and not stuck, connected, tuple(text for text in problems if problems[text]))
 
+    def _work(self, ending: threading.Event) -> None:
+        """An alarm's file may take a second to write, so that has a thread of its own."""
+        with ThreadPoolExecutor(1, "telemetry") as writer:
+            writing, busy = writer.submit(bool), True
+            while not ending.is_set():
+                busy = self._turn(0.0 if busy else TICK_S / 2)
+                if self._has_news:
+                    self._has_news = False
+                    for courier in self._couriers:
+                        courier.wake()
+                    if writing.done():
+                        writing.result()
+                        writing = writer.submit(self._engine.write_telemetry)
+            deadline_s = time.monotonic() + FINISH_S
+            while self._turn(0.0) and time.monotonic() < deadline_s:
+                pass
+            writing.result()
+
     def _turn(self, patience_s: float) -> bool:
-        """True if there was something to do."""
+        """True if there is more to do at once."""
         engine, listener = self._engine, self._listener
-        logged = not engine.backlog_full and self._take_files()
+        logged = not engine.backlog.is_full and self._take_files()
         if not listener:
             time.sleep(0.0 if logged else patience_s)
-        elif engine.backlog_full:
+        elif engine.backlog.is_full:
             listener.idle()
+            time.sleep(patience_s)
         else:
             self._take(listener, 0.0 if logged else patience_s)
         unread = bool(listener and listener.waiting)
         if ticking := time.monotonic() - self._ticked_s >= TICK_S:
             engine.tick(LinkState(listener.since_s, listener.problem, unread) if listener else LinkState(0.0))
-            self._ticked_s = time.monotonic()
-        # In a burst, logging comes first: the broker drops what it cannot queue.
-        judged = (ticking or not unread) and engine.judge()
-        if judged or ticking:
-            for courier in self._couriers:
-                courier.wake()
-            engine.write_telemetry()
-        return judged or unread or logged
+            self._ticked_s, self._has_news = time.monotonic(), True
+        # In a burst, logging comes before catching up: the broker drops what it cannot queue.
+        engine.judge(prompt_only=unread and not (ticking or engine.backlog.is_full))
+        return engine.has_work or logged or (unread and not engine.backlog.is_full)
 
-    def _take(self, listener: Listener, patience_s: float) -> None:
-        if not (received := listener.receive(patience_s)):
-            return
+    def _take(self, listener: Listener, patience_s: float) -> bool:
+        if not (messages := listener.receive(patience_s)):
+            return False
         if listener.connections != self._connections:
             self._connections = listener.connections
             for asset in self._engine.assets.values():
                 asset.intake.decoder.was_away = True
-        messages = [
-            Message(each.topic, bytes(each.payload), each.retain, each.mid, each.dup) for each in received
-        ]
         rebirths = self._engine.take(messages)
         routes = self._engine.routes
-        listener.acknowledge(received, [t for t in {each.topic for each in messages} if not routes.hears(t)])
+        unwanted = [t for t in {each.topic for each in messages} if not (routes.of(t) or routes.hears(t))]
+        listener.acknowledge(messages, unwanted)
         for topic in rebirths:
             from twin.wire.sparkplug_messages import rebirth_command
 
             listener.publish(topic, rebirth_command(time.time()))
+        return True

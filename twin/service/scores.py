@@ -15,19 +15,26 @@ FINE_KEPT_S = 6 * 3600
 class Scores:
     def __init__(self, journal: Journal, asset: str) -> None:
         self._journal, self._asset = journal, asset
+        self._unwritten: dict[int, float] = {}
 
     def add(self, timed: TimedReport) -> None:
-        report, peaks = timed.report, dict[tuple[int, int], float]()
+        """They stay in memory until `write`. Adding a report a second time changes nothing."""
+        report, peaks = timed.report, self._unwritten
         for end, score in zip(report.ends.tolist(), report.score.tolist(), strict=True):
-            for width_s in () if math.isnan(score) else (FINE_S, COARSE_S):
-                bucket = width_s, int(timed.time_of(end) // width_s * width_s)
-                peaks[bucket] = max(score, peaks.get(bucket, score))
-        for bucket, score in peaks.items():
-            self._journal.run(
-                "INSERT INTO scores VALUES (?, ?, ?, ?) ON CONFLICT (asset, width_s, time_s) "
-                "DO UPDATE SET score = max(score, excluded.score)",
-                *(self._asset, *bucket, score),
-            )
+            if not math.isnan(score):
+                second = math.floor(timed.time_of(end))
+                peaks[second] = max(score, peaks.get(second, score))
+
+    def write(self) -> None:
+        """Within a transaction."""
+        for second, score in self._unwritten.items():
+            for width_s in FINE_S, COARSE_S:
+                self._journal.defer(
+                    "INSERT INTO scores VALUES (?, ?, ?, ?) ON CONFLICT (asset, width_s, time_s) "
+                    "DO UPDATE SET score = max(score, excluded.score)",
+                    *(self._asset, width_s, second // width_s * width_s, score),
+                )
+        self._unwritten = {}
 
     def peaks(self, until_s: float, seconds: float, points: int) -> tuple[Floats, Floats]:
         """Times and the highest score in each of at most about `points` equal spans."""
@@ -43,7 +50,7 @@ class Scores:
 
     def forget(self, now_s: float, retention_s: float) -> None:
         for width_s, kept_s in ((FINE_S, min(FINE_KEPT_S, retention_s)), (COARSE_S, retention_s)):
-            self._journal.run(
+            self._journal.defer(
                 "DELETE FROM scores WHERE asset = ? AND width_s = ? AND time_s < ?",
                 *(self._asset, width_s, now_s - kept_s),
             )

@@ -2,14 +2,16 @@
 
 import hashlib
 import struct
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from twin.signals import Frame
+from twin.signals import Frame, Integers
 
+REMEMBERED_FRAMES = 1024
 SEAM = 1
 """The digest of a frame that begins a file."""
 
@@ -24,9 +26,37 @@ class Mark(NamedTuple):
     @classmethod
     def of(cls, frame: Frame, unmarked: Collection[str] = ()) -> "Mark":
         digest = hashlib.sha1(struct.pack("<qd", frame.index, frame.time_s or 0), usedforsecurity=False)
-        for name in sorted(frame.channels.keys() - set(unmarked)):
-            digest.update(np.ascontiguousarray(frame.channels[name], np.float32).data)
+        for name in sorted(frame.channels):
+            if name not in unmarked:
+                digest.update(np.ascontiguousarray(frame.channels[name], np.float32).data)
         return cls(frame.index, len(frame), int.from_bytes(digest.digest()[:8], signed=True))
+
+
+class Recent:
+    """The marks of the latest frames, in 24 bytes each."""
+
+    def __init__(self, marks: Iterable[Mark]) -> None:
+        self._numbers = array("q", [number for mark in marks for number in mark])
+        self._highest = max(self._numbers[::3], default=-1)
+
+    def add(self, mark: Mark) -> None:
+        self._numbers.extend(mark)
+        self._highest = max(self._highest, mark.start)
+        if len(self._numbers) > 3 * (REMEMBERED_FRAMES + 64):
+            del self._numbers[: -3 * REMEMBERED_FRAMES]
+
+    def holds(self, mark: Mark) -> bool:
+        return mark.start <= self._highest and bool((self._table()[:, 2] == mark.digest).any())
+
+    def holds_the_place_of(self, mark: Mark) -> bool:
+        return bool((self._table()[:, :2] == mark[:2]).all(axis=1).any())
+
+    def forget_places(self) -> None:
+        """They belong to a former count."""
+        self._table()[:, 1] = 0
+
+    def _table(self) -> Integers:
+        return np.frombuffer(self._numbers, np.int64).reshape(-1, 3)
 
 
 class Held(NamedTuple):

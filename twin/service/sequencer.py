@@ -11,10 +11,9 @@ import math
 from collections.abc import Collection, Iterable
 from operator import attrgetter
 
-from twin.service.sequence import Held, Mark, Placed, Sequence
+from twin.service.sequence import Held, Mark, Placed, Recent, Sequence
 from twin.signals import Frame
 
-REMEMBERED_FRAMES = 1024
 MAX_HELD_FRAMES = 1024
 MAX_HELD_VALUES = 2**22
 STRAYS_TO_RESTART = 2
@@ -41,7 +40,7 @@ class Sequencer:
         """
         self._slow = slow
         self.state, self._rate_hz, self._grid = state, rate_hz, grid
-        self._recent = {mark.digest: (mark.start, mark.samples) for mark in recent}
+        self._recent = Recent(recent)
         self._ahead: list[Held] = []
         self._ahead_values = 0
         self._strays: list[Held] = []
@@ -54,11 +53,15 @@ class Sequencer:
     def offer(self, frame: Frame, now_s: float) -> list[Placed]:
         """The frames whose turn has come."""
         state, piece = self.state, Held(Mark.of(frame, self._slow), frame, now_s)
-        if piece.mark.digest in self._recent or self._is_held(piece.mark):
+        is_holding = bool(self._ahead or self._strays)
+        if self._recent.holds(piece.mark) or (is_holding and self._is_held(piece.mark)):
             state.duplicates += 1
             return []
         if state.next_index is None:
             return [self._begin(piece)]
+        if frame.index == state.next_index and not is_holding:
+            self._in_order_s = now_s
+            return [self._place(piece)]
         if frame.index < state.next_index and not self._repeats_the_stream(piece):
             self._strays.append(piece)
             foreign = [stray for stray in self._strays if not self._is_late(stray.frame)]
@@ -101,7 +104,7 @@ class Sequencer:
         for start, samples, digest in state.opening:
             if (start, samples) == piece.mark[:2]:
                 return digest == piece.mark.digest
-        if piece.mark[:2] in self._recent.values():
+        if self._recent.holds_the_place_of(piece.mark):
             return False
         if frame.time_s is None or state.last_stamp is None:
             return frame.index + len(frame) > (state.next_index or 0)
@@ -152,7 +155,7 @@ class Sequencer:
         state, restarted = self.state, self.state.next_index is not None
         if restarted:
             self._skip_to(piece.mark.start)
-        self._recent = dict.fromkeys(self._recent, (-1, 0))  # Their indices belong to the old count.
+        self._recent.forget_places()
         state.next_index, state.holes, state.opening = piece.mark.start, [(0, piece.mark.start)], []
         return self._place(piece)._replace(restarted=restarted)
 
@@ -171,14 +174,13 @@ class Sequencer:
             self._skip_to(frame.index)
         if len(state.opening) < _KEPT_OPENING:
             state.opening.append((mark.start, mark.samples, mark.digest))
-        self._recent[mark.digest] = (mark.start, mark.samples)
-        if len(self._recent) > REMEMBERED_FRAMES:
-            del self._recent[next(iter(self._recent))]
-        state.next_index = frame.index + len(frame)
+        self._recent.add(mark)
+        state.next_index = mark.start + mark.samples
         state.last_stamp = None if frame.time_s is None else (frame.index, frame.time_s)
-        fresh = Frame(
-            frame.index + repeated + state.offset,
-            {name: values[repeated:] for name, values in frame.channels.items()},
-            None if frame.time_s is None else frame.time_s + repeated / self._rate_hz,
-        )
-        return Placed(fresh, mark, lost, restarted=False)
+        if repeated or state.offset:
+            frame = Frame(
+                frame.index + repeated + state.offset,
+                {name: values[repeated:] for name, values in frame.channels.items()},
+                None if frame.time_s is None else frame.time_s + repeated / self._rate_hz,
+            )
+        return Placed(frame, mark, lost, False)

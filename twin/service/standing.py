@@ -53,8 +53,8 @@ class Standing:
     def filled(self, channels: Mapping[str, Floats]) -> dict[str, Floats]:
         """With a value of each condition at every sample, so that any stretch can be replayed alone."""
         filled = dict(channels)
-        like = next(iter(channels.values()))
         for name, condition in self.conditions.items():
+            like = next(iter(channels.values()))
             sent = channels[name] if name in channels else np.full(len(like), np.nan)
             filled[name] = standing(sent, condition.value).astype(np.result_type(like, np.float32))
             condition.hear(sent, self._rate_hz)

@@ -35,6 +35,8 @@ class AssetStatus:
     rate_hz: float
     samples: int
     backlog_samples: int
+    lag_s: float
+    """How long the oldest of those has waited."""
     messages: int
     rejected: int
     duplicates: int

@@ -5,6 +5,7 @@ between the two again and discards the reports, so each effect happens once.
 """
 
 import logging
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,9 +17,9 @@ from twin.alarms.journal import Journal
 from twin.alarms.limits import Limit
 from twin.alarms.wording import LIMITS_CHANGED
 from twin.errors import InputError
-from twin.findings import Diagnosis, Evidence, Finding, Kind
+from twin.findings import Diagnosis, Evidence, Finding, Kind, Report
 from twin.models import Model
-from twin.monitor import Monitor
+from twin.monitor import SEAM_SAMPLES, Monitor
 from twin.outputs.timed import TimedReport
 from twin.outputs.trends import condition_units
 from twin.service.clips import Clips
@@ -30,6 +31,7 @@ from twin.signals import Frame
 
 CHECKPOINT_BLOCKS = 240
 _VERDICT_LASTS_BLOCKS = 16
+_FAILURES_TO_START_AFRESH = 3
 SWITCHED_OFF_S = 60.0
 """Where the data's clock jumps this far against the positions, a flight does not carry on."""
 
@@ -42,70 +44,141 @@ class Tracker:
         asset: str,
         model: Model,
         journal: Journal,
+        log: SampleLog,
         book: AlarmBook,
         lead_in_s: float | None,
         limits: Sequence[Limit] = (),
     ) -> None:
         self.asset, self.model, self._journal, self._book = asset, model, journal, book
-        self._log = SampleLog(journal, asset, model.rate_hz)
+        self._log, self._channels = log, frozenset(model.channels)
         self.clips = Clips(journal, asset, model, self._log, lead_in_s)
         self.scores = Scores(journal, asset)
         self._trends, self._has_limits = TrendBook(journal, asset), bool(limits)
         self._crossings = Crossings(limits, journal.value("SELECT state FROM limits WHERE asset = ?", asset))
         self.flights = None if model.wear_key is None else FlightBook(journal, asset)
-        progress = journal.run("SELECT position, samples, time_s FROM progress WHERE asset = ?", asset)
+        progress = journal.run("SELECT position, samples, time_s, score FROM progress WHERE asset = ?", asset)
         self.position: int
         self.samples: int
         self.time_s: float | None
-        self.position, self.samples, self.time_s = progress[0] if progress else (0, 0, None)
-        self.score: float | None = None
+        self.score: float | None
         """The latest, unless the blocks since have allowed no verdict."""
-        self._judged_at = self._since = self._checkpointed = 0
-        self._origin_s: float | None = None
+        self.position, self.samples, self.time_s, self.score = progress[0] if progress else (0, 0, None, None)
+        self._judged_at, self._failures = self.position, 0
+        self._is_escalated = False
+        self._checkpoint_due: int | None = None
+        self._restore()
+        self._origin_s = log.origin_before(self._fed) if self.flights else None
         self._was_switched_off = False
         """Just before the run that was fed last."""
-        self._monitor = Monitor(model)
-        self._recover()
         if not self._crossings.message and book.open_alarm(asset, "limit"):
-            with journal.transaction():
-                book.resolve(asset, "limit", self.time_s or 0.0, note=LIMITS_CHANGED)
-                journal.run("DELETE FROM limits WHERE asset = ?", asset)
+            book.resolve(asset, "limit", self.time_s or 0.0, note=LIMITS_CHANGED)
+            journal.run("DELETE FROM limits WHERE asset = ?", asset)
 
-    def _recover(self) -> None:
+    def _restore(self) -> None:
         self._journal.run(
             "INSERT OR IGNORE INTO checkpoints VALUES (?1, ?2, ?2, NULL)", self.asset, self.position
         )
         ((self._since, self._checkpointed, state),) = self._journal.run(
             "SELECT since, position, state FROM checkpoints WHERE asset = ?", self.asset
         )
+        self._fed: int = self._checkpointed
+        """How far the monitor has come. Up to `position`, its effects are committed already."""
         try:
             self._monitor = Monitor(self.model, state)
         except InputError as error:
             _log.warning("%s: its checkpoint cannot be used (%s), so it starts afresh", self.asset, error)
+            self._monitor = Monitor(self.model)
             if self.flights:  # Feeding those samples to a fresh twin would count their fatigue again.
-                self._checkpoint()
+                self._fed = self.position
+                self.checkpoint()
         if self.flights and self._monitor.next_index is None and self._checkpointed == self.position:
             self.flights.cut_short()
-        if last := self._log.run_after(self._checkpointed - 1, self._checkpointed):
-            self._origin_s = last.origin_s
-        for run in self._log.runs(self._checkpointed, self.position):
-            self._feed(run)
 
-    def advance(self) -> TimedReport | None:
-        """Judge the next run of samples. Its report must then be recorded, or this tracker dropped."""
-        if not (run := self._log.run_after(self.position)):
+    @property
+    def repeat_samples(self) -> int:
+        """So many are to be fed again after a restart."""
+        return self.position - self._fed
+
+    def take(self, most_samples: int) -> Run | None:
+        """The next run. It must then be fed and recorded, or this tracker dropped."""
+        until = self.position if self.repeat_samples else None
+        return self._log.take(self._fed, max(most_samples, SEAM_SAMPLES), until)
+
+    def feed(self, run: Run) -> Report:
+        """It touches nothing but the monitor, so it may take turns with other work."""
+        frame = run.frame
+        if self.flights:
+            jump_s = 0.0 if self._origin_s is None else run.origin_s - self._origin_s
+            self._origin_s, self._was_switched_off = (
+                run.origin_s,
+                run.starts_file or abs(jump_s) > SWITCHED_OFF_S,
+            )
+            if self._was_switched_off:
+                self._monitor.end_flight()
+        if frame.channels.keys() != self._channels:  # Those logged for a former model may lack them all.
+            missing = dict.fromkeys(self.model.channels, np.broadcast_to(np.nan, len(frame)))
+            frame = Frame(frame.index, {**missing, **frame.channels})
+        is_break = run.starts_file and not self._monitor.continues(frame)
+        return self._monitor.feed(frame.after_break() if is_break else frame)
+
+    def record(self, run: Run, report: Report | None) -> TimedReport | None:
+        """Within a transaction. Gives the report if it is new. With none, the monitor failed on that run."""
+        is_new, self._fed = not self.repeat_samples, run.stop
+        timed = report and TimedReport(report, run.origin_s, self.model.rate_hz)
+        self._failures = 0 if timed else self._failures + 1
+        if timed:
+            self.scores.add(timed)
+            self._follow_score(timed.report)
+        else:
+            self.score = None
+            if self._failures % _FAILURES_TO_START_AFRESH == 0:
+                self._monitor = Monitor(self.model)
+        if not is_new:
             return None
-        timed = self._feed(run)
-        self.position, self.samples = run.stop, self.samples + len(run.frame)
-        self.time_s = timed.time_of(run.stop)
+        self.position, self.samples = self._fed, self.samples + self._fed - run.frame.index
+        self.time_s = run.origin_s + self.position / self.model.rate_hz
+        self._journal.defer(
+            "INSERT INTO progress VALUES (?1, ?2, ?3, ?4, ?5) "
+            "ON CONFLICT DO UPDATE SET position = ?2, samples = ?3, time_s = ?4, score = ?5",
+            *(self.asset, self.position, self.samples, self.time_s, self.score),
+        )
+        if timed:
+            self._act_on(timed)
         return timed
 
-    def record(self, timed: TimedReport) -> None:
-        """Within a transaction."""
-        escalated = False
+    @property
+    def is_checkpoint_due(self) -> bool:
+        """Each asset has its own place in the period, so that a fleet's checkpoints do not come at once."""
+        if self._checkpoint_due is None:
+            period = CHECKPOINT_BLOCKS * self.model.block_samples
+            self._checkpoint_due = self._fed + 1 + (zlib.crc32(self.asset.encode()) - self._fed - 1) % period
+        return self._fed >= self._checkpoint_due
+
+    def checkpoint(self) -> None:
+        """Within a transaction, and not while a run is being fed."""
+        self._checkpoint_due = None
+        if self._fed == self._checkpointed:
+            return
+        self._journal.run(
+            "UPDATE checkpoints SET position = ?, state = ? WHERE asset = ?",
+            *(self._fed, self._monitor.checkpoint(), self.asset),
+        )
+        self._checkpointed = self._fed
+        self.scores.write()
+        self._log.drop_before(self.clips.needed_from(self._fed))
+
+    def _follow_score(self, report: Report) -> None:
+        ends = report.ends.tolist()
+        for end, judged, score in zip(ends, report.judged.tolist(), report.score.tolist(), strict=True):
+            if judged:
+                self.score, self._judged_at = score, end
+        if ends and ends[-1] - self._judged_at > _VERDICT_LASTS_BLOCKS * self.model.block_samples:
+            self.score = None
+
+    def _act_on(self, timed: TimedReport) -> None:
         for index, event in turning_points(self._crossings.added_to(timed.report)):
             if event is None:
-                if not escalated:
+                if not self._is_escalated:
                     self._book.escalate(self.asset, "damage", timed.time_of(index))
             elif isinstance(event, Diagnosis):
                 self._book.diagnose(self.asset, DatedDiagnosis.of(event, timed.time_of))
@@ -113,23 +186,16 @@ class Tracker:
                 self._book.resolve(self.asset, event.kind, timed.time_of(index))
             else:
                 self._raise(event, timed)
-            escalated = event is None
-        self.scores.add(timed)
-        self._trends.add(timed, condition_units(self.model))
-        if self._has_limits and timed.report.readings:
-            self._journal.run(
-                "INSERT OR REPLACE INTO limits VALUES (?, ?)", self.asset, self._crossings.saved()
-            )
+            self._is_escalated = event is None
+        if timed.report.readings:
+            self._trends.add(timed, condition_units(self.model))
+            if self._has_limits:
+                saved = self._crossings.saved()
+                self._journal.run("INSERT OR REPLACE INTO limits VALUES (?, ?)", self.asset, saved)
         if self.flights:
             if self._was_switched_off:
                 self.flights.cut_short()
             self.flights.add(timed, self.model.wear_key or "")
-        self._journal.run(
-            "INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)",
-            *(self.asset, self.position, self.samples, self.time_s),
-        )
-        if self.position - self._checkpointed >= CHECKPOINT_BLOCKS * self.model.block_samples:
-            self._checkpoint()
 
     def _raise(self, finding: Finding, timed: TimedReport) -> None:
         time_s, kind = timed.time_of(finding.index), finding.kind
@@ -156,31 +222,3 @@ class Tracker:
         alarm = self._book.fire(self.asset, kind, time_s, message, channels, evidence, seen, diagnosis)
         if alarm and seen:
             self.clips.plan(alarm.id, position, origin_s, evidence, earliest=self._since)
-
-    def _checkpoint(self) -> None:
-        self._journal.run(
-            "UPDATE checkpoints SET position = ?, state = ? WHERE asset = ?",
-            *(self.position, self._monitor.checkpoint(), self.asset),
-        )
-        self._checkpointed = self.position
-        self._log.drop_before(self.clips.needed_from(self.position))
-
-    def _feed(self, run: Run) -> TimedReport:
-        jump_s = 0.0 if self._origin_s is None else run.origin_s - self._origin_s
-        self._origin_s, self._was_switched_off = run.origin_s, run.starts_file or abs(jump_s) > SWITCHED_OFF_S
-        if self.flights and self._was_switched_off:
-            self._monitor.end_flight()
-        # Samples that were logged for a former model may have none of this one's channels.
-        missing = dict.fromkeys(self.model.channels, np.broadcast_to(np.nan, len(run.frame)))
-        frame = Frame(run.frame.index, {**missing, **run.frame.channels})
-        is_break = run.starts_file and not self._monitor.continues(frame)
-        report = self._monitor.feed(frame.after_break() if is_break else frame)
-        if report.judged.any():
-            self.score = float(report.score[report.judged][-1])
-            self._judged_at = int(report.ends[report.judged][-1])
-        if (
-            len(report.ends)
-            and report.ends[-1] - self._judged_at > _VERDICT_LASTS_BLOCKS * self.model.block_samples
-        ):
-            self.score = None
-        return TimedReport(report, run.origin_s, self.model.rate_hz)

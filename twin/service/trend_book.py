@@ -21,8 +21,6 @@ class TrendBook:
 
     def add(self, timed: TimedReport, units: Mapping[str, str]) -> None:
         """Within a transaction."""
-        if not timed.report.readings:
-            return
         layout = self._layout()
         known, rows = len(layout.rows), dict[tuple[int, int], tuple[float, Floats]]()
         is_tidying_due = False

@@ -51,6 +51,14 @@ class Aligner:
         self._track_of: dict[tuple[str, ...], Track] = {}
         self._turns = Turns()
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self.tracks or self.surveyed or self._ready)
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.surveyed or self._ready) or any(each.runs or each.strays for each in self.tracks)
+
     def add(self, lanes: tuple[str, ...], reading: Reading, now_s: float, seen: Callable[[], bool]) -> None:
         """`seen` tells whether the very same message has come before."""
         allowance_s = PATIENCE_MESSAGES * reading.samples / self.rate_hz if self.rate_hz else 0.0

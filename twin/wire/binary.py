@@ -14,15 +14,16 @@ MAGIC = b"TWIN"
 VERSION = 1
 _HEADER = struct.Struct("<4sBBHQdII")
 """Magic, version, bytes a sample, channels, index, time (NaN for none), samples a channel, bytes of names."""
+_TYPES = {4: np.dtype("<f4"), 8: np.dtype("<f8")}
 
 
 def encode_binary(frame: Frame, sample_bytes: Literal[4, 8] = 4) -> bytes:
-    names = "".join(f"{name}\0" for name in frame.channels).encode()
+    names = "\0".join([*frame.channels, ""]).encode()
     time_s = math.nan if frame.time_s is None else frame.time_s
     header = _HEADER.pack(
         MAGIC, VERSION, sample_bytes, len(frame.channels), frame.index, time_s, len(frame), len(names)
     )
-    return header + names + np.array(list(frame.channels.values()), dtype=f"<f{sample_bytes}").tobytes()
+    return b"".join((header, names, np.array(list(frame.channels.values()), _TYPES[sample_bytes]).data))
 
 
 def decode_binary(payload: bytes) -> Frame:
@@ -31,7 +32,7 @@ def decode_binary(payload: bytes) -> Frame:
     _, version, sample_bytes, count, index, time_s, samples, name_bytes = _HEADER.unpack_from(payload)
     if version != VERSION:
         raise InputError(f"the binary message is of version {version}; this release reads version {VERSION}")
-    if sample_bytes not in (4, 8):
+    if sample_bytes not in _TYPES:
         raise InputError(f"the binary message has samples of {sample_bytes} bytes; they must have 4 or 8")
     check_channel_count(count)
     start = _HEADER.size + name_bytes
@@ -40,5 +41,6 @@ def decode_binary(payload: bytes) -> Frame:
     *names, rest = payload[_HEADER.size : start].decode(errors="replace").split("\0", count)
     if rest or len(set(names)) != count:
         raise InputError(f"the binary message does not hold {count} different names, each ended by a zero")
-    table = np.frombuffer(payload, f"<f{sample_bytes}", offset=start).reshape(count, samples)
-    return checked_frame(index, dict(zip(names, table, strict=True)), None if math.isnan(time_s) else time_s)
+    # The copy is aligned in memory, whatever the length of the names.
+    table = np.ndarray((count, samples), _TYPES[sample_bytes], payload, start).copy()
+    return checked_frame(index, names, table, None if math.isnan(time_s) else time_s)

@@ -15,7 +15,7 @@ from twin.signals import Frame
 from twin.wire import cp_sens, memory
 from twin.wire.aligner import Aligner
 from twin.wire.formats import Formats
-from twin.wire.limits import check_size
+from twin.wire.limits import check_size, measurements
 from twin.wire.naming import CLAIM_S, Naming, Plan
 from twin.wire.pace import SLOWER, Pace
 from twin.wire.reading import Complain, Path, Reading
@@ -88,6 +88,11 @@ class Decoder:
         return self._aligner.ruler is not None
 
     @property
+    def is_waiting(self) -> bool:
+        """It may hold samples that only the passing of time will release."""
+        return self._aligner.is_waiting
+
+    @property
     def others(self) -> list[str]:
         """Some of the names that were heard and are not wanted."""
         return list(self._naming.others)
@@ -135,13 +140,15 @@ class Decoder:
 
     def frames(self, before_s: float = -math.inf, least: int = 1) -> list[Frame]:
         """Those that are complete, if they have `least` samples, and those that waited since before then."""
-        frames, self._passing = self._aligner.frames(before_s, least) + self._passing, []
-        for frame in frames:
-            self._note_stamp(frame)
+        frames, self._passing = self._passing, []
+        if self._aligner.is_used:
+            frames[:0] = map(_of_measurements, self._aligner.frames(before_s, least))
+        if not self._rate_hz:
+            for frame in frames:
+                self._note_stamp(frame)
         if self._slow:
-            frames = [
-                self._slow.joined(each, self.rate_hz, self._fed_s, self._naming.conditions) for each in frames
-            ]
+            terms = self.rate_hz, self._fed_s, self._naming.conditions
+            frames = [_of_measurements(self._slow.joined(each, *terms)) for each in frames]
         return list(map(self._scaling.applied, frames))
 
     def saved(self) -> bytes | None:
@@ -220,21 +227,9 @@ class Decoder:
         return self._take(plan, reading, now_s)
 
     def _take_own(self, levels: Path, frame: Frame | None, shorter: list[Reading], now_s: float) -> bool:
-        """The `shorter` channels must be slow ones, or of no use."""
         samples = len(frame) if frame else 0
         plan = self._plan(levels, tuple(frame.channels), now_s, samples, samples == 1) if frame else Plan()
-        beside = [
-            (
-                self._plan(
-                    levels, each.keys, now_s, each.samples, each.samples * SLOWER <= (samples or math.inf)
-                ),
-                each,
-            )
-            for each in shorter
-        ]
-        if wrong := next((reading for its, reading in beside if its.placed), None):
-            raise unequal(wrong.keys[0], wrong.samples, frame)
-        is_used = any([self._take(*each, now_s) for each in beside])
+        is_used = bool(shorter) and self._take_shorter(levels, frame, shorter, now_s)
         if not frame:
             return is_used
         if plan.placed:
@@ -245,6 +240,18 @@ class Decoder:
                 return True
             self._note_stamp(frame)
         return self._take(plan, _reading_of(levels, frame), now_s) or is_used
+
+    def _take_shorter(self, levels: Path, frame: Frame | None, shorter: list[Reading], now_s: float) -> bool:
+        """Channels with fewer values than the frame must be slow ones, or of no use."""
+        most = (len(frame) if frame else math.inf) / SLOWER
+        beside = [
+            (self._plan(levels, each.keys, now_s, each.samples, each.samples <= most), each)
+            for each in shorter
+        ]
+        if wrong := next((reading for its, reading in beside if its.placed), None):
+            raise unequal(wrong.keys[0], wrong.samples, frame)
+        used = [self._take(*each, now_s) for each in beside]
+        return any(used)
 
     def _plan(
         self, context: Path, keys: tuple[str, ...], now_s: float, samples: int, looks_slow: bool
@@ -281,10 +288,11 @@ class Decoder:
                 self._take(plan, reading._replace(fresh=False), now_s)
 
     def _pass(self, plan: Plan, frame: Frame) -> None:
-        lanes = dict(enumerate(plan.lanes)) | dict(plan.held)
-        channels = {
-            lanes[place]: values for place, values in enumerate(frame.channels.values()) if lanes[place]
-        }
+        lanes = list(plan.lanes)
+        for place, lane in plan.held:
+            lanes[place] = lane
+        channels = dict(zip(lanes, frame.channels.values(), strict=True))
+        channels.pop("", None)
         self._scaling.stated_units |= dict.fromkeys(channels, "")
         self._passing.append(Frame(frame.index, channels, frame.time_s))
         self.ordered = False
@@ -323,6 +331,11 @@ class Decoder:
         if self._settings.rebirth and now_s - self._asked_s.get(topic, -math.inf) >= REBIRTH_EVERY_S:
             self._asked_s[topic] = now_s
             self.rebirths.append(topic)
+
+
+def _of_measurements(frame: Frame) -> Frame:
+    channels = {lane: measurements(values) for lane, values in frame.channels.items()}
+    return Frame(frame.index, channels, frame.time_s)
 
 
 def _reading_of(levels: Path, frame: Frame) -> Reading:

@@ -1,6 +1,6 @@
 """What every payload must satisfy, whatever its format."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 import numpy as np
 
@@ -32,22 +32,22 @@ def check_channel_count(count: int) -> None:
         raise InputError(f"the message has {count:,} channels; it needs 1 to {MAX_CHANNELS:,}")
 
 
-def checked_frame(index: int, channels: Mapping[str, Floats], time_s: float | None) -> Frame:
-    """A Frame within the limits, with NaN for each value that is no measurement."""
+def measurements(values: Floats) -> Floats:
+    """With NaN for each value that is no measurement."""
+    if float(np.vdot(values, values)) <= MAX_MAGNITUDE**2:  # The quickest way to see that there is none.
+        return values
+    return np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
+
+
+def checked_frame(index: int, names: Collection[str], table: Floats, time_s: float | None) -> Frame:
+    """A Frame within the limits, from a row for each name."""
     if not 0 <= index <= MAX_INDEX:
         raise InputError(f"'index' is {index}; it counts samples, from 0 to 2^53")
     if time_s is not None and not 0 <= time_s <= MAX_TIME_S:
         raise InputError(f"'time' is {time_s:g}, which is not a Unix time in seconds")
-    if any(len(name) > MAX_NAME_CHARACTERS for name in channels):
+    if max(map(len, names)) > MAX_NAME_CHARACTERS:
         raise InputError(f"a channel's name is longer than {MAX_NAME_CHARACTERS} characters")
-    shortest, longest = (pick(channels, key=lambda name: len(channels[name])) for pick in (min, max))
-    if len(channels[shortest]) != len(channels[longest]):
-        raise InputError(
-            f"channel {shortest!r} has {len(channels[shortest])} samples "
-            f"but {longest!r} has {len(channels[longest])}"
-        )
-    if not len(channels[longest]):
+    if not table.size:
         raise InputError("the message has no samples")
-    table = np.array(list(channels.values()))
-    table[~(np.abs(table) <= MAX_MAGNITUDE)] = np.nan
-    return Frame(index, dict(zip(channels, table, strict=True)), time_s)
+    table = measurements(table)
+    return Frame(index, {name: table[row] for row, name in enumerate(names)}, time_s)

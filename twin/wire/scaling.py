@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from twin.signals import Floats, Frame
-from twin.wire.limits import MAX_MAGNITUDE
 from twin.wire.settings import ChannelSettings, PayloadSettings
 
 _AS_SENT = ChannelSettings()
@@ -16,9 +15,12 @@ class Scaling:
         self._settings, self._name_of = settings, name_of
         self.stated_units: dict[str, str] = {}
         """For each lane that has been heard; empty where its messages state none."""
+        self._is_plain = not (settings.channels or settings.unit) and settings.scale == 1
 
     @property
     def units(self) -> dict[str, str]:
+        if self._is_plain and not any(self.stated_units.values()):
+            return {}
         units, settings = {}, self._settings
         for lane, stated in self.stated_units.items():
             own = settings.channels.get(lane, _AS_SENT)
@@ -29,10 +31,11 @@ class Scaling:
 
     def applied(self, frame: Frame) -> Frame:
         channels: dict[str, Floats] = {}
-        for lane, sent in frame.channels.items():
-            own = self._settings.channels.get(lane, _AS_SENT)
-            values = np.where(np.abs(sent) <= MAX_MAGNITUDE, sent, np.nan)
-            if (scale := own.scale or self._settings.scale) != 1 or own.offset:
-                values = scale * (values.astype(np.float64) - own.offset)
-            channels[self._name_of(lane)] = values
+        for lane, values in frame.channels.items():
+            channels[self._name_of(lane)] = values if self._is_plain else self._scaled(lane, values)
         return Frame(frame.index, channels, frame.time_s)
+
+    def _scaled(self, lane: str, sent: Floats) -> Floats:
+        own = self._settings.channels.get(lane, _AS_SENT)
+        scale = own.scale or self._settings.scale
+        return scale * (sent.astype(np.float64) - own.offset) if scale != 1 or own.offset else sent

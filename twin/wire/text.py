@@ -38,7 +38,13 @@ def frame_of(document: Any) -> Frame:
     if not isinstance(channels, dict):
         raise InputError("'channels' is not an object of names and lists of samples")
     check_channel_count(len(channels))
-    return checked_frame(int(index), {name: _samples(name, row) for name, row in channels.items()}, time_s)
+    rows = {name: _samples(name, row) for name, row in channels.items()}
+    shortest, longest = (pick(rows, key=lambda name: len(rows[name])) for pick in (min, max))
+    if len(rows[shortest]) != len(rows[longest]):
+        raise InputError(
+            f"channel {shortest!r} has {len(rows[shortest])} samples but {longest!r} has {len(rows[longest])}"
+        )
+    return checked_frame(int(index), rows, np.array(list(rows.values())), time_s)
 
 
 def set_apart(document: dict[str, Any]) -> dict[str, Floats]:
