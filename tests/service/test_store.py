@@ -1,6 +1,8 @@
 """What the journal promises across bad streams, restarts and its limits."""
 
+import errno
 import json
+import os
 import random
 import shutil
 import sqlite3
@@ -16,6 +18,7 @@ from tests.service.rig import RATE_HZ, START_S, as_recording, stamped
 from twin.alarms.journal import FILE_NAME, FORMAT_VERSION, Journal, StoreError
 from twin.alarms.outbox import Outbox
 from twin.errors import InputError
+from twin.models import load
 from twin.monitor import Monitor
 from twin.service.status import LinkState
 from twin.wire import decode, encode_binary, encode_json
@@ -148,11 +151,19 @@ def test_a_full_outbox_drops_the_oldest_signals_and_no_alarm(tmp_path):
         assert outbox.oldest("db", batch_bytes=2)[1] == b"17"
 
 
-def test_a_full_disk_is_named_and_costs_nothing(timeline, damaged):
+@pytest.mark.parametrize("what", ["journal", "samples"])
+def test_a_full_disk_is_named_and_costs_nothing(timeline, damaged, what, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     timeline.feed(damaged[:8])
-    timeline.journal.run(f"PRAGMA max_page_count = {timeline.journal.value('PRAGMA page_count') + 20}")
+    if what == "journal":
+        timeline.journal.run(f"PRAGMA max_page_count = {timeline.journal.value('PRAGMA page_count')}")
+    else:
+        monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(StoreError, match="disk is full"):
         timeline.take(damaged[8:])
+    monkeypatch.undo()
     timeline.restart()
     assert timeline.journal.value("PRAGMA integrity_check") == "ok"
     timeline.feed(damaged[8:])
@@ -196,6 +207,23 @@ def test_a_store_of_format_3_carries_on(make_timeline, tmp_path):
     )
     assert timeline.states() == ["firing", "escalated"]
     assert timeline.journal.value("PRAGMA user_version") == FORMAT_VERSION
+
+
+def test_a_store_of_format_4_carries_on(make_timeline, tmp_path):
+    """It holds a checkpoint after frame 3 of this run, 4 to 6 as judged, 7 as logged, and 9 as held."""
+    tests = Path(__file__).parents[1]
+    (tmp_path / "state").mkdir()
+    shutil.copy(tests / "service/released/4.sqlite", tmp_path / "state" / FILE_NAME)
+    timeline = make_timeline(model=(model := tests / "monitor/released/1.twin"))
+    frames = stamped(RodRun(seed=2, damage=100, onset_s=0).frames(3, 512))
+    timeline.feed([frames[7], frames[8], *frames[10:]])
+    (alarm,) = timeline.alarms()
+    assert (alarm.id, alarm.acknowledged_by) == ("5f51f60af743", "night shift")
+    assert (timeline.status().samples, timeline.status().duplicates) == (3 * RATE_HZ, 1)
+    monitor = Monitor(load(model))
+    expected = [monitor.feed(decode(encode_binary(frame))) for frame in frames]
+    np.testing.assert_allclose(scores(timeline.reports), scores(expected[7:]), rtol=1e-3)
+    assert timeline.journal.value("SELECT count(*) FROM former_samples") == 0
 
 
 def test_a_newer_store_is_refused(tmp_path):

@@ -67,7 +67,7 @@ class Engine:
         self._book, self._outbox = AlarmBook(journal, clock.wall), Outbox(journal)
         self._baselines, self._collector = Baselines(journal, clock.wall), Collector(journal)
         self._notifier = Notifier(journal, subscribers, config.alarms.remind_s)
-        self._scheduler = Scheduler(device := choose(getattr(config, "device", "auto")))
+        self._scheduler = Scheduler(device := choose(config.device))
         self.backlog, self.latency = Backlog(config.store.backlog_mb), Latency()
         self.on_report: list[Callable[[str, TimedReport], None]] = []
         self.on_change: list[Callable[[Alarm, Change], None]] = []

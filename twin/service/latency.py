@@ -4,13 +4,8 @@ import math
 from bisect import bisect_left
 from collections import deque
 
-BOUNDS_S = (
-    *(
-        milliseconds / 1000
-        for milliseconds in (2, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100, 150, 200, 500)
-    ),
-    *(1.0, 2.0, 5.0, 15.0, 60.0, 600.0, math.inf),
-)
+_BOUNDS_MS = 2, 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100, 150, 200, 500
+BOUNDS_S = (*(ms / 1000 for ms in _BOUNDS_MS), 1.0, 2.0, 5.0, 15.0, 60.0, 600.0, math.inf)
 _KEPT_ARRIVALS = 1024
 
 
