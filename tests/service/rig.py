@@ -82,6 +82,7 @@ class Mosquitto:
 
     def start(self):
         self._process = subprocess.Popen(["mosquitto", "-c", self._file], stderr=subprocess.DEVNULL)
+        self.pid = self._process.pid
         wait_until(self._listens)
         return self
 

@@ -162,7 +162,7 @@ def test_a_full_disk_is_named_and_costs_nothing(timeline, damaged, what, monkeyp
     else:
         monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(StoreError, match="disk is full"):
-        timeline.take(damaged[8:])
+        timeline.take(stamped(as_recording(damaged).frames(64))[64:])
     monkeypatch.undo()
     timeline.restart()
     assert timeline.journal.value("PRAGMA integrity_check") == "ok"

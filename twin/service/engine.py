@@ -43,7 +43,7 @@ from twin.service.segments import Collector
 from twin.service.settings import AssetSettings
 from twin.service.status import LinkState
 from twin.service.subscribers import DATABASE, Subscriber
-from twin.together import FULL_CPU_BATCH, together
+from twin.together import FULL_BATCH, together
 
 HOUSEKEEPING_S = 60.0
 VISITED_A_TICK = 128
@@ -307,4 +307,4 @@ def warm_up(model: Model, device: Place) -> None:
     """The first steps load the compiled kernels, which must not hold up the first messages."""
     table = np.zeros((model.block_samples, len(model.channels)))
     Monitor(model).feed(table)
-    together([partial(Monitor(model).feed, table) for _ in range(FULL_CPU_BATCH)], device)
+    together([partial(Monitor(model).feed, table) for _ in range(FULL_BATCH["cpu"])], device)
