@@ -79,6 +79,13 @@ class Listener:
             raise ConnectionError(self.problem)
         self.close()
 
+    def leave(self, filters: Collection[str]) -> None:
+        """Unsubscribe, also on any later connection."""
+        self._topics = {topic: self._topics[topic] for topic in self._topics.keys() - set(filters)}
+        self._former = [*self._former, *filters]
+        if filters and (link := self._link):
+            link.client.unsubscribe(list(filters))
+
     def receive(self, timeout_s: float) -> list[Message]:
         """The next messages, which must be acknowledged before this is called again.
 

@@ -43,15 +43,18 @@ class Pump:
             self._listener.close()
         self._engine.finish()
 
-    def drain(self, ending: threading.Event) -> None:
-        """Only log what the broker still holds for us, until it has been connected and quiet for a while."""
+    def drain(self, ending: threading.Event, leaving: threading.Event, filters: list[str]) -> None:
+        """Only log what comes. Once `leaving` is set, give up those filters, and end when all is quiet."""
         if not (listener := self._listener):
             return
-        heard_s = 0.0
+        while not (ending.is_set() or leaving.is_set()):
+            self._take(listener, TICK_S)
+        listener.leave(filters)
+        heard_s = time.monotonic()
         while not ending.is_set():
-            if self._take(listener, TICK_S):
+            if self._take(listener, TICK_S) or listener.since_s is None:
                 heard_s = time.monotonic()
-            if (since_s := listener.since_s) and time.monotonic() - max(since_s, heard_s) >= DRAINED_S:
+            elif time.monotonic() - heard_s >= DRAINED_S:
                 break
         listener.close()
 
