@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from twin.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from twin.api import backtest, extend, fit, predict, replay
+    from twin.api import backtest, extend, fit, predict, replay, replay_each
     from twin.errors import DataWarning, InputError
     from twin.models import Model, load
     from twin.monitor import Monitor
@@ -26,10 +26,11 @@ __all__ = [
     "predict",
     "read",
     "replay",
+    "replay_each",
 ]
 
 _HOMES = {
-    "api": ("backtest", "extend", "fit", "predict", "replay"),
+    "api": ("backtest", "extend", "fit", "predict", "replay", "replay_each"),
     "errors": ("DataWarning", "InputError"),
     "models": ("Model", "load"),
     "monitor": ("Monitor",),

@@ -82,7 +82,7 @@ class Pool:
         with self.sized(len(items), cost_s) as pool:
             assert pool.workers
             if pool.workers == 1 and not pool.ray:
-                yield from map(job, items)
+                yield from map(partial(_alone, job), items)
                 return
             ahead = pool.workers - 1 if pool.ray and self.workers else 2 * pool.workers
             with _on_ray(job, pool.ray) if pool.ray else _on_cores(job, pool.workers) as submit:
@@ -94,11 +94,19 @@ class Pool:
                     yield result
 
 
+def _alone(job: Callable[[Item], Result], item: Item) -> Result:
+    """With one thread for linear algebra, whose rounding would depend on their number."""
+    from twin.threads import single_threaded
+
+    with single_threaded():
+        return job(item)
+
+
 def _answer(job: Callable[[Any], Any], item: Any) -> _Answer:
     result, failure = None, None
     with warnings.catch_warnings(record=True) as caught:
         try:
-            result = job(item)
+            result = _alone(job, item)
         except (InputError, OSError) as error:
             failure = error
     return result, failure, [each.message for each in caught]
@@ -135,10 +143,7 @@ def _end_with(parent: int) -> None:
 
 
 def _work(item: Any) -> _Answer:
-    from twin.threads import single_threaded
-
-    with single_threaded():
-        return _answer(_job, item)
+    return _answer(_job, item)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A model's predictions for a recording, as named columns."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,38 +9,56 @@ from twin.errors import InputError
 from twin.models import Model
 from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES, Twin
-from twin.signals import Floats, Recording
+from twin.signals import Floats, Integers, Recording
 
-_Columns = tuple[Floats, Floats, Floats, Floats]
-
-
-def _one_step(twin: Twin, table: Floats) -> Iterator[_Columns]:
-    state = twin.start()
-    for first in range(0, len(table), BATCH_SAMPLES):
-        state, prediction = twin.advance(state, table[first : first + BATCH_SAMPLES])
-        yield prediction.mean, prediction.low, prediction.high, prediction.virtual
+_Parts = Sequence[Floats]
+"""The mean, the interval's two ends, and the virtual sensors."""
+_SUFFIXES = ("", "_low", "_high")
 
 
-def predict(model: Model, recording: Recording, *, free_run: bool = False) -> dict[str, Floats]:
+def predicted_rows(
+    model: Model, pieces: Iterable[Recording], *, free_run: bool = False
+) -> Iterator[dict[str, Floats]]:
     """`time`, then NAME, NAME_low and NAME_high for each output, then the virtual sensors: a row for each
-    row of the recording's file. A row without inputs has no prediction."""
-    if not len(recording):
-        raise InputError(f"{recording.source}: there are no samples to predict")
-    recording = model.select(recording)
-    table = model.sensors.plausible(model.wiring.physical(recording.matrix(model.channels)))
-    if not free_run:
-        pieces = list(_one_step(model.twin, table))
-    elif isinstance(model.twin, FleetTwin):
-        raise InputError("a fleet twin has no free run: it needs no outputs, so leave out --free-run")
+    row of the recording's file, a piece at a time. A row without inputs has no prediction."""
+    twin, names = model.twin, model.outputs
+    awaited = deque[tuple[Floats, Integers | slice]]()
+
+    def tables() -> Iterator[Floats]:
+        start_s, index = 0.0, 0
+        for piece in pieces:
+            if not len(piece):
+                raise InputError(f"{piece.source}: there are no samples to predict")
+            piece = model.select(piece)
+            start_s, first, index = start_s if index else piece.start_s, index, index + len(piece)
+            times_s = start_s + np.arange(first, index) / model.rate_hz
+            awaited.append((times_s, slice(None) if piece.rows is None else piece.rows))
+            yield model.sensors.plausible(model.wiring.physical(piece.matrix(model.channels)))
+
+    if isinstance(twin, FleetTwin):
+        if free_run:
+            raise InputError("a fleet twin has no free run: it needs no outputs, so leave out --free-run")
+        names, parts = names + twin.derived, _one_step(twin, tables())
+    elif free_run:
+        whole = twin.free_run(np.concatenate(held := list(tables())))
+        ends = np.cumsum([len(table) for table in held[:-1]], dtype=int)
+        parts = zip(*(np.split(part, ends) for part in whole), strict=True)
     else:
-        pieces = [model.twin.free_run(table)]
-    rows = slice(None) if recording.rows is None else recording.rows
+        parts = _one_step(twin, tables())
+    for *bands, virtual in parts:
+        times_s, rows = awaited.popleft()
+        columns = {"time": times_s}
+        for place, name in enumerate(names):
+            columns |= {name + suffix: band[:, place] for suffix, band in zip(_SUFFIXES, bands, strict=True)}
+        columns |= dict(zip(twin.virtual, virtual.T, strict=False))
+        yield {name: np.asarray(values[rows], float) for name, values in columns.items()}
 
-    def column(part: int, place: int) -> Floats:
-        return np.concatenate([piece[part][:, place] for piece in pieces], dtype=float)[rows]
 
-    columns: dict[str, Floats] = {"time": (recording.start_s + np.arange(len(table)) / model.rate_hz)[rows]}
-    stresses = model.twin.derived if isinstance(model.twin, FleetTwin) else ()
-    for place, name in enumerate(model.outputs + stresses):
-        columns |= {name + suffix: column(part, place) for part, suffix in enumerate(("", "_low", "_high"))}
-    return columns | {name: column(3, place) for place, name in enumerate(model.twin.virtual)}
+def _one_step(twin: Twin, tables: Iterable[Floats]) -> Iterator[_Parts]:
+    state = twin.start()
+    for table in tables:
+        batches = []
+        for first in range(0, len(table), BATCH_SAMPLES):
+            state, prediction = twin.advance(state, table[first : first + BATCH_SAMPLES])
+            batches.append((prediction.mean, prediction.low, prediction.high, prediction.virtual))
+        yield [np.concatenate(part) for part in zip(*batches, strict=True)]

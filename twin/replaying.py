@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ from twin.models.fleet.intake import flight_notes
 from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES
 from twin.monitor import Monitor
-from twin.signals import Floats, Recording, Wear, damage_interval
+from twin.signals import Floats, Frame, Recording, Wear, damage_interval
 
 NOTABLE_LOSS = 0.01
 
@@ -168,25 +168,53 @@ def replay(
     """
     monitor, outcome, names, index = monitor or Monitor(model), Outcome("", model.rate_hz), [], 0
     fleet = model.twin if isinstance(model.twin, FleetTwin) else None
-    for recording in recordings:
-        first, missing = index, Counter[str]()
-        if fleet:
-            monitor.end_flight()
-        for piece in map(model.select, [recording] if isinstance(recording, Recording) else recording):
-            names += [piece.source] * (index == first)
-            missing.update({name: int(np.isnan(values).sum()) for name, values in piece.channels.items()})
+
+    def selected(pieces: Iterable[Recording]) -> Iterator[Recording]:
+        samples, missing = 0, Counter[str]()
+        for piece in map(model.select, pieces):
+            names.extend([] if samples else [piece.source])
+            samples += len(piece)
+            missing.update({name: np.count_nonzero(np.isnan(each)) for name, each in piece.channels.items()})
             notes = [*piece.notes, *(flight_notes(piece, fleet) if fleet else ())]
             outcome.notes += [note for note in notes if note not in outcome.notes]
-            for frame in piece.frames(BATCH_SAMPLES, index):
-                is_seam = frame.index == first > 0 and not monitor.continues(frame)
-                outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))
-                for listener in listeners:
-                    listener(report)
-            index += len(piece)
-        if index > first and not fleet:
-            _warn_of_loss(names[-1], {name: count / (index - first) for name, count in missing.items()})
+            yield piece
+        if samples and not fleet:
+            _warn_of_loss(names[-1], {name: count / samples for name, count in missing.items()})
+
+    for recording in recordings:
+        if fleet:
+            monitor.end_flight()
+        first, pieces = index, [recording] if isinstance(recording, Recording) else recording
+        for frame in _even_frames(selected(pieces), first):
+            is_seam = frame.index == first > 0 and not monitor.continues(frame)
+            outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))
+            for listener in listeners:
+                listener(report)
+            index += len(frame)
     outcome.name, outcome.samples = " + ".join(names), index
     return outcome
+
+
+def _even_frames(pieces: Iterable[Recording], index: int) -> Iterator[Frame]:
+    """All but the last are one batch long, so that replays which run side by side stay in step."""
+    parts, room = list[dict[str, Floats]](), BATCH_SAMPLES
+    for piece in pieces:
+        start = 0
+        while start < len(piece):
+            stop = min(len(piece), start + room)
+            parts.append({name: values[start:stop] for name, values in piece.channels.items()})
+            room, start = room - (stop - start), stop
+            if not room:
+                yield _frame(index, parts)
+                parts, room, index = [], BATCH_SAMPLES, index + BATCH_SAMPLES
+    if parts:
+        yield _frame(index, parts)
+
+
+def _frame(index: int, parts: list[dict[str, Floats]]) -> Frame:
+    if len(parts) == 1:
+        return Frame(index, parts[0])
+    return Frame(index, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
 def _warn_of_loss(source: str, shares: dict[str, float]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
+import orjson
 from numpy.typing import ArrayLike
 
 from twin.errors import InputError
@@ -19,6 +19,7 @@ from twin.signals import Frame
 
 FORMULA_START = re.compile(r"^(?=\s*[=+\-@])")
 UNWRITTEN_SUFFIXES = {".mat", ".xlsx", ".xls", ".npy", ".npz", ".h5", ".hdf5", ".json", ".gz", ".zip"}
+CACHED_ROWS = 1024
 
 
 def write_table(path: str | PathLike[str], columns: Mapping[str, ArrayLike]) -> None:
@@ -32,11 +33,11 @@ def write_pieces(path: str | PathLike[str], pieces: Iterable[Mapping[str, ArrayL
     suffix = path.suffix.lower()
     if suffix in UNWRITTEN_SUFFIXES:
         raise InputError(f"{path}: cannot write {suffix} files; use .csv, .tsv or .parquet")
-    tables = map(_as_arrow, pieces)
-    first = next(tables)
-    with replacing(path) as file, _writer(file, suffix, first.schema) as writer:
-        for table in itertools.chain([first], tables):
-            writer.write_table(table)
+    with replacing(path) as file:
+        if suffix in (".parquet", ".pq"):
+            _write_parquet(file, pieces)
+        else:
+            _write_text(file, pieces, "\t" if suffix == ".tsv" else ",")
 
 
 def write_frames(path: str | PathLike[str], frames: Iterable[Frame], rate_hz: float) -> None:
@@ -45,28 +46,36 @@ def write_frames(path: str | PathLike[str], frames: Iterable[Frame], rate_hz: fl
     write_pieces(path, pieces)
 
 
-def _as_arrow(columns: Mapping[str, ArrayLike]) -> pa.Table:
-    arrays = []
-    for column in columns.values():
-        # From buffers, since `pa.array` imports pandas, which is slow.
+def _write_text(file: BinaryIO, pieces: Iterable[Mapping[str, ArrayLike]], separator: str) -> None:
+    """By way of JSON, whose writer spells numbers three times as fast as Arrow's."""
+    separators = bytes.maketrans(b",", separator.encode())
+    for number, columns in enumerate(pieces):
+        if not number:
+            header, names = io.StringIO(), [FORMULA_START.sub("'", name) for name in columns]
+            csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
+            file.write(header.getvalue().encode())
+        arrays = [np.asarray(column, float) for column in columns.values()]
+        for first in range(0, len(arrays[0]), CACHED_ROWS):
+            rows = np.column_stack([values[first : first + CACHED_ROWS] for values in arrays])
+            text = b"\n".join(orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].split(b"],["))
+            file.write(text.translate(separators, b"nul") if b"n" in text or separator != "," else text)
+            file.write(b"\n")
+
+
+def _write_parquet(file: BinaryIO, pieces: Iterable[Mapping[str, ArrayLike]]) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    def array_of(column: ArrayLike) -> pa.Array:
+        """From buffers, since `pa.array` imports pandas, which is slow."""
         values = np.ascontiguousarray(column)
         values = values.astype(np.int8) if values.dtype == bool else values
         present = np.packbits(~np.isnan(values), bitorder="little")
         buffers = [pa.py_buffer(present), pa.py_buffer(values)]
-        arrays.append(pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers))
-    return pa.Table.from_arrays(arrays, list(columns))
+        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
-
-def _writer(file: BinaryIO, suffix: str, schema: pa.Schema) -> pa.RecordBatchFileWriter:
-    if suffix in (".parquet", ".pq"):
-        from pyarrow.parquet import ParquetWriter
-
-        return ParquetWriter(file, schema, use_dictionary=False)
-    from pyarrow.csv import CSVWriter, WriteOptions
-
-    separator = "\t" if suffix == ".tsv" else ","
-    header = io.StringIO()
-    names = [FORMULA_START.sub("'", name) for name in schema.names]
-    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
-    file.write(header.getvalue().encode())
-    return CSVWriter(file, schema, write_options=WriteOptions(include_header=False, delimiter=separator))
+    tables = (pa.Table.from_arrays(list(map(array_of, each.values())), list(each)) for each in pieces)
+    first = next(tables)
+    with ParquetWriter(file, first.schema, use_dictionary=False) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)

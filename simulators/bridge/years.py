@@ -1,7 +1,5 @@
 """Weather and traffic over the years, and the recordings that a logger takes now and then."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import signal
 
@@ -74,11 +72,7 @@ class BridgeYears:
         ]
         return Recording(channels, RATE_HZ, units, f"simulated bridge, day {day:g}", EPOCH_S + day * 86400)
 
-    def log(
-        self, first_day: float, days: float, every_h: float, seconds: float, loss: float
-    ) -> Iterator[tuple[str, dict[str, Floats]]]:
-        """Each recording's name, and its columns with Unix time first."""
-        for day in np.arange(first_day, first_day + days, every_h / 24).tolist():
-            recording = self.record(day, seconds, loss)
-            times_s = round(recording.start_s) + np.arange(len(recording)) / RATE_HZ
-            yield f"day-{day:07.2f}", {"time": times_s, **recording.channels}
+    def logged(self, day: float, seconds: float, loss: float) -> dict[str, Floats]:
+        """A recording's columns, with Unix time first."""
+        recording = self.record(day, seconds, loss)
+        return {"time": round(recording.start_s) + np.arange(len(recording)) / RATE_HZ, **recording.channels}

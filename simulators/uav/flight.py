@@ -1,7 +1,7 @@
 """One airframe in flight: what its sensors say, and what its tube really goes through."""
 
-import itertools
 import math
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +11,7 @@ from simulators.uav import design
 from simulators.uav.design import GAUGES, TUBE
 from simulators.uav.loads import balance
 from simulators.uav.mission import plan
-from simulators.uav.population import Airframe, mass_kg
+from simulators.uav.population import Airframe, Mapper, mass_kg
 from twin.signals import Floats, Frame, Recording
 
 RATE_HZ = 20.0
@@ -129,15 +129,17 @@ def fly(
     softening: float = 0.0,
     onset_s: float = 0.0,
     samples: int = 10,
+    mapper: Mapper = map,
 ) -> Iterator[Frame]:
     """Flight after flight as one stream, `samples` at a time. `onset_s` counts from the stream's start."""
-    index = 0
-    for number in itertools.count():
-        if (left := seconds * RATE_HZ - index) < 0.5:
-            return
-        since_s = onset_s - index / RATE_HZ
-        flight = Flight(airframe, seed + (number << 32), flight_seconds, softening, since_s).record()
-        kept = math.floor(min(len(flight), left + 0.5))
-        channels = {name: values[:kept] for name, values in flight.channels.items()}
-        yield from Recording(channels).frames(samples, index)
-        index += kept
+    length = max(2, round(flight_seconds * RATE_HZ))
+    end = math.floor(min(seconds * RATE_HZ + 0.5, sys.maxsize))
+
+    def flown(index: int) -> Recording:
+        own_seed, since_s = seed + (index // length << 32), onset_s - index / RATE_HZ
+        channels = Flight(airframe, own_seed, flight_seconds, softening, since_s).record().channels
+        return Recording({name: values[: end - index] for name, values in channels.items()})
+
+    starts = range(0, end, length)
+    for index, flight in zip(starts, mapper(flown, starts), strict=True):
+        yield from flight.frames(samples, index)

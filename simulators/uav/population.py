@@ -1,7 +1,8 @@
 """The fleet's scatter, and the tube's field over it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +15,17 @@ from twin.signals import Floats
 
 BATCH = 16
 """Airframes that are solved together: their matrices still fit the processor's cache."""
+SHARE = 16 * BATCH
+"""What a worker gets at a time."""
 GAUGE_ZERO_MICROSTRAIN, GAUGE_GAIN_SCATTER = 3.0, 0.005
 _NOMINAL = np.array([list(design.LAMINATES.values())] * 2)
 _LOW, _HIGH = np.array(list(design.ENVELOPE.values())).T
 HIDDEN = _NOMINAL.size + 3
 """The laminates' values, two flaps and the mass."""
+
+
+Mapper = Callable[..., Iterable[Any]]
+"""Like `map`, but free to share the work out."""
 
 
 class DataSet(NamedTuple):
@@ -56,11 +63,11 @@ class Airframe:
         return solve_structure(modulus_pa, np.array([self.tube_wall_m]), self.laminates[None])
 
 
-def data_set(samples: int, seed: int = 0) -> DataSet:
+def data_set(samples: int, seed: int = 0, mapper: Mapper = map) -> DataSet:
     """One Latin hypercube over the conditions and the hidden variables together."""
     shares = _hypercube(samples, len(_LOW) + HIDDEN, np.random.default_rng([seed, 2]))
     x = _in_envelope(shares[:, : len(_LOW)])
-    return DataSet(x, _solve(x, shares[:, len(_LOW) :]))
+    return DataSet(x, _solve(x, shares[:, len(_LOW) :], mapper))
 
 
 def conditions(states: int, seed: int = 0) -> Floats:
@@ -68,7 +75,7 @@ def conditions(states: int, seed: int = 0) -> Floats:
     return _in_envelope(_hypercube(states, len(_LOW), np.random.default_rng([seed, 3])))
 
 
-def fields(x: ArrayLike, draws: int, seed: int = 0) -> Floats:
+def fields(x: ArrayLike, draws: int, seed: int = 0, mapper: Mapper = map) -> Floats:
     """(rows of x, draws, rings, around, 6): independent draws of the hidden variables at each row."""
     table = np.array(x, dtype=float, ndmin=2)
     if table.shape[1:] != _LOW.shape or not np.isfinite(table).all():
@@ -76,7 +83,7 @@ def fields(x: ArrayLike, draws: int, seed: int = 0) -> Floats:
     if (table[:, [0, 6]] <= 0).any():
         raise ValueError("the airspeed and the tube's modulus must be above 0")
     shares = np.random.default_rng([seed, 4]).random((len(table) * draws, HIDDEN))
-    solved = _solve(np.repeat(table, draws, axis=0), shares)
+    solved = _solve(np.repeat(table, draws, axis=0), shares, mapper)
     return solved.reshape(len(table), draws, *design.TUBE.field_shape)
 
 
@@ -108,7 +115,16 @@ def _hypercube(samples: int, dimensions: int, random: np.random.Generator) -> Fl
     return np.asarray((cells + random.random(cells.shape)) / samples)
 
 
-def _solve(x: Floats, hidden_shares: Floats) -> Floats:
+def _solve(x: Floats, hidden_shares: Floats, mapper: Mapper) -> Floats:
+    y, spans = np.empty((len(x), *design.TUBE.field_shape)), range(0, len(x), SHARE)
+    shares = [(x[start : start + SHARE], hidden_shares[start : start + SHARE]) for start in spans]
+    for start, solved in zip(spans, mapper(_solve_share, shares), strict=True):
+        y[start : start + SHARE] = solved
+    return y
+
+
+def _solve_share(share: tuple[Floats, Floats]) -> Floats:
+    x, hidden_shares = share
     y = np.empty((len(x), *design.TUBE.field_shape))
     for start in range(0, len(x), BATCH):
         known, hidden = x[start : start + BATCH], hidden_shares[start : start + BATCH]

@@ -23,7 +23,7 @@ def test_every_bit_comes_back(tmp_path, name):
 
 def test_formulas_stay_text_and_nan_is_empty(tmp_path):
     write_table(tmp_path / "out.csv", {"=cmd()": [0.5], "@x": [np.nan], " +1": [1.0], "a-b": [-2.0]})
-    assert (tmp_path / "out.csv").read_text() == "'=cmd(),'@x,' +1,a-b\n0.5,,1,-2\n"
+    assert (tmp_path / "out.csv").read_text() == "'=cmd(),'@x,' +1,a-b\n0.5,,1.0,-2.0\n"
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -48,6 +48,7 @@ def test_reading_and_writing_import_nothing_heavy(tmp_path):
         "for name in 'a.csv', 'a.parquet':\n"
         "    twin.writers.write_table(name, {'time': [0, 1], 'x': [0.5, float('nan')]})\n"
         "    twin.readers.read(name)\n"
+        "    list(twin.readers.read_pieces(name, piece_values=2))\n"
         "print({'pandas', 'scipy', 'numba', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "set()\n"

@@ -10,6 +10,7 @@ from twin.backtesting.changes import changes_for
 from twin.backtesting.places import Places
 from twin.backtesting.result import Backtest, percent
 from twin.backtesting.trials import AT_ONCE_BLOCKS, Bench, Injected
+from twin.devices import Device
 from twin.errors import DataWarning
 from twin.findings import Report
 from twin.models import Model
@@ -28,8 +29,8 @@ LEAST_WORK, LEAST_WORK_VALUES = (250_000, 450_000), 2_250_000
 class History:
     """Replay each recording through a `monitor()` of its own, then `conclude`."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, device: Device = "cpu") -> None:
+        self.model, self._device = model, device
         self._changes = changes_for(model)
         self._places = Places(model) if self._changes else None
         self._overlaps: list[Overlap] = []
@@ -86,7 +87,9 @@ class History:
         injected, remarks = list[Injected](), []
         if places := self._places.by_loudness(AT_ONCE_BLOCKS):
             least = np.clip(LEAST_WORK_VALUES / len(model.channels), *LEAST_WORK)
-            injected += Bench(model, places).results(self._changes, max(least, WORK_PER_SAMPLE * samples))
+            injected += Bench(model, places, self._device).results(
+                self._changes, max(least, WORK_PER_SAMPLE * samples)
+            )
         else:
             remarks.append(
                 "No synthetic changes: the history has no stretch that is judged, free of alarms and long "

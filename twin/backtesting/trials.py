@@ -5,15 +5,19 @@ Times are counted in blocks and work in samples, so the result does not depend o
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from twin.backtesting.changes import Change, Stream
 from twin.backtesting.places import LONGEST_TRIAL_BLOCKS, Place
+from twin.devices import Device
 from twin.models import Model
 from twin.monitor import Monitor
 from twin.signals import Frame
+from twin.together import together
 
 AT_ONCE_BLOCKS = 8
 SHORTEST_STEP_SAMPLES = 1024
@@ -40,9 +44,10 @@ class Trial:
     """The monitor, going on from a place with a change added to the data."""
 
     def __init__(self, monitor: Monitor, place: Place, stream: Stream) -> None:
-        self._monitor, self._place, self._stream, self._state = monitor, place, stream, place.state
+        self._monitor, self._place, self._stream = copy(monitor), place, stream
+        self._monitor.state = place.state
         if (roster := place.state.roster) and not monitor.model.sensors.usual:
-            self._state = replace(place.state, roster=replace(roster, lookout=None))
+            self._monitor.state = replace(place.state, roster=replace(roster, lookout=None))
         self.blocks, self.alarmed = 0, False
         """How far it has come, or when it raised the alarm."""
 
@@ -52,11 +57,11 @@ class Trial:
         block, before = model.block_samples, self.blocks
         if self.alarmed or (stop := min(until_blocks, place.samples // block)) <= before:
             return 0
-        table, monitor.state = self._stream(before * block, stop * block), self._state
+        table = self._stream(before * block, stop * block)
         channels = model.wiring.raw(dict(zip(model.channels, table.T, strict=True)))
         findings = monitor.feed(Frame(place.index + before * block, channels)).findings
         alarms = [(each.index - place.index) // block for each in findings if each.kind == "damage"]
-        self._state, self.blocks, self.alarmed = monitor.state, min(alarms, default=stop), bool(alarms)
+        self.blocks, self.alarmed = min(alarms, default=stop), bool(alarms)
         work = len(table) + STEP_WORK + START_WORK * (not before)
         return REVIEW_FACTOR * work + REVIEW_WORK * self.alarmed if model.sensors.usual else work
 
@@ -75,7 +80,8 @@ def median_delay(trials: Sequence[tuple[int, bool]]) -> int | None:
 class Bench:
     """The places come sorted by the strength of the motion, which a delay depends on."""
 
-    def __init__(self, model: Model, places: Sequence[Place]) -> None:
+    def __init__(self, model: Model, places: Sequence[Place], device: Device) -> None:
+        self._device = device
         self._model, self._block, self._places = model, model.block_samples, places
         self._whole = Monitor(model)
         self._quick = Monitor(replace(model, sensors=replace(model.sensors, usual=None), diagnoser=None))
@@ -165,6 +171,9 @@ class Bench:
         until, delay = 0, None
         while until < min(horizon, delay or horizon):
             until = min(horizon, max(first, until + max(SHORTEST_STEP_SAMPLES // self._block, until // 4)))
-            self._work -= sum(trial.advance(until) for trial in trials)
+            for work in together([partial(trial.advance, until) for trial in trials], self._device):
+                if isinstance(work, Exception):
+                    raise work
+                self._work -= work
             delay = median_delay([(trial.blocks, trial.alarmed) for trial in trials])
         return delay

@@ -27,6 +27,7 @@ Channels = Annotated[
     Path | None, typer.Option(metavar="TOML", help="A channel table: other names, sensitivities and signs.")
 ]
 SOURCES_HELP = "files, folders, or influxdb://HOST:PORT/BUCKET/MEASUREMENT."
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Recordings: {SOURCES_HELP}")]
 FalseAlarmHours = Annotated[float, typer.Option(metavar="H", help="Mean time between false alarms.")]
 ReportOption = Annotated[Path | None, typer.Option(metavar="HTML", help="Also write the plots as one page.")]
 Workers = Annotated[
@@ -39,7 +40,7 @@ Ray = Annotated[
 
 @contextmanager
 def showing_progress(*, log: bool = False) -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal. Elsewhere each new stage is a line on standard error, if `log`."""
+    """A spinner on a terminal, which an empty stage hides. Elsewhere, if `log`, a line for each stage."""
     if not sys.stderr.isatty():
         yield cache(partial(print, file=sys.stderr, flush=True)) if log else lambda _: None
         return
@@ -50,7 +51,7 @@ def showing_progress(*, log: bool = False) -> Iterator[Callable[[str], None]]:
 
     def tell(stage: str) -> None:
         status.update(Text(stage))
-        status.start()
+        status.start() if stage else status.stop()
 
     try:
         yield tell

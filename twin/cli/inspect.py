@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twin.cli._shared import SOURCES_HELP, From, To
+from twin.cli._shared import Files, From, To
 
 if TYPE_CHECKING:
     from twin.readers.summary import Summary
 
 
 def command(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=f"Recordings: {SOURCES_HELP}")],
+    files: Files,
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="For a file with no time column.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line for each.")] = False,
     start: From = None,

@@ -17,12 +17,14 @@ def command(
 ) -> None:
     """Predict each output one step ahead, with 95 % intervals, and the virtual sensors."""
     check_targets([out], [model_file, file, channels])
-    from twin.api import predict
+    from twin.channel_table import read_channel_table
     from twin.models import load
-    from twin.writers import write_table
+    from twin.prediction import predicted_rows
+    from twin.sources.source import Source
+    from twin.writers import write_pieces
 
     with showing_progress() as tell:
         tell(f"Predicting {file}")
-        columns = predict(load(model_file), file, free_run=free_run, channels=channels)
-        tell(f"Writing {out}")
-        write_table(out, columns)
+        model = load(model_file)
+        pieces = Source(str(file)).for_model(model, read_channel_table(channels))
+        write_pieces(out, predicted_rows(model, pieces, free_run=free_run))

@@ -1,15 +1,16 @@
 """CSV and other delimited text."""
 
 import io
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 from pathlib import Path
 from typing import TextIO
 
+import pyarrow as pa
+
 from twin.errors import InputError
+from twin.pool import in_order
 from twin.readers.body import Block, parse_block
 from twin.readers.catman import with_catman_header
 from twin.readers.cells import kind_of
@@ -24,7 +25,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 HEAD_CHARACTERS = 1 << 18
 BLOCK_CHARACTERS = 1 << 20
 LONGEST_LINE_CHARACTERS = 1 << 26
-THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, pa.cpu_count())
 FEWEST_SAMPLES_IN_A_ROW = 500
 
 
@@ -113,9 +114,4 @@ def _texts(first: str, file: TextIO, layout: Layout) -> Iterator[str]:
 
 def _parsed(texts: Iterable[str], layout: Layout) -> Iterator[Block]:
     with ThreadPoolExecutor(THREADS) as pool:
-        pending: deque[Future[Block]] = deque()
-        for text in texts:
-            pending.append(pool.submit(parse_block, text, layout))
-            if len(pending) > THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from in_order((pool.submit(parse_block, text, layout) for text in texts), THREADS)

@@ -1,9 +1,11 @@
 """Which module reads a file: by its first bytes, and failing that by its suffix."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from twin.errors import InputError
+from twin.readers.flight import log_format
 from twin.readers.table import FORMATS
 
 FORMAT_BY_SIGNATURE = {
@@ -33,6 +35,13 @@ FORMAT_BY_SUFFIX = {
 }
 UNREAD_SUFFIXES = {".json", ".jsonl", ".mtx", ".xml"}
 """Text formats that are no plain table, and would be misread as one."""
+READ_IN_PIECES = {"delimited", "parquet", "hdf5", "npy", "tdms", "wav"}
+
+
+def is_read_in_pieces(path: Path) -> bool:
+    with suppress(InputError, OSError):
+        return not log_format(path) and format_of(path) in READ_IN_PIECES
+    return False
 
 
 def format_of(path: Path) -> str:

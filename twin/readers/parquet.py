@@ -28,4 +28,4 @@ def _tables(request: Request) -> Iterator[Table]:
             )
             return
         for batch in file.iter_batches(rows, use_threads=False):
-            yield arrow_columns(zip(batch.schema, pa.table(batch).columns, strict=True))
+            yield arrow_columns(zip(batch.schema, pa.Table.from_batches([batch]).columns, strict=True))

@@ -81,7 +81,7 @@ class Placer:
         if rows is None and not turned:
             yield self._piece(channels, None)
             return
-        for piece in self._spread(channels, np.arange(len(stamps)) if rows is None else rows):
+        for piece in self._spread(channels, np.arange(len(stamps)) if rows is None else rows, turned):
             yield replace(piece, rows=piece.rows[::-1]) if turned and piece.rows is not None else piece
 
     def report(self) -> None:
@@ -153,7 +153,7 @@ class Placer:
         self._blank = replace(self._blank, rate_hz=found_hz, start_s=start_s)
         return rows
 
-    def _spread(self, channels: dict[str, Floats], rows: Integers) -> Iterator[Recording]:
+    def _spread(self, channels: dict[str, Floats], rows: Integers, whole: bool) -> Iterator[Recording]:
         samples, strides = int(rows[-1]) + 1, np.diff(rows, prepend=-1)
         self._missing += samples - len(rows)
         self._gaps += int(np.count_nonzero(strides > 1))
@@ -164,7 +164,9 @@ class Placer:
                 f"its time jumps by {strides.max():,} samples in data row {row:,}, "
                 "and its gaps are too long to fill. Split the file there"
             )
-        length = 2 * max(len(rows), self._piece_values // len(channels)) if self._piece_values else samples
+        length = samples
+        if self._piece_values and not whole:
+            length = 2 * max(len(rows), self._piece_values // len(channels))
         for first in range(0, samples, length):
             inside = slice(*np.searchsorted(rows, [first, first + length]))
             places, spread = rows[inside] - first, {}

@@ -14,7 +14,7 @@ from twin.readers.conditions import Log, holds_only_conditions, marked, with_con
 from twin.readers.table import Item, Table, check_size, warn_left_out
 from twin.signals import Recording
 
-PIECE_VALUES = 1 << 22
+PIECE_VALUES = 1 << 20
 
 Opener = Callable[[], list[Iterable[Table]]]
 

@@ -1,10 +1,10 @@
 """A command's FILE arguments, as recordings."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from twin.channel_table import apply_table
 from twin.errors import InputError
 from twin.readers import read, read_pieces
 from twin.readers.flight import log_format
+from twin.readers.formats import is_read_in_pieces
 from twin.signals import Recording
 from twin.signals.wiring import Sensor, spellings
 from twin.sources.folders import recordings_in
@@ -22,10 +23,13 @@ if TYPE_CHECKING:
     from twin.readers.summary import Summary
 
 
+QUERY_BYTES = 100_000_000
+
+
 @dataclass(frozen=True)
 class Source:
     name: str
-    span: Span
+    span: Span = field(default_factory=Span)
 
     @property
     def path(self) -> Path | None:
@@ -34,6 +38,18 @@ class Source:
     @property
     def is_log(self) -> bool:
         return bool(self.path and log_format(self.path))
+
+    @property
+    def size_bytes(self) -> int:
+        return self.path.stat().st_size if self.path and self.path.is_file() else 0
+
+    def held_bytes(self, model: "Model") -> int:
+        """About how much of it is in memory at once, beyond a piece."""
+        from twin.fleet.reading import takes_any_rate
+
+        if not self.path:
+            return QUERY_BYTES
+        return 0 if not takes_any_rate(model) and is_read_in_pieces(self.path) else self.size_bytes
 
     def pieces(
         self, rate_hz: float | None, *, whole: bool = False, conditions: Collection[str] = ()
@@ -62,6 +78,23 @@ class Source:
         rate_hz, conditions = rate_for(model, self.path), spellings(model.condition_names, table)
         for piece in self.pieces(rate_hz, whole=takes_any_rate(model), conditions=conditions):
             yield apply_table(piece, table)
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A recording, a data frame or an array, in the place of a Source."""
+
+    data: Any
+    name: str = "data"
+    size_bytes: int = 0
+
+    def held_bytes(self, _: "Model") -> int:
+        return 0
+
+    def for_model(self, model: "Model", table: tuple[Sensor, ...] = ()) -> Iterator[Recording]:
+        from twin.fleet.reading import read_for
+
+        yield apply_table(read_for(model, self.data, table), table)
 
 
 @dataclass(frozen=True)
@@ -99,7 +132,9 @@ def sources_of(
     return [Source(name, span) for name in names]
 
 
-def nothing_within(sources: Sequence[Source]) -> InputError:
+def nothing_within(sources: Sequence[Source | InMemory]) -> InputError:
+    if not sources:
+        return InputError("no recording was given")
     others = f" and the {len(sources) - 1} others" if len(sources) > 1 else ""
     return InputError(f"{sources[0].name}{others}: there are no samples between --from and --to")
 

@@ -1,12 +1,13 @@
 import math
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from twin.cli._options import Speed, not_negative
-from twin.cli._shared import check_targets, showing_progress
+from twin.cli._shared import Ray, Workers, check_targets, showing_progress
 from twin.cli.simulate._output import (
     CaFile,
     Mqtt,
@@ -26,6 +27,8 @@ MESSAGE_SAMPLES = 10
 DATA_OPTIONS = {"samples", "fixed_states", "draws"}
 FLIGHT_OPTIONS = {"airframe", "seconds", "flights", "softening", "onset"}
 FLEET_OPTIONS = {"fleet", "soften", "payload", "speed", "ca_file"}
+FILE_OPTIONS = {"workers", "ray"}
+COST_S_PER_FIELD, COST_PER_SECOND = 1e-3, 1e-4
 
 
 def _flight_length(seconds: float) -> float:
@@ -76,6 +79,8 @@ def command(
     payload: Payload = "json",
     speed: Speed = 1,
     ca_file: CaFile = None,
+    workers: Workers = None,
+    ray: Ray = None,
 ) -> None:
     """A fleet of small aircraft: fields of the wing tube to learn from, or flights with strain gauges."""
     if (out and mqtt) or not (out or mqtt or airframe_file):
@@ -85,12 +90,12 @@ def command(
         raise InputError(f"{out}: a data set holds several arrays, so its name must end in .npz")
     is_data = bool(out and out.suffix.lower() == ".npz")
     if is_data:
-        usable = DATA_OPTIONS - {"samples" if fixed_states else "draws"}
+        usable = FILE_OPTIONS | DATA_OPTIONS - {"samples" if fixed_states else "draws"}
         job = "--fixed-states" if fixed_states else "a data set without --fixed-states"
     elif mqtt:
         usable, job = FLIGHT_OPTIONS | FLEET_OPTIONS, "flights over MQTT"
     elif out:
-        usable, job = FLIGHT_OPTIONS, "flights to a file; a data set's name ends in .npz"
+        usable, job = FILE_OPTIONS | FLIGHT_OPTIONS, "flights to a file; a data set's name ends in .npz"
     else:
         usable, job = set(), "the airframe file alone"
     _refuse_unused(context, usable | {"airframe"} if airframe_file else usable, job)
@@ -101,12 +106,15 @@ def command(
         raise InputError(f"--soften needs --softening, and a number from {numbers[0]} to {numbers[-1]}")
 
     from simulators import uav
+    from twin.pool import Pool
 
     seed = chosen_seed(seed)
     if airframe_file:
         measured = uav.Airframe.draw(airframe) if airframe else None
         print(f"Wrote {uav.write_airframe(airframe_file, measured)}", file=sys.stderr)
     total_s = flights * seconds if flights else math.inf if mqtt else seconds
+    cost_s = COST_S_PER_FIELD * count if is_data else COST_PER_SECOND * total_s
+    mapper = partial(Pool(workers, ray).map, cost_s=0 if mqtt else cost_s)
     streams = {
         f"twin/uav-{number}/telemetry": uav.fly(
             uav.Airframe.draw(number),
@@ -116,6 +124,7 @@ def command(
             softening if number == (soften or numbers[0]) else 0,
             onset,
             MESSAGE_SAMPLES if mqtt else FILE_PIECE_SAMPLES,
+            mapper,
         )
         for place, number in enumerate(numbers)
     }
@@ -125,15 +134,14 @@ def command(
         import numpy as np
 
         from twin.files import replacing
-        from twin.threads import single_threaded
 
-        with replacing(out) as file, showing_progress() as tell, single_threaded():
+        with replacing(out) as file, showing_progress() as tell:
             tell(f"Simulating {count:,} fields")
             if fixed_states:
                 x = uav.conditions(fixed_states, seed)
-                y = uav.fields(x, draws, seed)
+                y = uav.fields(x, draws, seed, mapper)
             else:
-                x, y, _ = uav.data_set(samples, seed)
+                x, y, _ = uav.data_set(samples, seed, mapper)
             np.savez(file, x=x, y=y.astype(np.float32), names=uav.CONDITIONS)
         print(f"Wrote {out}: x {x.shape}, y {y.shape}, seed {seed}", file=sys.stderr)
     elif out:
@@ -142,7 +150,7 @@ def command(
 
 
 def _refuse_unused(context: typer.Context, usable: set[str], job: str) -> None:
-    for name in sorted((DATA_OPTIONS | FLIGHT_OPTIONS | FLEET_OPTIONS) - usable):
+    for name in sorted((FILE_OPTIONS | DATA_OPTIONS | FLIGHT_OPTIONS | FLEET_OPTIONS) - usable):
         source = context.get_parameter_source(name)
         if source and source.name == "COMMANDLINE":
             raise InputError(f"--{name.replace('_', '-')} has no meaning for {job}")

@@ -12,7 +12,7 @@ from twin.signals.wiring import Sensor, calibrated
 def read_channel_table(path: str | Path | None) -> tuple[Sensor, ...]:
     if path is None:
         return ()
-    from twin.channel_rows import read_sensors
+    from twin.channel_table.rows import read_sensors
 
     return read_sensors(Path(path))
 

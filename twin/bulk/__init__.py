@@ -1,0 +1,1 @@
+"""Many recordings through the monitor: side by side, on several cores or machines."""
