@@ -43,6 +43,7 @@ class Outcome:
     """Each flight, from a model that counts fatigue."""
     notes: list[str] = field(default_factory=list)
     """What was estimated, extrapolated or too slow to see."""
+    start_s: float = 0.0
 
     def add(self, report: Report) -> None:
         self.samples = int(report.ends.max(initial=self.samples))
@@ -138,7 +139,9 @@ class Outcome:
                     "cleared": alarm.cleared.index / self.rate_hz if alarm.cleared else None,
                     "channels": list(alarm.raised.channels),
                     "message": alarm.raised.message,
-                    "evidence": [vars(evidence) for evidence in alarm.raised.evidence],
+                    "evidence": [
+                        vars(each) | {"channels": list(each.channels)} for each in alarm.raised.evidence
+                    ],
                     **({"diagnosis": self._diagnosis(alarm.diagnosis)} if alarm.diagnosis else {}),
                 }
                 for alarm in self.alarms
@@ -162,37 +165,47 @@ def replay(
     *listeners: Callable[[Report], None],
     monitor: Monitor | None = None,
 ) -> Outcome:
-    """Monitor the recordings, each whole or in pieces, joined end to end. Each listener gets every Report.
+    """Monitor the recordings, each whole or in pieces, joined end to end. Each listener gets every Report."""
+    outcome = Outcome("", model.rate_hz)
+    for report in reports(monitor or Monitor(model), recordings, outcome):
+        for listener in listeners:
+            listener(report)
+    return outcome
 
-    Where one does not carry on the motion of the last, the twin starts again and the evidence stays.
+
+def reports(
+    monitor: Monitor, recordings: Iterable[Recording | Iterable[Recording]], outcome: Outcome
+) -> Iterator[Report]:
+    """A replay, a batch at a time, which fills in `outcome` as it goes.
+
+    Where a recording does not carry on the motion of the last, the twin starts again and the evidence stays.
     """
-    monitor, outcome, names, index = monitor or Monitor(model), Outcome("", model.rate_hz), [], 0
-    fleet = model.twin if isinstance(model.twin, FleetTwin) else None
-
-    def selected(pieces: Iterable[Recording]) -> Iterator[Recording]:
-        samples, missing = 0, Counter[str]()
-        for piece in map(model.select, pieces):
-            names.extend([] if samples else [piece.source])
-            samples += len(piece)
-            missing.update({name: np.count_nonzero(np.isnan(each)) for name, each in piece.channels.items()})
-            notes = [*piece.notes, *(flight_notes(piece, fleet) if fleet else ())]
-            outcome.notes += [note for note in notes if note not in outcome.notes]
-            yield piece
-        if samples and not fleet:
-            _warn_of_loss(names[-1], {name: count / samples for name, count in missing.items()})
-
     for recording in recordings:
-        if fleet:
+        if isinstance(monitor.model.twin, FleetTwin):
             monitor.end_flight()
-        first, pieces = index, [recording] if isinstance(recording, Recording) else recording
-        for frame in _even_frames(selected(pieces), first):
+        first, pieces = outcome.samples, [recording] if isinstance(recording, Recording) else recording
+        for frame in _even_frames(_selected(monitor.model, pieces, outcome), first):
             is_seam = frame.index == first > 0 and not monitor.continues(frame)
             outcome.add(report := monitor.feed(frame.after_break() if is_seam else frame))
-            for listener in listeners:
-                listener(report)
-            index += len(frame)
-    outcome.name, outcome.samples = " + ".join(names), index
-    return outcome
+            outcome.samples = frame.index + len(frame)
+            yield report
+
+
+def _selected(model: Model, pieces: Iterable[Recording], outcome: Outcome) -> Iterator[Recording]:
+    """The model's channels of one recording. Its name and notes go to `outcome`."""
+    fleet = model.twin if isinstance(model.twin, FleetTwin) else None
+    samples, missing = 0, Counter[str]()
+    for piece in map(model.select, pieces):
+        if not samples:
+            outcome.start_s = outcome.start_s if outcome.name else piece.start_s
+            outcome.name += " + " * bool(outcome.name) + piece.source
+        samples += len(piece)
+        missing.update({name: np.count_nonzero(np.isnan(each)) for name, each in piece.channels.items()})
+        notes = [*piece.notes, *(flight_notes(piece, fleet) if fleet else ())]
+        outcome.notes += [note for note in notes if note not in outcome.notes]
+        yield piece
+    if samples and not fleet:
+        _warn_of_loss(piece.source, {name: count / samples for name, count in missing.items()})
 
 
 def _even_frames(pieces: Iterable[Recording], index: int) -> Iterator[Frame]:

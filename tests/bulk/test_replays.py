@@ -24,7 +24,7 @@ UNNEEDED |= {f"scipy.{name}" for name in ("optimize", "signal", "sparse", "stats
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """Of unlike lengths and formats; the second is damaged, and the third has a gap."""
-    paths = [tmp_path_factory.mktemp("runs") / name for name in ("a.csv", "b.parquet", "c.csv", "d.parquet")]
+    paths = [tmp_path_factory.mktemp("runs") / name for name in ("a.csv", "b.parquet", "c.parquet", "d.csv")]
     for seed, path in enumerate(paths):
         recording = RodRun(seed=seed, damage=20 * (seed == 1), onset_s=6).record(9 - seed % 3 * 1.1)
         columns = {"time": np.arange(len(recording)) / recording.rate_hz, **recording.channels}
@@ -49,7 +49,7 @@ def test_lines_come_in_order_up_to_a_bad_file(rod_model_path, files, alone, work
 
 
 def test_a_replay_imports_only_what_it_uses(rod_model_path, files):
-    done = run_twin("replay", rod_model_path, *files[::3], env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    done = run_twin("replay", rod_model_path, *files[::2], env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numba" in imported and not imported & UNNEEDED
 

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from twin.findings import Report
 from twin.models import Model
 from twin.replaying import Outcome
-from twin.signals import Recording
 
 if TYPE_CHECKING:
     from twin.alarms.limits import Limit
     from twin.outputs.trend_table import Follow
     from twin.web.report import HtmlReport
-
-Listener = Callable[[Report], None]
 
 
 @dataclass
@@ -48,34 +46,42 @@ class Exports:
                 self._follow = stack.enter_context(trends_writer(self.trends, model))
             yield
 
-    def following(
+    def take(
         self,
-        replay: Callable[..., Outcome],
         model: Model,
-        first: Recording,
+        reports: Iterator[Report],
+        outcome: Outcome,
         joined: int,
         seconds: Callable[[], float],
-    ) -> Outcome:
-        """Calls `replay` with the listeners for so many `joined` recordings, which begin with `first`."""
-        listeners = list[Listener]()
+    ) -> None:
+        """All reports of a replay of so many `joined` recordings, which fills in `outcome`."""
+        if (first := next(reports, None)) is None:
+            return
+        name, start_s, listeners = outcome.name, outcome.start_s, list[Callable[[Report], None]]()
         with ExitStack() as stack:
             if self._page:
-                more = f" and {joined - 1} more, joined" * (joined > 1)
-                listeners.append(self._page.follow(first.source + more, first.start_s))
+                listeners.append(
+                    self._page.follow(name + f" and {joined - 1} more, joined" * (joined > 1), start_s)
+                )
             if self._follow:
-                listeners.append(self._follow(first.source, first.start_s))
+                listeners.append(self._follow(name, start_s))
             if self.influxdb:
                 from twin.outputs.influx import replay_writer
 
-                asset, start_s = Path(first.source).stem, first.start_s
                 writer = replay_writer(
-                    self.influxdb, self.bucket, asset=asset, model=model, start_s=start_s, seconds=seconds()
+                    self.influxdb,
+                    self.bucket,
+                    asset=Path(name).stem,
+                    model=model,
+                    start_s=start_s,
+                    seconds=seconds(),
                 )
                 listeners.append(stack.enter_context(writer))
-            outcome = replay(*listeners)
+            for report in chain([first], reports):
+                for listener in listeners:
+                    listener(report)
         if self._page:
             self._page.conclude(outcome)
-        return outcome
 
     def write_page(self, backtest: object = None) -> None:
         if self._page and self.report:

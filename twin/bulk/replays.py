@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from twin.bulk.exports import Exports
 from twin.devices import Device
 from twin.errors import InputError
+from twin.findings import Report
 from twin.models import Model
 from twin.monitor import Monitor
 from twin.pool import Pool
-from twin.replaying import Outcome, replay
+from twin.replaying import Outcome, reports
 from twin.signals.wiring import Sensor
 from twin.sources.source import InMemory, Source, nothing_within
-from twin.together import FULL_CPU_BATCH, Team, together
+from twin.together import FULL_CPU_BATCH, together
 
 if TYPE_CHECKING:
     from twin.alarms.limits import Limit
@@ -29,7 +30,7 @@ MOST_HELD_BYTES = 200_000_000
 Group = Sequence[Source | InMemory]
 """Recordings that are joined end to end."""
 Tell = Callable[[str], None]
-_Ending = Outcome | Exception | None
+_Ending = Outcome | Exception
 
 
 def quiet(_: str) -> None:
@@ -64,17 +65,25 @@ class Replays:
         return history.conclude(outcomes)
 
     def _until_error(self, endings: Iterable[_Ending]) -> Iterator[Outcome]:
-        ending = None
-        for ending in filter(None, endings):
+        """Without the recordings that lie outside the span asked for, and so were never named."""
+        is_empty = True
+        for ending in endings:
             if isinstance(ending, Exception):
                 raise ending
-            yield ending
-        if ending is None:
+            if ending.name or ending.samples:
+                is_empty = False
+                yield ending
+        if is_empty:
             raise nothing_within(list(chain(*self.groups)))
 
     def _in_turn(self, monitor: Callable[[], Monitor], tell: Tell) -> Iterator[_Ending]:
         for group in self.groups:
-            yield from together([partial(self._replayed, group, monitor, tell)], self.device)
+            outcome = Outcome("", self.model.rate_hz)
+            steps = self._reports(group, monitor(), outcome, tell)
+            job = partial(
+                self.exports.take, self.model, steps, outcome, len(group), partial(self._seconds, group)
+            )
+            yield together([job], self.device)[0] or outcome
 
     def _shared_out(self, pool: Pool, tell: Tell) -> Iterator[_Ending]:
         sources = list(chain(*self.groups))
@@ -93,39 +102,34 @@ class Replays:
         return list(self._side_by_side(batch, quiet))
 
     def _side_by_side(self, batch: Sequence[Group], tell: Tell) -> Iterator[_Ending]:
-        """So that their twins share the vector lanes."""
-        team, endings = Team[Outcome | None](self.device), dict[int, _Ending]()
-        for number, group in enumerate(batch):
-            team.add(number, partial(self._replayed, group, self._monitor, tell))
-        for number in range(len(batch)):
-            while number not in endings:
-                endings.update(team.step())
-            yield endings[number]
-            if isinstance(endings[number], Exception):
+        """All advance in step, so that their twins share the vector lanes."""
+        outcomes = [Outcome("", self.model.rate_hz) for _ in batch]
+        running = {
+            number: self._reports(group, self._monitor(), outcomes[number], tell)
+            for number, group in enumerate(batch)
+        }
+        errors = dict[int, Exception]()
+        for number, outcome in enumerate(outcomes):
+            while number in running:
+                steps = together([partial(next, each, None) for each in running.values()], self.device)
+                for place, step in zip(list(running), steps, strict=True):
+                    if not isinstance(step, Report):
+                        del running[place]
+                    if isinstance(step, Exception):
+                        errors[place] = step
+            yield errors.get(number, outcome)
+            if number in errors:
                 return
 
-    def _replayed(self, group: Group, monitor: Callable[[], Monitor], tell: Tell) -> Outcome | None:
-        """None if there are no samples in the span that was asked for."""
-        tell(f"Reading {group[0].name}")
-        model, recordings = self.model, (source.for_model(self.model, self.table) for source in group)
-        if (begun := next(((piece, rest) for rest in recordings for piece in rest), None)) is None:
-            return None
-        whole = chain([chain(iter([begun[0]]), begun[1])], recordings)
-        first = replace(begun[0], channels={})
-        del begun
+    def _reports(self, group: Group, monitor: Monitor, outcome: Outcome, tell: Tell) -> Iterator[Report]:
+        tell("Reading")
+        for report in reports(monitor, (each.for_model(self.model, self.table) for each in group), outcome):
+            tell(f"Replaying: {outcome.samples / outcome.rate_hz:.0f} s")
+            yield report
 
-        def seconds() -> float:
-            pieces = (piece for source in group for piece in source.for_model(model))
-            return sum(len(piece) / (piece.rate_hz or model.rate_hz) for piece in pieces)
-
-        run = partial(
-            replay,
-            model,
-            whole,
-            lambda report: tell(f"Replaying: {report.ends.max(initial=0) / model.rate_hz:.0f} s"),
-            monitor=monitor(),
-        )
-        return self.exports.following(run, model, first, len(group), seconds)
+    def _seconds(self, group: Group) -> float:
+        pieces = (piece for source in group for piece in source.for_model(self.model))
+        return sum(len(piece) / (piece.rate_hz or self.model.rate_hz) for piece in pieces)
 
     def _monitor(self) -> Monitor:
         if not self.limits:
