@@ -17,15 +17,13 @@ from twin.pool import Pool
 from twin.replaying import Outcome, reports
 from twin.signals.wiring import Sensor
 from twin.sources.source import InMemory, Source, nothing_within
-from twin.together import together
+from twin.together import FULL_BATCH, together
 
 if TYPE_CHECKING:
     from twin.alarms.limits import Limit
     from twin.backtesting.result import Backtest
 
 COST_S_PER_BYTE, COST_S_PER_FILE = 1.5e-8, 0.01
-MOST_AT_ONCE = 16
-"""Enough to fill the vector lanes."""
 MOST_HELD_BYTES = 200_000_000
 """Of files that can only be read whole, no more are under way at once."""
 
@@ -91,7 +89,7 @@ class Replays:
         sources = list(chain(*self.groups))
         cost_s = sum(COST_S_PER_FILE + COST_S_PER_BYTE * source.size_bytes for source in sources)
         held_bytes = max((source.held_bytes(self.model) for source in sources), default=0)
-        most = min(MOST_AT_ONCE, max(1, MOST_HELD_BYTES // (held_bytes + 1)))
+        most = min(FULL_BATCH["cpu"], max(1, MOST_HELD_BYTES // (held_bytes + 1)))
         with pool.sized(len(self.groups), cost_s * (self.device == "cpu")) as pool:
             batches = _batches(self.groups, most, pool.workers or 1)
             if pool == Pool(1):
