@@ -66,7 +66,12 @@ class Team(Generic[_Result]):
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._unstarted or self._waiting or self._long)
+        return self.has_short_work or bool(self._long)
+
+    @property
+    def has_short_work(self) -> bool:
+        """False once every job has ended or paused."""
+        return bool(self._unstarted or self._waiting)
 
     def add(self, name: Any, work: Callable[[], _Result]) -> None:
         self._unstarted.append((name, work))
