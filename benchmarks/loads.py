@@ -12,7 +12,7 @@ import twin
 from benchmarks.rod_cases import fresh_seeds
 from simulators.rod import Rod, RodRun
 from simulators.rod.loads import DurabilityLoad, RandomLoad
-from twin.models.dynamic.training_data import runs
+from twin.signals.runs import runs
 
 BASELINE_S, CASE_S, SWITCH_S, ENDURANCE_S = 420, 25, 4.06, 600
 ROLLER_V = (1.23, 1.65, 2.08, 2.50, 2.93, 3.37)

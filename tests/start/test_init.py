@@ -8,6 +8,7 @@ import pytest
 from tests.service.rig import Mosquitto
 from tests.start.test_record import METADATA, VALUES, cp_sens, frame, send
 from twin.errors import InputError
+from twin.fitting.roles import Roles
 from twin.service.config import load_config
 from twin.start.config_text import table
 from twin.start.from_broker import init_from_broker
@@ -68,7 +69,7 @@ def test_recordings_that_cannot_be_fitted_still_give_a_configuration(tmp_path):
 
     def init(rate_hz):
         return init_from_files(
-            str(source), tmp_path / "twin.toml", None, rate_hz, [], None, None, None, print
+            str(source), tmp_path / "twin.toml", None, rate_hz, Roles(), None, None, None, print
         )
 
     with pytest.raises(InputError, match="--rate"):

@@ -44,20 +44,11 @@ def command(
     require_new(out)
     with showing_progress(log=True) as tell:
         if "://" not in source:
+            from twin.fitting.roles import Roles
             from twin.start.from_files import init_from_files
 
-            lines = init_from_files(
-                source,
-                out,
-                name,
-                rate,
-                inputs.split(","),
-                follow,
-                topic,
-                ca_file,
-                tell,
-                conditions.split(","),
-            )
+            asked = Roles.listed(inputs, "", conditions)
+            lines = init_from_files(source, out, name, rate, asked, follow, topic, ca_file, tell)
         elif name or inputs or conditions or follow:
             raise InputError(
                 "--name, --inputs, --conditions and --follow go with recordings, not with a broker"

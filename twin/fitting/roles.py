@@ -34,6 +34,12 @@ class Roles(NamedTuple):
         return self.inputs + self.outputs + self.conditions
 
     @classmethod
+    def listed(cls, inputs: str, outputs: str, conditions: str) -> "Roles":
+        """From names with commas between them."""
+        texts = inputs, outputs, conditions
+        return cls(*(tuple(filter(None, map(str.strip, text.split(",")))) for text in texts))
+
+    @classmethod
     def of(
         cls,
         first: Recording,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twin.flights.track import RATE_HZ, Track, runs
+from twin.flights.track import RATE_HZ, Track, spans_of
 from twin.readers.flight.log import FlightLog
 from twin.signals import Floats, Mask
 from twin.signals.resampling import Series
@@ -22,13 +22,13 @@ def airborne_spans(log: FlightLog, track: Track) -> list[slice]:
     if told is not None and armed is not None and log.vehicle == "multicopter":
         told &= armed
     aloft = (moving if told is None else told) & track.heard
-    for stop in runs(~aloft):
+    for stop in spans_of(~aloft):
         ends_s = track.times_s[[stop.start, stop.stop - 1]]
         restarted = any(ends_s[0] < boot_s < ends_s[1] for boot_s in log.boots_s)
         on_ground_s = np.count_nonzero(track.heard[stop]) / RATE_HZ
         brief = on_ground_s < SHORTEST_STOP_S and np.ptp(ends_s) < LONGEST_SILENCE_S and not restarted
         aloft[stop] = brief and stop.start > 0 and stop.stop < len(aloft)
-    spans = [span for span in runs(aloft) if span.stop - span.start >= SHORTEST_FLIGHT_S * RATE_HZ]
+    spans = [span for span in spans_of(aloft) if span.stop - span.start >= SHORTEST_FLIGHT_S * RATE_HZ]
     if log.vehicle == "multicopter" or "altitude" not in log.channels:
         return spans
     return [span for span in spans if moving[span].any()]  # a plane may take a drifting GPS for flight
@@ -62,7 +62,7 @@ def _ground_m(track: Track, armed: Mask) -> Floats:
     still &= ~((track.airspeed > FLYING_SPEED_M_S) & np.isnan(track.ground_speed))
     lowest_m, highest_m = np.fmin.reduce(track.altitude, initial=0), np.fmax.reduce(track.altitude)
     rests = np.where(armed, np.nan, track.altitude)
-    for rest in (rest for rest in runs(still) if rest.stop - rest.start >= 2 * RATE_HZ):
+    for rest in (rest for rest in spans_of(still) if rest.stop - rest.start >= 2 * RATE_HZ):
         level_m = np.median(track.altitude[rest])
         at_an_end = rest.start < RATE_HZ or rest.stop > len(rests) - RATE_HZ
         if level_m < lowest_m + DRIFT_M or (at_an_end and level_m < highest_m - DRIFT_M):

@@ -6,7 +6,7 @@ import numpy as np
 
 from twin.flights.airborne import FLYING_SPEED_M_S, WALKING_M_S
 from twin.flights.flight import Flight
-from twin.flights.track import RATE_HZ, Track, averaged, runs
+from twin.flights.track import RATE_HZ, Track, averaged, spans_of
 from twin.readers.flight.log import ACCELERATIONS, GRAVITY_M_S2, FlightLog, rate_of
 from twin.signals import Floats, Mask
 from twin.signals.resampling import Series
@@ -82,8 +82,8 @@ def _load_factor(log: FlightLog, span_s: tuple[float, float]) -> tuple[Floats, F
 
 def _peaks(load_g: Floats) -> Floats:
     """Between one excursion and the next the load must come back near 1 g."""
-    pulls = [load_g[run].max() for run in runs(load_g > 1 + NEAR_ONE_G)]
-    peaks_g = np.array(pulls + [load_g[run].min() for run in runs(load_g < 1 - NEAR_ONE_G)])
+    pulls = [load_g[run].max() for run in spans_of(load_g > 1 + NEAR_ONE_G)]
+    peaks_g = np.array(pulls + [load_g[run].min() for run in spans_of(load_g < 1 - NEAR_ONE_G)])
     return np.compress(np.abs(peaks_g - 1) > NOTABLE_G, peaks_g)
 
 

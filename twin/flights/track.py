@@ -7,6 +7,7 @@ import numpy as np
 from twin.readers.flight.log import ACCELERATIONS, BODY_RATES, FlightLog
 from twin.signals import Floats, Mask
 from twin.signals.resampling import Series, grid_s
+from twin.signals.runs import runs
 
 RATE_HZ = 10
 
@@ -24,9 +25,8 @@ def averaged(series: Series, times_s: Floats, width_s: float) -> Floats:
     return means
 
 
-def runs(mask: Mask) -> list[slice]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
+def spans_of(mask: Mask) -> list[slice]:
+    return [slice(*run) for run in runs(mask)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """`twin init` on healthy recordings: their model, and a configuration that follows more like them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from twin.alarms.wording import printable
@@ -21,12 +21,11 @@ def init_from_files(
     out: Path,
     name: str | None,
     rate_hz: float | None,
-    inputs: Sequence[str],
+    asked: Roles,
     follow: str | None,
     topic: str | None,
     ca_file: Path | None,
     tell: Callable[[str], None],
-    conditions: Sequence[str] = (),
 ) -> list[str]:
     """Returns what to tell the user."""
     name = plain_name(name or Path(source).resolve().stem)
@@ -51,12 +50,10 @@ def init_from_files(
 
     tell("Reading the recordings")
     material = Material(source, rate_hz)
-    first = material.begin(tuple(each.strip() for each in conditions if each.strip()), LIMITS)
+    first = material.begin(asked.conditions, LIMITS)
     if not first.rate_hz:
         raise InputError(f"{first.source} has no time column; give its sample rate with --rate")
-    inputs, conditions = (
-        tuple(first.name_of(each.strip()) for each in names if each.strip()) for names in (inputs, conditions)
-    )
+    inputs, _, conditions = (tuple(map(first.name_of, names)) for names in asked)
     steps = [command_line("check", out), command_line("run", out)]
     try:
         model, _ = learn(material, Roles(inputs, (), conditions), None, (), FALSE_ALARM_HOURS, tell)

@@ -10,9 +10,10 @@ from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.tracking import Tracker
-from twin.models.dynamic.training_data import Segment, runs
+from twin.models.dynamic.training_data import Segment
 from twin.models.dynamic.variation import moved
 from twin.signals import Floats
+from twin.signals.runs import runs
 
 START_SAMPLES, HEAD_SAMPLES = 256, 1024
 """The starting state is estimated on the first, and its error is allowed for on the second."""

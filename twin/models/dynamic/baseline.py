@@ -1,17 +1,42 @@
 """Healthy recordings as a fit takes them: in segments, each with its conditions."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from twin.errors import InputError
 from twin.models.dynamic.held import STALE_S, Held
-from twin.models.dynamic.training_data import Segment, cuts, sample_count
+from twin.models.dynamic.training_data import LONGEST_HOLE, Segment, sample_count
 from twin.signals import Floats
+from twin.signals.runs import runs
 
-FEWEST_SAMPLES, FEWEST_SEGMENTS, SHORTEST_SEGMENT = 300, 3, 60
+FEWEST_SAMPLES, FEWEST_SEGMENTS = 300, 3
+SHORTEST_SEGMENT, LONGEST_SEGMENT = 60, 8192
+
+
+def cuts(wholes: Sequence[Segment]) -> list[tuple[int, int, int]]:
+    """Unbroken pieces of like length, as (which whole, start, stop); at least ten where the data allows, so
+    that some can be held out."""
+    unbroken = []
+    for number, whole in enumerate(wholes):
+        usable = ~whole.blind
+        for start, stop in runs(~whole.seen):
+            usable[start:stop] &= stop - start <= LONGEST_HOLE
+        unbroken += [
+            (number, start, stop) for start, stop in runs(usable) if stop - start >= SHORTEST_SEGMENT
+        ]
+    length = np.clip(
+        sum(stop - start for _, start, stop in unbroken) // 10, SHORTEST_SEGMENT, LONGEST_SEGMENT
+    )
+    is_few = sum(max(1, (stop - start) // length) for _, start, stop in unbroken) < 10
+    pieces = []
+    for number, start, stop in unbroken:
+        count = np.clip((stop - start) // length + is_few, 1, (stop - start) // SHORTEST_SEGMENT)
+        edges = start + np.linspace(0, stop - start, count + 1).astype(int)
+        pieces += [(number, int(first), int(last)) for first, last in pairwise(edges)]
+    return pieces
 
 
 class Baseline(NamedTuple):
@@ -22,7 +47,7 @@ class Baseline(NamedTuple):
     @classmethod
     def cut(cls, wholes: Sequence[Segment], conditions: Sequence[Floats], rate_hz: float) -> "Baseline":
         """`conditions` has a table for each of the wholes."""
-        pieces, rows = cuts(wholes, SHORTEST_SEGMENT), []
+        pieces, rows = cuts(wholes), []
         segments = [wholes[number].piece(start, stop) for number, start, stop in pieces]
         if sample_count(segments) < FEWEST_SAMPLES or len(segments) < FEWEST_SEGMENTS:
             raise InputError(

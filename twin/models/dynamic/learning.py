@@ -23,7 +23,7 @@ from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Stepper
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.training_data import Scaling, Segment, evenly, thinned
 from twin.models.dynamic.twin import DynamicTwin
-from twin.models.dynamic.variation import VARIATION, Ramps
+from twin.models.dynamic.variation import VARIATION, Ramps, Variation
 from twin.models.dynamic.weather.alignment import frequency_shifts, slowed
 from twin.models.dynamic.weather.fit import learn_variation, sharpened
 from twin.models.dynamic.weather.steps import pole_parts
@@ -96,6 +96,19 @@ def _networks(
     return network, simulator, discretisation, errors.whitening
 
 
+def _followed(
+    variation: Variation, network: Network, outputs: Sequence[str]
+) -> tuple[Variation, Floats, tuple[Sensitivity, ...]]:
+    """The variation with room for the network's newer terms, and the harmless changes that it tracks."""
+    slopes = np.pad(variation.slopes, ((0, 0), (0, network.weights.size - variation.slopes.shape[1])))
+    trend = (f"trend of {variation.names[0]}",) * bool(network.packed.inputs)
+    directions = np.pad(pole_parts(network, slopes[: len(variation.names)]), ((0, 0), (len(trend), 0)))
+    harmless = (
+        Sensitivity(name, VARIATION, tuple(outputs), harmless=True) for name in trend + variation.names
+    )
+    return replace(variation, slopes=slopes), directions, tuple(harmless)
+
+
 def learn_dynamic(
     baseline: Baseline,
     scaling: Scaling,
@@ -126,16 +139,8 @@ def learn_dynamic(
     )
     variation = None
     if varying:
-        slopes = varying.variation.slopes
-        variation = replace(
-            varying.variation, slopes=np.pad(slopes, ((0, 0), (0, len(directions) - slopes.shape[1])))
-        )
-        trend = (f"trend of {variation.names[0]}",) * bool(scaling.inputs)
-        tracked = pole_parts(network, variation.slopes[: len(variation.names)])
-        directions = np.hstack([directions, np.pad(tracked, ((0, 0), (len(trend), 0)))])
-        sensitivities += tuple(
-            Sensitivity(name, VARIATION, tuple(outputs), harmless=True) for name in trend + variation.names
-        )
+        variation, tracked, harmless = _followed(varying.variation, network, outputs)
+        directions, sensitivities = np.hstack([directions, tracked]), sensitivities + harmless
     ideal, force_scale_n = None, np.zeros(0)
     if discretisation:
         progress("Training the deviatoric force")

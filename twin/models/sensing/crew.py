@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twin.models.dynamic.survivors import Survivors
-from twin.models.dynamic.training_data import LONGEST_HOLE, Scaling, runs
+from twin.models.dynamic.training_data import LONGEST_HOLE, Scaling
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.sensing.window import Bench
 from twin.signals import Floats, Mask
+from twin.signals.runs import runs
 
 WINDOW_BLOCKS, SHORTEST_WINDOW_SAMPLES, MOST_WINDOW_VALUES = 16, 64, 65_536
 MOST_KEPT = 64

@@ -13,9 +13,10 @@ from twin.mechanics.blocks import block_diagonal, pulled_inside
 from twin.models.dynamic.directions import pair_norms
 from twin.models.dynamic.gain import with_kalman_gain
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.training_data import Segment, runs, sample_count
+from twin.models.dynamic.training_data import Segment, sample_count
 from twin.scientific import linalg
 from twin.signals import Floats
+from twin.signals.runs import runs
 
 MOST_PAST_VALUES, MOST_LAGS = 400, 64
 SAMPLES_PER_PAST_VALUE = 25
