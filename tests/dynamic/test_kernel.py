@@ -17,19 +17,19 @@ SHAPES = [
 ]
 
 
-def random_signals(network, seed, samples=120):
+def random_signals(network, seed, samples=24):
     random = np.random.default_rng(seed)
     measured = random.normal(size=(samples, network.packed.sensors))
-    measured[40:45] = np.nan
+    measured[10:13] = np.nan
     inputs = random.normal(size=(samples, network.packed.inputs))
     return random.normal(size=network.states), inputs, measured
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_one_stream_follows_the_equations(shape):
+def test_one_stream_follows_the_equations(shape, run):
     network = random_network(1, **shape)
     signals = random_signals(network, 2)
-    np.testing.assert_allclose(network.run(*signals).predicted, reference_run(network, *signals), atol=2e-4)
+    np.testing.assert_allclose(run(network, *signals).predicted, reference_run(network, *signals), atol=2e-4)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -41,7 +41,7 @@ def test_streams_in_lanes_equal_single_streams_exactly(shape, own_weights):
         # Each stream has zeros of its own, which the others must not skip.
         weights = network.weights * random.choice([0, 0.9, 1], network.weights.size, p=[0.7, 0.2, 0.1])
         own = network.with_weights(weights) if own_weights else network
-        jobs.append(partial(own.run, *random_signals(own, seed), traced=True, first_column=3))
+        jobs.append(partial(own.run, *random_signals(own, seed, 120), traced=True, first_column=3))
     for job, run in zip(jobs, together(jobs), strict=True):
         for found, alone in zip(run, job(), strict=True):
             np.testing.assert_array_equal(found, alone)
@@ -51,30 +51,30 @@ def test_streams_in_lanes_equal_single_streams_exactly(shape, own_weights):
 def test_skipping_zero_weights_loses_no_others(shape):
     dense = random_network(3, **shape)
     network = dense.with_weights(dense.weights * (np.random.default_rng(5).random(dense.weights.size) < 0.1))
-    signals = random_signals(network, 2)
+    signals = random_signals(network, 2, 120)
     np.testing.assert_allclose(network.run(*signals).predicted, reference_run(network, *signals), atol=2e-4)
 
 
-def test_a_linear_free_run_equals_scipy():
+def test_a_linear_free_run_equals_scipy(run):
     network = random_network(5, features=0, forces=0)
     state, inputs, measured = random_signals(network, 6)
     n = network.states
     system = (network.transition, network.drive[:, :2], network.readout[:, :n], network.readout[:, n:], 1)
     expected = signal.dlsim(system, np.column_stack([np.ones(len(inputs)), inputs]), x0=state)[1]
-    np.testing.assert_allclose(network.run(state, inputs, measured * np.nan).predicted, expected, atol=1e-4)
+    np.testing.assert_allclose(run(network, state, inputs, measured * np.nan).predicted, expected, atol=1e-4)
 
 
-def test_a_huge_load_gives_a_finite_response():
+def test_a_huge_load_gives_a_finite_response(run):
     network = random_network(7, exponents=(5,))
     state, inputs, measured = random_signals(network, 8)
-    assert np.isfinite(network.run(state, 1e6 * inputs, measured).predicted).all()
+    assert np.isfinite(run(network, state, 1e6 * inputs, measured).predicted).all()
 
 
 def test_wrong_shapes_never_reach_the_kernel():
     network = random_network(7)
     state, inputs, measured = random_signals(network, 8)
     with pytest.raises(ValueError, match="shapes"):
-        network.run(state, inputs, measured[:50])
+        network.run(state, inputs, measured[:20])
 
 
 def test_the_tangent_equals_finite_differences():
