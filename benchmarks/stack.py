@@ -12,7 +12,7 @@ from torch.nn.functional import linear, silu
 
 import twin
 from tests.dynamic.networks import random_network
-from twin.models.dynamic.packing import HARD_LIMIT, SIGN_SOFTNESS
+from twin.models.dynamic.pieces import HARD_LIMIT, SIGN_SOFTNESS
 from twin.models.dynamic.physical.force_training import HIDDEN_WIDTHS
 
 BATCHES = (256, 1024, 4096)
