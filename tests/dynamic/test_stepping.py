@@ -12,10 +12,12 @@ from scipy import linalg
 from tests.dynamic.networks import random_network
 from twin.detect.intervals import Jackknife
 from twin.models.dynamic.fading import Fading
+from twin.models.dynamic.network import Network
 from twin.models.dynamic.spread import Errors, Spread
 from twin.models.dynamic.stepper import Stepper
 from twin.models.dynamic.tracking import FORGETTING_SAMPLES, Tracker
 from twin.models.dynamic.training_data import Scaling
+from twin.models.dynamic.tuning import Tuning
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.dynamic.variation import Ramps, Variation, moved
 
@@ -126,7 +128,7 @@ def test_any_cuts_give_the_same_prediction(inputs, varying):
 
 def test_tuned_weights_are_not_kept_once_no_state_needs_them():
     def networks():
-        return sum(isinstance(each, type(twin.stepper.simulator)) for each in gc.get_objects())
+        return sum(type(each) is Network for each in gc.get_objects())
 
     twin, table = made_twin(samples=12_000, varying=True)
     state = twin.advance(twin.start(), table[:1000])[0]
@@ -142,3 +144,14 @@ def test_a_pole_that_moves_keeps_its_damping():
     np.testing.assert_allclose(
         moved(network, change).rotation, network.rotation @ linalg.expm(turn), atol=3e-5
     )
+
+
+def test_several_tracked_coordinates_are_updated_as_by_a_kalman_filter():
+    random, one = np.random.default_rng(0), np.ones(3)
+    ramps = Ramps((), np.zeros(0), np.zeros(0), np.zeros((0, 6)), 1e6)
+    variation = Variation(np.eye(3), ramps, np.zeros((1, 3)), one, 9 * one, one, tuple("xyz"), one, 0, 1, 1.0)
+    root, slopes, errors = random.normal(size=(3, 3)), random.normal(size=(50, 3)), random.normal(size=50)
+    prior, sums = root @ root.T, np.vstack([slopes.T @ slopes, errors @ slopes, one])
+    tuning = replace(Tuning.start(variation), covariance=prior, sums=sums)
+    gain = prior @ slopes.T @ np.linalg.inv(slopes @ prior @ slopes.T + np.eye(50))
+    np.testing.assert_allclose(tuning.updated(variation, np.zeros(0))[1], gain @ errors)

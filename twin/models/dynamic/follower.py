@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from twin.jit import compiled
+from twin.lanes import WIDTH, count_below, lanes_of, load
 from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, Guess, start_tangent, update_counts
 from twin.models.dynamic.network import Network
@@ -19,17 +20,22 @@ from twin.signals import Floats, Integers, Singles
 RUNAWAY_MARGIN, RUNAWAY_SENSITIVITY = 8.0, 1e6
 
 
-@compiled(fastmath={"reassoc"})
+@compiled()
 def _on_course(predicted: Singles, measured: Singles, sensitivities: Singles) -> int:
-    """In samples. A load far beyond the baseline's can throw a learned force into a motion of its own."""
+    """In samples. A load far beyond the baseline's can throw a learned force into a motion of its own.
+
+    `sensitivities` come from a Tangent, which pads them to whole vectors.
+    """
     for k in range(len(predicted)):
+        is_wild, squares = False, lanes_of(np.float32(0))
         for o in range(predicted.shape[1]):
-            total = np.float32(0)
-            for d in range(sensitivities.shape[2]):
-                total += sensitivities[k, o, d]
-            is_wild = abs(predicted[k, o]) > RUNAWAY_MARGIN + 3 * abs(measured[k, o])
-            if is_wild or not abs(total) < RUNAWAY_SENSITIVITY:
-                return k
+            is_wild |= abs(predicted[k, o]) > RUNAWAY_MARGIN + 3 * abs(measured[k, o])
+            row = (k * sensitivities.strides[0] + o * sensitivities.strides[1]) // sensitivities.itemsize
+            for first in range(0, sensitivities.shape[2], WIDTH):
+                slopes = load(sensitivities, row + first)
+                squares = squares + slopes * slopes
+        if is_wild or count_below(squares, RUNAWAY_SENSITIVITY**2) < WIDTH:
+            return k
     return len(predicted)
 
 

@@ -25,7 +25,8 @@ def _gather(
     errors: Singles,
     whitening: Floats,
     slopes: Singles,
-    jumps: Floats,
+    bandwidths: Floats,
+    pinned: Mask,
     inflation: float,
     sums: Floats,
     power: float,
@@ -33,7 +34,7 @@ def _gather(
     """Adds to `sums`, whose rows are the information matrix, the gradient, and the gradient's squares.
 
     Each sample is weighed by the residual's recent `power`. Returns the first sample by which a coordinate
-    has plainly jumped, if any, and the last power.
+    that is not pinned has plainly jumped, if any, and the last power.
     """
     count, first, residual = slopes.shape[2], len(errors), np.zeros(len(whitening))
     for k in range(len(errors)):
@@ -54,9 +55,41 @@ def _gather(
             sums[count, i] += pull
             sums[count + 1, i] += inflation * pull**2
             gradient = abs(sums[count, i])
-            if gradient > jumps[i] * sums[i, i] and gradient**2 > JUMP_DEVIATIONS**2 * sums[count + 1, i]:
+            is_far = not pinned[i] and gradient * bandwidths[i] > JUMP * sums[i, i]
+            if is_far and gradient**2 > JUMP_DEVIATIONS**2 * sums[count + 1, i]:
                 first = min(first, k)
     return first, power
+
+
+@compiled()
+def _invert(matrix: Floats) -> None:
+    """In place. It is positive definite, and so needs no pivoting."""
+    for i in range(len(matrix)):
+        pivot, matrix[i, i] = matrix[i, i], 1.0
+        for j in range(len(matrix)):
+            matrix[i, j] /= pivot
+        for row in range(len(matrix)):
+            if row != i:
+                factor, matrix[row, i] = matrix[row, i], 0.0
+                for j in range(len(matrix)):
+                    matrix[row, j] -= factor * matrix[i, j]
+
+
+@compiled()
+def _learn(
+    covariance: Floats, information: Floats, gradient: Floats, bandwidths: Floats, step: Floats
+) -> None:
+    """Narrows the covariance, and gives the step that the gradient calls for, within bounds."""
+    _invert(covariance)
+    for i in range(len(step)):
+        for j in range(len(step)):
+            covariance[i, j] += information[i, j]
+    _invert(covariance)
+    for i in range(len(step)):
+        total, longest = 0.0, LONGEST_STEP / bandwidths[i]
+        for j in range(len(step)):
+            total += covariance[i, j] * gradient[j]
+        step[i] = 0.0 if np.isnan(total) else min(max(total, -longest), longest)
 
 
 @dataclass(frozen=True)
@@ -121,18 +154,25 @@ class Tuning:
         self, variation: Variation, conditions: Floats, information: Floats, gradient: Floats
     ) -> "Tuning":
         """From all the samples since the search began."""
-        belief = np.linalg.inv(self._prior(variation, conditions))
-        covariance = np.linalg.inv(information + belief)
-        step = _bounded(covariance @ (gradient - belief @ self.offsets), variation)
+        covariance, step = self._prior(variation, conditions), np.empty(len(gradient))
+        _learn(
+            covariance,
+            information,
+            gradient - self.offsets / covariance.diagonal(),
+            variation.bandwidths,
+            step,
+        )
         return self._placed(variation, conditions, self.offsets + step, covariance + np.diag(step**2) / 16)
 
     def gather(
         self, variation: Variation, errors: Singles, whitening: Floats, slopes: Singles
     ) -> tuple["Tuning", int]:
         """Also gives how many of these samples, from the first, can be judged."""
-        sums, watching = self.sums.copy(), self.trusted and self.calm >= CALM_SAMPLES
-        jumps = np.where(self.pinned | (not watching), np.inf, JUMP / variation.bandwidths)
-        steady, power = _gather(errors, whitening, slopes, jumps, variation.inflation, sums, self.power)
+        sums, sizes = self.sums.copy(), variation.bandwidths
+        first, power = _gather(
+            errors, whitening, slopes, sizes, self.pinned, variation.inflation, sums, self.power
+        )
+        steady = first if self.trusted and self.calm >= CALM_SAMPLES else len(errors)
         after = replace(
             self,
             sums=sums,
@@ -145,8 +185,8 @@ class Tuning:
     def updated(self, variation: Variation, conditions: Floats) -> tuple["Tuning", Floats]:
         """At the end of an interval. Also gives the correction, which holds for the recent past too."""
         count, sizes = len(self.offsets), variation.bandwidths
-        covariance = np.linalg.inv(np.linalg.inv(self.covariance) + self.sums[:count])
-        step = _bounded(covariance @ self.sums[count], variation)
+        covariance, step = self.covariance.copy(), np.empty(count)
+        _learn(covariance, self.sums[:count], self.sums[count], sizes, step)
         # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
         covariance.flat[:: count + 1] += np.maximum(
             (STEADY / sizes) ** 2 - covariance.diagonal(), step**2 / 4
@@ -161,8 +201,3 @@ class Tuning:
             calm=min(self.calm + self.gathered, CALM_SAMPLES),
         )._placed(variation, conditions, self.offsets + step, covariance)
         return after, after.offsets - self.offsets
-
-
-def _bounded(step: Floats, variation: Variation) -> Floats:
-    longest = LONGEST_STEP / variation.bandwidths
-    return np.where(np.isnan(step), 0, np.minimum(np.maximum(step, -longest), longest))

@@ -45,22 +45,22 @@ def moved(network: Network, change: Floats) -> Network:
 
 
 @compiled()
-def _unseen(conditions: Floats, offsets: Floats, spreads: Floats, before: Mask, unseen: Mask) -> None:
-    """For the `conditions`' distances, then the tracked `offsets`. `spreads` are the wide and the narrow."""
-    count = conditions.shape[1]
-    for i in range(len(before)):
-        is_unseen = before[i]
-        for k in range(len(unseen)):
-            is_familiar = True
-            for j in range(count):
-                is_familiar &= conditions[k, j] <= 1
-            if i < count:
-                distance = conditions[k, i]
-            else:
-                distance = abs(offsets[k, i - count]) / (
-                    UNSEEN_SPREADS * spreads[int(is_familiar), i - count]
-                )
-            is_unseen = unseen[k, i] = distance > (RETURN if is_unseen else 1.0)
+def _unseen(
+    distances: Floats, coordinates: Floats, expected: Floats, spreads: Floats, before: Mask, unseen: Mask
+) -> None:
+    """For the conditions, which lie at these `distances`, and then for the tracked coordinates."""
+    conditions, tracked = distances.shape[1], expected.shape[1]
+    for k in range(len(unseen)):
+        last, is_familiar = unseen[k - 1] if k else before, True
+        for i in range(conditions):
+            is_familiar &= distances[k, i] <= 1
+            unseen[k, i] = distances[k, i] > (RETURN if last[i] else 1)
+        for i in range(tracked):
+            offset = coordinates[k, i] - expected[0, i]
+            for ramp in range(len(expected) - 1):
+                offset -= coordinates[k, tracked + ramp] * expected[1 + ramp, i]
+            allowed = UNSEEN_SPREADS * spreads[int(is_familiar), i] * (RETURN if last[conditions + i] else 1)
+            unseen[k, conditions + i] = abs(offset) > allowed
 
 
 @dataclass(frozen=True)
@@ -144,10 +144,10 @@ class Variation:
 
     @cached_property
     def _spreads(self) -> Floats:
+        """Under conditions that are unknown or new, which leave the whole range open, and under the rest."""
         return np.array([np.maximum(self.spreads, 1), self.spreads])
 
     def spreads_if(self, is_familiar: bool | Mask) -> Floats:
-        """Conditions that are unknown or new leave the baseline's whole range open."""
         return np.asarray(self._spreads[int(is_familiar)])
 
     def coordinates(self, conditions: Floats, offsets: Floats) -> Floats:
@@ -163,11 +163,12 @@ class Variation:
     def surroundings(
         self, conditions: Floats, coordinates: Floats, was_unseen: Mask, followed: int
     ) -> Surroundings:
-        tracked, ramps = coordinates[:, : len(self.names)], coordinates[:, len(self.names) :]
-        offsets = tracked - self.expected[0] - ramps @ self.expected[1:]
-        unseen = np.empty((len(conditions), len(was_unseen)), bool)
-        _unseen(self.ramps.distances(conditions), offsets, self._spreads, was_unseen, unseen)
-        values = np.concatenate([conditions, tracked * self.percent], axis=1)
+        distances, unseen = (
+            self.ramps.distances(conditions),
+            np.empty((len(conditions), len(was_unseen)), bool),
+        )
+        _unseen(distances, coordinates, self.expected, self._spreads, was_unseen, unseen)
+        values = np.concatenate([conditions, coordinates[:, : len(self.names)] * self.percent], axis=1)
         return Surroundings(self.ramps.names + self.names, values, unseen, coordinates, followed)
 
     def lines(self) -> list[str]:
