@@ -34,8 +34,8 @@ def _screen(
         for row in range(len(table)):
             value = table[row, column]
             count = count + 1 if value == before else 1
-            before, most, is_possible = value, max(most, count), low < value < high
-            dead[row, column] = is_dead = count >= stuck or not is_possible
+            before, most, is_possible = value, max(most, count), (low < value) & (value < high)
+            dead[row, column] = is_dead = (count >= stuck) | (not is_possible)
             if is_dead and not (is_possible and column < inputs):
                 table[row, column] = np.nan
         last[column], counts[column], longest[column] = before, count, most

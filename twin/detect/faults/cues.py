@@ -56,9 +56,11 @@ def _accumulate(error: Floats, predicted: Floats, squares: float, tones: Floats,
 
 
 @compiled(fastmath={"reassoc", "contract"})
-def _measure(table: Floats, mean: Floats, valid: Mask, inputs: int, tones: Floats, sums: Floats) -> Floats:
-    """`mean` begins with the prediction of the columns after the inputs. `sums` moves on in place."""
-    length = tones.shape[2]
+def _measure(
+    table: Floats, mean: Floats, valid: Mask, outputs: int, tones: Floats, sums: Floats, limits: Floats
+) -> tuple[Floats, Floats, bool]:
+    """The sums after these blocks, their cues, and whether any is above its limit."""
+    length, inputs, sums, is_loud = tones.shape[2], len(sums) - outputs, sums.copy(), False
     cues = np.zeros((len(table) // length, len(sums), sums.shape[1]))
     series, predicted, error = np.empty(length), np.empty(length), np.empty(length, np.float32)
     for block in range(len(cues)):
@@ -88,7 +90,9 @@ def _measure(table: Floats, mean: Floats, valid: Mask, inputs: int, tones: Float
             if channel >= inputs and _accumulate(error, predicted, squares, tones, sums[channel]):
                 for kind in range(OFFSET, sums.shape[1]):
                     cues[block, channel, kind] = abs(sums[channel, kind])
-    return cues
+        for channel, kind in np.ndindex(limits.shape):
+            is_loud |= cues[block, channel, kind] > limits[channel, kind]
+    return sums, cues, is_loud
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,14 @@ class Cues:
         return cls(np.zeros((channels, len(LOWEST_LIMITS))))
 
     def advance(
-        self, table: Floats, prediction: Prediction, block_samples: int, rate_hz: float
-    ) -> tuple["Cues", Floats]:
-        """Each block's cues, as (blocks, channels, cues). `table` begins with the inputs and outputs."""
-        sums, tones = self.sums.copy(), _tones(block_samples, rate_hz)
-        table, inputs = np.ascontiguousarray(table, float), len(sums) - prediction.residual.shape[1]
-        return Cues(sums), _measure(table, prediction.mean, prediction.valid, inputs, tones, sums)
+        self, table: Floats, prediction: Prediction, block_samples: int, rate_hz: float, limits: Floats
+    ) -> tuple["Cues", Floats, bool]:
+        """Each block's cues, as (blocks, channels, cues), and whether any is above its limit.
+
+        `table` begins with the inputs and outputs.
+        """
+        outputs, tones = prediction.residual.shape[1], _tones(block_samples, rate_hz)
+        sums, cues, is_loud = _measure(
+            table, prediction.mean, prediction.valid, outputs, tones, self.sums, limits
+        )
+        return Cues(sums), cues, is_loud

@@ -6,6 +6,7 @@ import numpy as np
 
 from twin.detect.blocks import Blocks
 from twin.findings import Diagnosis, Finding, Reading, Report
+from twin.jit import compiled
 from twin.models.diagnosis.case import Case, diagnosed
 from twin.models.diagnosis.diagnoser import Diagnoser
 from twin.models.diagnosis.ledger import Ledger
@@ -22,6 +23,15 @@ MOST_WAITING = 8
 """So many small ledgers are joined, as each costs memory and time in a checkpoint."""
 
 
+@compiled()
+def _weigh(samples: Floats, valid: Mask, noise: Floats, judged: Mask) -> None:
+    """Fills the last column with what puts the sensitivities in the residual's unit."""
+    length = len(samples) // len(judged)
+    for block in range(len(judged)):
+        for k in range(block * length, (block + 1) * length):
+            samples[k, -1] = np.float32(valid[k]) / noise[k] if judged[block] else np.nan
+
+
 @dataclass(frozen=True)
 class DiagnosisState:
     past: Ledger
@@ -30,7 +40,7 @@ class DiagnosisState:
     waiting: tuple[Ledger, ...]
     """Newer ones, with the baseline's bias still in them."""
     samples: Chunks
-    """The latest blocks, standardised, then their weights; NaN where not judged."""
+    """The latest blocks, standardised, then their weights, which are NaN where not judged."""
     point: Floats
     """The change that the last rows were linearised about."""
     case: Case | None = None
@@ -38,8 +48,7 @@ class DiagnosisState:
     def extended(self, rows: Ledger, samples: Floats, judged: Mask) -> "DiagnosisState":
         """By whole blocks, with a row for each."""
         block = len(samples) // len(judged)
-        if np.count_nonzero(judged) < len(judged):
-            rows, samples = rows[judged], np.where(judged.repeat(block)[:, None], samples, np.float32(np.nan))
+        rows = rows if all(judged.tolist()) else rows[judged]
         waiting = self.waiting if len(self.waiting) < MOST_WAITING else (Ledger.joined(*self.waiting),)
         kept = latest(self.samples, samples, KEPT_BLOCKS * block)
         return DiagnosisState(self.past, self.fresh, (*waiting, rows), kept, self.point, self.case)
@@ -60,11 +69,11 @@ def diagnose(
     """
     if diagnoser is None or not isinstance(twin, DynamicTwin):
         return None, report
+    assert prediction.noise is not None
     block, scaling, judged = diagnoser.block_samples, twin.stepper.scaling, report.judged
     rows = Ledger.of(prediction, blocks, report.ends)
     samples = standardised(table, scaling.offset, scaling.scale, 1)
-    # The weights put the sensitivities in the residual's unit, and are 0 where that says nothing.
-    samples[:, -1] = prediction.valid if prediction.noise is None else prediction.valid / prediction.noise
+    _weigh(samples, prediction.valid, prediction.noise, judged)
     state = state or DiagnosisState(rows.emptied(), rows.emptied(), (), (), np.zeros(len(diagnoser.tracked)))
     names = prediction.surroundings.names if prediction.surroundings else ()
     turns = {each.index: each for each in report.findings if each.kind == "damage"}

@@ -22,17 +22,21 @@ ROWS_PER_DOUBLING = 4
 
 
 @compiled()
-def _rows(normals: Floats, power: Floats, levels: Floats) -> tuple[Floats, Floats]:
-    """Each block's normals and its own sums."""
-    weighted, sums = np.empty_like(normals), np.zeros((len(power), SURROUNDINGS))
-    for block in range(len(power)):
+def _rows(
+    normals: Floats, power: Floats, levels: Floats, ends: Integers, samples: int
+) -> tuple[Integers, Floats, Floats]:
+    """Each block's start, its normals and its own sums."""
+    starts, weighted = np.empty_like(ends), np.empty_like(normals)
+    sums = np.zeros((len(ends), SURROUNDINGS))
+    for block in range(len(ends)):
+        starts[block] = ends[block] - samples
         sums[block, BLOCKS], sums[block, LEVEL], sums[block, POWER] = 1, levels[block, ACTIVITY], power[block]
         # A knock counts for less, as does data that the twin no longer follows.
         share = np.float32(1 / max(power[block], 1.0))
         for i in range(normals.shape[1]):
             for j in range(normals.shape[2]):
                 weighted[block, i, j] = share * normals[block, i, j]
-    return weighted, sums
+    return starts, weighted, sums
 
 
 @compiled()
@@ -61,11 +65,11 @@ class Ledger:
     def of(cls, prediction: Prediction, blocks: Blocks, ends: Integers) -> "Ledger":
         """A row for each block."""
         samples = len(prediction.valid) // len(ends)
-        normals, sums = _rows(blocks.normals, blocks.power, blocks.levels)
+        starts, normals, sums = _rows(blocks.normals, blocks.power, blocks.levels, ends, samples)
         if around := prediction.surroundings:
             middles = slice(samples // 2, None, samples)
             sums = np.hstack([sums, around.values[middles], around.coordinates[middles]])
-        return cls(ends - samples, ends, normals, sums)
+        return cls(starts, ends, normals, sums)
 
     def __len__(self) -> int:
         return len(self.ends)

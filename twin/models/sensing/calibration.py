@@ -52,12 +52,13 @@ def learn_usual(twin: DynamicTwin, tables: Sequence[Floats], block_samples: int,
     scaling, pieces = twin.stepper.scaling, _pieces(tables, block_samples)
     width = len(scaling.scale)
     length = block_samples * window_blocks(block_samples, width - scaling.inputs)
-    places, rows = [], []
+    places, rows, lowest = [], [], np.tile(LOWEST_LIMITS, (width, 1))
     for piece in pieces:
         state, cues = twin.start(), Cues.start(width)
         for first in range(0, len(piece), BATCH_SAMPLES):
-            state, prediction = twin.advance(state, batch := piece[first : first + BATCH_SAMPLES])
-            cues, taken = cues.advance(batch, prediction, block_samples, rate_hz)
+            batch = np.array(piece[first : first + BATCH_SAMPLES], float, order="C")
+            state, prediction = twin.advance(state, batch)
+            cues, taken, _ = cues.advance(batch, prediction, block_samples, rate_hz, lowest)
             around = prediction.surroundings
             for end in range(block_samples, len(batch) + 1, block_samples):
                 stop = min(len(piece), max(length, first + end + block_samples))
@@ -92,5 +93,5 @@ def learn_usual(twin: DynamicTwin, tables: Sequence[Floats], block_samples: int,
             sizes[where] = max(sizes[where], blame.extent)
     slow = _slow_shares(pieces, length, scaling.scale) > SLOW_SHARE
     sizes[slow, SIZED_KINDS.index("drift")], sizes[slow, SIZED_KINDS.index("gain")] = np.inf, SLOW_GAIN
-    limits = np.maximum(LOWEST_LIMITS, CUE_MARGIN * taken.max(axis=0))
+    limits = np.maximum(lowest, CUE_MARGIN * taken.max(axis=0))
     return Usual(limits, sizes, float(np.median(colours or [0])))

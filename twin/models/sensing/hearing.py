@@ -5,10 +5,12 @@ blames it again, and rejoins when a look finds nothing wrong with it.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from twin.detect.faults.usual import Usual
+from twin.models.dynamic.training_data import Scaling
 from twin.models.sensing.crew import Crew, last_stretch
 from twin.models.sensing.inquest import Blame, Result, clipped, examine
 from twin.models.sensing.roster import NEVER, Lookout, Roster, Suspect
@@ -36,6 +38,10 @@ class Hearing:
     """In blocks."""
     moving: Floats
     """The standardised rms above which a channel shows motion."""
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return self.crew.twin.stepper.scaling
 
     def due(self, roster: Roster, lookout: Lookout) -> int:
         """When the next look is, unless an alarm comes first. A spike needs a block after it to tell."""
@@ -130,7 +136,7 @@ class Hearing:
         return replace(roster, suspects=tuple(suspects))
 
     def _has_input(self, suspect: Suspect) -> bool:
-        return min(suspect.blame.channels) < self.crew.twin.stepper.scaling.inputs
+        return min(suspect.blame.channels) < self.scaling.inputs
 
     def _is_worth_a_look(self, suspect: Suspect, lookout: Lookout, now: int) -> bool:
         blame, waited = suspect.blame, (now - suspect.since) // self.window
@@ -145,7 +151,7 @@ class Hearing:
         if blame.kind in ABRUPT_KINDS:
             return bool(abrupt >= MEMORY_WINDOWS)
         # Without inputs, the error on a lost output is far from white, and its cues say little.
-        if self._has_input(suspect) or not self.crew.twin.stepper.scaling.inputs:
+        if self._has_input(suspect) or not self.scaling.inputs:
             return rested >= BLIND_WINDOWS
         return bool(lasting >= 1) or rested >= PATIENT_WINDOWS
 

@@ -30,6 +30,7 @@ lean for good by this many standard deviations of a block."""
 class Keeper:
     def __init__(self, model: Model) -> None:
         self._model, self._width, self._hearing = model, len(model.sensors.mean), None
+        self._block_samples = model.block_samples
         self._crew = Crew(model.twin, model.rate_hz) if isinstance(model.twin, DynamicTwin) else None
         if self._crew and (usual := model.sensors.usual):
             window = window_blocks(model.block_samples, len(model.outputs))
@@ -76,9 +77,9 @@ class Keeper:
         self, roster: Roster, table: Floats, screened: Floats, dead: Mask, prediction: Prediction
     ) -> tuple[Roster, int]:
         """The roster after these blocks, and after how many of them a review is due: maybe more than all."""
-        count, due, counts = len(table) // self._model.block_samples, NEVER, roster.dead
+        count, due, counts = len(table) // self._block_samples, NEVER, roster.dead
         has_dead = np.count_nonzero(dead) > 0
-        if has_dead or any(each.count for each in counts):
+        if has_dead or any([each.count for each in counts]):
             votes = self._model.sensors.votes(screened, dead, count)
             steps = [each.advance(votes[:, channel]) for channel, each in enumerate(counts)]
             counts = tuple(after for after, _ in steps)
@@ -94,18 +95,13 @@ class Keeper:
     def _looked_out(
         self, hearing: Hearing, roster: Roster, lookout: Lookout, table: Floats, prediction: Prediction
     ) -> Lookout:
-        scaling, block, around = (
-            hearing.crew.twin.stepper.scaling,
-            hearing.block_samples,
-            prediction.surroundings,
-        )
-        cues, taken = lookout.cues.advance(table, prediction, block, self._model.rate_hz)
-        if np.count_nonzero(loud := taken > hearing.usual.limits):
-            lookout = _stirred(roster, lookout, taken, loud, hearing.window)
+        scaling, limits, block = hearing.scaling, hearing.usual.limits, hearing.block_samples
+        cues, taken, is_loud = lookout.cues.advance(table, prediction, block, self._model.rate_hz, limits)
+        if is_loud:
+            lookout = _stirred(roster, lookout, taken, taken > limits, hearing.window)
+        fresh, around = standardised(table, scaling.offset, scaling.scale, 0), prediction.surroundings
         return Lookout(
-            latest(
-                lookout.recent, standardised(table, scaling.offset, scaling.scale, 0), hearing.window * block
-            ),
+            latest(lookout.recent, fresh, hearing.window * block),
             cues,
             lookout.highest,
             lookout.excused,
