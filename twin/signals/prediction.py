@@ -8,6 +8,8 @@ from twin.signals.picture import Picture
 from twin.signals.surroundings import Surroundings
 from twin.signals.wear import Wear
 
+FREE_RUN_START_SAMPLES = 50
+"""A free run reads the outputs of so many rows, for its starting state."""
 REGIONS = "regions"
 """The group of sensitivities of a structure with several regions."""
 

@@ -19,7 +19,7 @@ from twin.models.dynamic.physical.discretisation import Discretisation
 from twin.models.dynamic.physical.fit import fit_physical
 from twin.models.dynamic.sensitivities import choose_sensitivities
 from twin.models.dynamic.spread import Errors, Spread
-from twin.models.dynamic.stepper import FREE_RUN_START_SAMPLES, Stepper
+from twin.models.dynamic.stepper import Stepper
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.training_data import Scaling, Segment, evenly, thinned
 from twin.models.dynamic.twin import DynamicTwin
@@ -28,6 +28,7 @@ from twin.models.dynamic.weather.alignment import frequency_shifts, slowed
 from twin.models.dynamic.weather.fit import learn_variation, sharpened
 from twin.models.dynamic.weather.steps import pole_parts
 from twin.signals import Floats, Mask, Sensitivity
+from twin.signals.prediction import FREE_RUN_START_SAMPLES
 
 LONGEST_WARM_UP, LONGEST_MEMORY = 1024, 16_384
 WORST_ERROR = 2.0

@@ -19,8 +19,9 @@ from twin.models.dynamic.training_data import Scaling, Segment
 from twin.models.dynamic.variation import moved
 from twin.models.dynamic.weather.resonances import Resonances
 from twin.signals import Floats, Mask, Singles
+from twin.signals.prediction import FREE_RUN_START_SAMPLES
 
-FREE_RUN_START_SAMPLES, FREE_RUN_PIECE_SAMPLES = 50, 4096
+FREE_RUN_PIECE_SAMPLES = 4096
 SPREAD_MEMORY_SAMPLES, ACTIVITY_MEMORY_SAMPLES = 96, 256
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Singles
 from twin.signals.frame import BREAK_SAMPLES
 
-LONGEST_SEGMENT = 8192
 LONGEST_HOLE = BREAK_SAMPLES - 1
 """Missing output samples in a row that a twin coasts through without estimating its state anew."""
 HELD_OUT_EVERY = 5
@@ -65,35 +63,6 @@ class Scaling:
         measured = np.empty((len(table), len(self.offset) - self.inputs), np.float32)
         _standardise(np.ascontiguousarray(table, float), self.offset, self.scale, inputs, measured)
         return Segment(inputs, measured)
-
-
-def runs(mask: Mask) -> list[tuple[int, int]]:
-    """Start and stop of each run of True."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return [(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
-
-
-def cuts(wholes: Sequence[Segment], shortest: int) -> list[tuple[int, int, int]]:
-    """Unbroken pieces of like length, as (which whole, start, stop); at least ten where the data allows, so
-    that some can be held out."""
-    unbroken = []
-    for number, whole in enumerate(wholes):
-        usable = ~whole.blind
-        for start, stop in runs(~whole.seen):
-            usable[start:stop] &= stop - start <= LONGEST_HOLE
-        unbroken += [(number, start, stop) for start, stop in runs(usable) if stop - start >= shortest]
-    length = np.clip(sum(stop - start for _, start, stop in unbroken) // 10, shortest, LONGEST_SEGMENT)
-    is_few = sum(max(1, (stop - start) // length) for _, start, stop in unbroken) < 10
-    pieces = []
-    for number, start, stop in unbroken:
-        count = np.clip((stop - start) // length + is_few, 1, (stop - start) // shortest)
-        edges = start + np.linspace(0, stop - start, count + 1).astype(int)
-        pieces += [(number, int(first), int(last)) for first, last in pairwise(edges)]
-    return pieces
-
-
-def cut_segments(wholes: Sequence[Segment], shortest: int) -> list[Segment]:
-    return [wholes[number].piece(start, stop) for number, start, stop in cuts(wholes, shortest)]
 
 
 def sample_count(segments: Sequence[Segment]) -> int:

@@ -13,11 +13,11 @@ from twin.models.levels.series import with_conditions_held
 from twin.models.levels.watch import Watch
 from twin.signals import Floats, Prediction, Sensitivity
 from twin.signals.normal import DEVIATIONS_95
+from twin.signals.prediction import FREE_RUN_START_SAMPLES
 from twin.signals.surroundings import Surroundings
 
 GAINS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0)
 MEMORIES = (0.5, 0.8, 0.95, 0.99, 1.0)
-START_ROWS = 50
 
 
 @compiled()
@@ -111,9 +111,9 @@ class LevelTwin:
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """From the first rows' levels on, with intervals that widen as the channels may wander."""
         outputs, wander, blind = len(self.gains), self.watch.wander, table.copy()
-        blind[START_ROWS:, :outputs] = np.nan
+        blind[FREE_RUN_START_SAMPLES:, :outputs] = np.nan
         prediction = self.advance(self.start(), blind)[1]
-        ages = np.maximum(np.arange(len(table)) - START_ROWS, 0)[:, None]
+        ages = np.maximum(np.arange(len(table)) - FREE_RUN_START_SAMPLES, 0)[:, None]
         spread = np.sqrt(wander.level_variances[:outputs, 0] + ages * wander.certain_drifts[:outputs])
         reach = DEVIATIONS_95 * spread * self.watch.series.deviation[:outputs]
         reach = np.where(ages > 0, reach, prediction.high - prediction.mean)

@@ -17,12 +17,12 @@ from twin.models.multiscale.panel.settling import Heating, Settling
 from twin.models.multiscale.panel.surroundings import Outlook, Surroundings
 from twin.signals import Floats, Integers, Mask, Picture, Prediction, Sensitivity, Singles
 from twin.signals.normal import DEVIATIONS_95
+from twin.signals.prediction import FREE_RUN_START_SAMPLES
 
 FASTEST_DRIFT = 3.0
 """In deviations of the noise. Under surroundings that drift faster the panel is not settled."""
 MOST_EVEN_DOUBT = 0.1
 """Of the noise's variance: the error allowed for air that is far warmer or cooler than in the baseline."""
-START_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class PanelTwin:
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """From the powers alone, with the surroundings as the first rows show them."""
         blind = table.copy()
-        blind[START_ROWS:, len(self.draughts_k_w) :] = np.nan
+        blind[FREE_RUN_START_SAMPLES:, len(self.draughts_k_w) :] = np.nan
         prediction = self.advance(self.start(), blind)[1]
         reach_k = np.hypot(prediction.high - prediction.mean, DEVIATIONS_95 * self.response.wander_k)
         return prediction.mean, prediction.mean - reach_k, prediction.mean + reach_k, prediction.virtual
