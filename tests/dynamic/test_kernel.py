@@ -5,6 +5,7 @@ import pytest
 from scipy import signal
 
 from tests.dynamic.networks import random_network, reference_run
+from twin.errors import InputError
 from twin.lanes import WIDTH
 from twin.models.dynamic.tangent import Tangent
 from twin.together import together
@@ -94,3 +95,8 @@ def test_the_tangent_equals_finite_differences():
         )
         expected = (up - down) / 2e-6 @ whitening.T * seen[:, None]
         np.testing.assert_allclose(found[..., column], expected, atol=1e-3 * abs(expected).max())
+
+
+def test_a_network_too_large_for_the_stack_is_refused():
+    with pytest.raises(InputError, match="too large"):
+        _ = random_network(1, pairs=1600).packed
