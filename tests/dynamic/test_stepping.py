@@ -155,3 +155,12 @@ def test_several_tracked_coordinates_are_updated_as_by_a_kalman_filter():
     tuning = replace(Tuning.start(variation), covariance=prior, sums=sums)
     gain = prior @ slopes.T @ np.linalg.inv(slopes @ prior @ slopes.T + np.eye(50))
     np.testing.assert_allclose(tuning.updated(variation, np.zeros(0))[1], gain @ errors)
+
+
+def test_a_free_run_in_pieces_is_the_whole_one():
+    twin, table = made_twin(samples=9000)
+    table[5000, 0] = np.nan
+    (whole,), pieces = twin.free_pieces([table]), twin.free_pieces(np.split(table, [7, 30, 60, 4096, 8500]))
+    for part, parts in zip(whole, zip(*pieces, strict=True), strict=True):
+        np.testing.assert_array_equal(np.concatenate(parts), part)
+    assert np.std(whole[0][:5000] - table[:5000, 1:]) == pytest.approx(0.01 * NOISE, rel=0.1)

@@ -1,14 +1,13 @@
 """One set of weights at work on a stream: it coasts through a break, finds its state, and then follows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from twin.jit import compiled
 from twin.lanes import WIDTH, count_below, lanes_of, load
 from twin.models.dynamic.ideal import Ideal
-from twin.models.dynamic.initial_state import PRIOR_DEVIATION, Guess, start_tangent, update_counts
+from twin.models.dynamic.initial_state import PRIOR_DEVIATION, Guess, update_counts
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
@@ -53,15 +52,13 @@ class Follower:
     ideal: Ideal | None
     whitening: Floats
     tangent: Tangent
+    start_tangent: Tangent
     warm_up_samples: int
-
-    @cached_property
-    def _start_tangent(self) -> Tangent:
-        return start_tangent(self.network, self.whitening)
 
     def along(self, network: Network, ideal: Ideal | None) -> "Follower":
         """With other weights."""
-        return Follower(network, ideal, self.whitening, self.tangent.along(network), self.warm_up_samples)
+        tangents = self.tangent.along(network), self.start_tangent.along(network)
+        return Follower(network, ideal, self.whitening, *tangents, self.warm_up_samples)
 
     def ideal_state(self, main: Floats) -> Floats:
         state = np.zeros(self.ideal.network.states if self.ideal else 0, np.float32)
@@ -115,7 +112,7 @@ class Follower:
 
     def guess(self, warm_up: WarmUp) -> Guess:
         so_far = Segment(warm_up.inputs, warm_up.measured)
-        return Guess(self.network, self._start_tangent, self.whitening, warm_up.start, so_far)
+        return Guess(self.network, self.start_tangent, self.whitening, warm_up.start, so_far)
 
     def settle(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked, Guess | None]:
         """Predicts up to the next estimate of the starting state. Gives the guess for it once it is due."""

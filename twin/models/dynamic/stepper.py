@@ -106,7 +106,8 @@ class Stepper:
     def _usual_errors(self) -> Singles:
         return np.asarray(np.linalg.norm(np.linalg.inv(self.tracker.whitening), axis=1)[:, None], np.float32)
 
-    def _errors(self, predicted: Singles, derived: Singles, measured: Singles) -> tuple[Singles, Singles]:
+    def compared(self, predicted: Singles, derived: Singles, measured: Singles) -> tuple[Singles, Singles]:
+        """The mean and the error, as `Errors` holds them."""
         shape = predicted.shape[1] + len(self._sensing), len(predicted)
         mean, error = np.empty(shape, np.float32), np.empty(shape, np.float32)
         _compare(predicted, derived, measured, self.force_scale_n, self._sensing, mean, error)
@@ -117,7 +118,7 @@ class Stepper:
     ) -> tuple[TwinState, Tracked, Errors, Singles]:
         """Last comes `Prediction.activity`."""
         tracking, tracked = self.tracker.advance(state.tracking, segment, conditions)
-        mean, error = self._errors(tracked.predicted, tracked.derived, segment.measured)
+        mean, error = self.compared(tracked.predicted, tracked.derived, segment.measured)
         steps, last = state.activity, state.last_prediction
         if self.scaling.inputs:
             power, powers = state.power.advance(tracked.predicted, pooled=True)
@@ -162,7 +163,7 @@ class Stepper:
             pieces.append([run.predicted for run in runs])
         predicted, derived = map(np.concatenate, zip(*pieces, strict=True))
         predicted[blind] = derived[blind] = np.nan
-        mean, error = self._errors(predicted, derived, segment.measured)
+        mean, error = self.compared(predicted, derived, segment.measured)
         powers = (
             self.start().power.advance(predicted, pooled=True)[1]
             if self.scaling.inputs

@@ -8,6 +8,7 @@ import numpy as np
 from twin.jit import compiled
 from twin.models.dynamic.follower import Follower
 from twin.models.dynamic.ideal import Ideal
+from twin.models.dynamic.initial_state import start_tangent
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.retuning import Retuner
 from twin.models.dynamic.tangent import Tangent
@@ -57,8 +58,9 @@ class Tracker:
 
     @cached_property
     def follower(self) -> Follower:
-        tangent = Tangent(self.network, self.directions, self.whitening)
-        return Follower(self.network, self.ideal, self.whitening, tangent, self.warm_up_samples)
+        network, whitening = self.network, self.whitening
+        tangents = Tangent(network, self.directions, whitening), start_tangent(network, whitening)
+        return Follower(network, self.ideal, whitening, *tangents, self.warm_up_samples)
 
     @cached_property
     def _retuner(self) -> Retuner | None:

@@ -155,13 +155,8 @@ class Tuning:
     ) -> "Tuning":
         """From all the samples since the search began."""
         covariance, step = self._prior(variation, conditions), np.empty(len(gradient))
-        _learn(
-            covariance,
-            information,
-            gradient - self.offsets / covariance.diagonal(),
-            variation.bandwidths,
-            step,
-        )
+        pull = gradient - self.offsets / covariance.diagonal()
+        _learn(covariance, information, pull, variation.bandwidths, step)
         return self._placed(variation, conditions, self.offsets + step, covariance + np.diag(step**2) / 16)
 
     def gather(
@@ -188,9 +183,7 @@ class Tuning:
         covariance, step = self.covariance.copy(), np.empty(count)
         _learn(covariance, self.sums[:count], self.sums[count], sizes, step)
         # It forgets just enough to stay as unsure as is harmless, and mistrusts a long step.
-        covariance.flat[:: count + 1] += np.maximum(
-            (STEADY / sizes) ** 2 - covariance.diagonal(), step**2 / 4
-        )
+        covariance += np.diag(np.maximum((STEADY / sizes) ** 2 - covariance.diagonal(), step**2 / 4))
         interval = self.interval // 2 if max(np.abs(step * sizes)) > JUMP / 2 else self.interval * 2
         after = replace(
             self,

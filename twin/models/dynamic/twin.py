@@ -1,16 +1,20 @@
 """The dynamic twin: samples in, a Prediction out."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from twin.jit import compiled
+from twin.models.dynamic.free_run import FreeRun
 from twin.models.dynamic.physical.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread
 from twin.models.dynamic.stepper import Stepper, TwinState
 from twin.models.dynamic.variation import VARIATION
 from twin.signals import Floats, Mask, Prediction, Sensitivity, Singles
+from twin.signals.prediction import FREE_RUN_START_SAMPLES
 
 
 @compiled(fastmath={"contract"})
@@ -131,12 +135,27 @@ class DynamicTwin:
             noise=noise,
         )
 
+    def free_pieces(self, tables: Iterable[Floats]) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
+        """The mean, its interval and the virtual sensors, from the inputs and the first outputs alone: for
+        each of the tables, which are one recording's."""
+        scaling, held, rest, head = (
+            self.stepper.scaling,
+            self.start().conditions,
+            iter(tables),
+            list[Floats](),
+        )
+        while sum(map(len, head)) < FREE_RUN_START_SAMPLES and (table := next(rest, None)) is not None:
+            head.append(table)
+        run = None
+        for table in chain(head, rest):
+            conditions = table[:, len(scaling.offset) :]
+            if held:
+                held, conditions = held.advance(conditions, np.ones(len(table), bool))
+            run = run or FreeRun(self.stepper, scaling.standardise(np.concatenate(head)), conditions)
+            errors, derived = run.advance(scaling.standardise(table), conditions)
+            _, mean, low, high = self.free.in_units(errors, self.free.variance(errors.power), self._units)
+            yield mean, low, high, derived[:, : len(self.virtual)]
+
     def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean, its interval and the virtual sensors, from the inputs and the first outputs alone."""
-        scaling = self.stepper.scaling
-        conditions = table[:, len(scaling.offset) :]
-        if held := self.start().conditions:
-            conditions = held.advance(conditions, np.ones(len(table), bool))[1]
-        errors, derived = self.stepper.free_run(scaling.standardise(table), conditions)
-        _, mean, low, high = self.free.in_units(errors, self.free.variance(errors.power), self._units)
-        return mean, low, high, derived[:, : len(self.virtual)]
+        return next(self.free_pieces([table]))
