@@ -1,4 +1,4 @@
-"""The fused step on a GPU against `torch.compile` with CUDA graphs, and then with the copies that a monitor needs.
+"""The fused step on a GPU against `torch.compile` with CUDA graphs, and then with its copies.
 
 Under TRITON_INTERPRET=1 it only rehearses, on a few samples and with eager PyTorch.
 """

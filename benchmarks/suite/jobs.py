@@ -81,7 +81,8 @@ def run(model_file, assets, seconds):
     from benchmarks.live import measure
 
     found = measure(assets, seconds, Path(model_file))
-    note = f"CPU time; {found.rods_per_core:.0f} rods a core, p99 {found.p99_ms:.0f} ms, {found.lost_samples} lost"
+    note = f"CPU time; {found.rods_per_core:.0f} rods a core, p99 {found.p99_ms:.0f} ms"
+    note += f", {found.lost_samples} samples lost"
     return {"seconds": assets * seconds / found.rods_per_core, "peak_mb": found.resident_mb, "note": note}
 
 

@@ -1,4 +1,4 @@
-"""Other libraries on our cases' inputs, without their start-up. The peers in PyTorch are in `benchmarks.stack`."""
+"""Other libraries on our cases' inputs, without their start-up. PyTorch's are in `benchmarks.stack`."""
 
 from functools import partial
 
