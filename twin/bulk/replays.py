@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from twin.bulk.exports import Exports
 from twin.devices import Device
 from twin.errors import InputError
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 COST_S_PER_BYTE, COST_S_PER_FILE = 1.5e-8, 0.01
 MOST_HELD_BYTES = 200_000_000
 """Of files that can only be read whole, no more are under way at once."""
+KEPT_BYTES = 30 << 20
+"""Once so large a block has been freed, glibc stops handing each step's memory back to the system."""
 
 Group = Sequence[Source | InMemory]
 """Recordings that are joined end to end."""
@@ -103,6 +107,7 @@ class Replays:
 
     def _side_by_side(self, batch: Sequence[Group], tell: Tell) -> Iterator[_Ending]:
         """All advance in step, so that their twins share the vector lanes."""
+        np.empty(KEPT_BYTES, np.uint8)
         outcomes = [Outcome("", self.model.rate_hz) for _ in batch]
         running = {
             number: self._reports(group, self._monitor(), outcomes[number], tell)
