@@ -8,6 +8,7 @@ import numpy as np
 from twin.errors import InputError
 from twin.mechanics.structure import Structure
 from twin.models.dynamic.baseline import Baseline
+from twin.models.dynamic.free_run import FreeRun
 from twin.models.dynamic.held import STALE_S
 from twin.models.dynamic.identified.fit import fit_identified
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, settling_samples
@@ -59,7 +60,7 @@ def _with_intervals(stepper: Stepper, segments: list[Segment], conditions: Float
     one_step = _spread(
         [(errors, tracked.valid) for _, tracked, errors, _ in steps], proportional=not stepper.scaling.inputs
     )
-    runs = (stepper.free_run(*each)[0] for each in spread_over(2 * INTERVAL_SAMPLES // 3))
+    runs = (FreeRun(stepper, *each).advance(*each)[0] for each in spread_over(2 * INTERVAL_SAMPLES // 3))
     after_start = [
         (errors, np.arange(errors.power.shape[1]) >= min(FREE_RUN_START_SAMPLES, errors.power.shape[1] // 2))
         for errors in runs

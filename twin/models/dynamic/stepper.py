@@ -6,22 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from twin.jit import compiled
-from twin.models.dynamic.directions import frequency
 from twin.models.dynamic.fading import Fading
-from twin.models.dynamic.follower import Follower
 from twin.models.dynamic.held import Held
-from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.spread import Errors
 from twin.models.dynamic.tracking import Tracker
 from twin.models.dynamic.tracking_state import Tracked, TrackingState
 from twin.models.dynamic.training_data import Scaling, Segment
-from twin.models.dynamic.variation import moved
-from twin.models.dynamic.weather.resonances import Resonances
 from twin.signals import Floats, Mask, Singles
-from twin.signals.prediction import FREE_RUN_START_SAMPLES
 
-FREE_RUN_PIECE_SAMPLES = 4096
 SPREAD_MEMORY_SAMPLES, ACTIVITY_MEMORY_SAMPLES = 96, 256
 
 
@@ -133,40 +126,3 @@ class Stepper:
             last = predicted[-1:].copy()
         state = TwinState(tracking, power, steps, last, state.conditions, state.unseen)
         return state, tracked, Errors(mean, error, powers), activity
-
-    @cached_property
-    def _quickening(self) -> Floats:
-        """The change in the simulator's weights that raises all of its frequencies."""
-        changes = [frequency(self.simulator, mode) for mode in Resonances.of(self.simulator).modes]
-        return np.asarray(np.sum([0 * self.simulator.weights, *changes], axis=0))
-
-    def _simulating(self, conditions: Floats) -> Follower:
-        """The simulator, with its frequencies where these conditions put them."""
-        tracker, network, ideal = self.tracker, self.simulator, self.tracker.ideal
-        if shift := tracker.variation.expected_shift(conditions) if tracker.variation else 0.0:
-            network = moved(network, shift * self._quickening)
-            ideal = ideal and ideal.behind(network, self.simulator)
-        return replace(tracker.follower, network=network, ideal=ideal)
-
-    def free_run(self, segment: Segment, conditions: Floats) -> tuple[Errors, Floats]:
-        """Predictions from the inputs alone, after the first few samples; and the virtual sensors."""
-        blind, follower = segment.blind, self._simulating(conditions[0])
-        known = Segment(np.nan_to_num(segment.inputs), segment.measured.copy())
-        known.measured[FREE_RUN_START_SAMPLES:] = np.nan
-        whitening = follower.whitening if self.free_whitening is None else self.free_whitening
-        main: Floats = settled_state(follower.network, whitening, known.piece(0, FREE_RUN_START_SAMPLES))
-        ideal, pieces = follower.ideal_state(main), []
-        for first in range(0, len(blind), FREE_RUN_PIECE_SAMPLES):
-            piece = known.piece(first, first + FREE_RUN_PIECE_SAMPLES)
-            runs = self._simulating(conditions[first]).run(main, ideal, piece)
-            main, ideal = (run.state for run in runs)
-            pieces.append([run.predicted for run in runs])
-        predicted, derived = map(np.concatenate, zip(*pieces, strict=True))
-        predicted[blind] = derived[blind] = np.nan
-        mean, error = self.compared(predicted, derived, segment.measured)
-        powers = (
-            self.start().power.advance(predicted, pooled=True)[1]
-            if self.scaling.inputs
-            else np.ones((1, len(blind)), np.float32)
-        )
-        return Errors(mean, error, powers), derived
