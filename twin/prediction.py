@@ -7,6 +7,7 @@ import numpy as np
 
 from twin.errors import InputError
 from twin.models import Model
+from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Integers, Recording
@@ -39,12 +40,14 @@ def predicted_rows(
         if free_run:
             raise InputError("a fleet twin has no free run: it needs no outputs, so leave out --free-run")
         names, parts = names + twin.derived, _one_step(twin, tables())
-    elif free_run:
+    elif not free_run:
+        parts = _one_step(twin, tables())
+    elif isinstance(twin, DynamicTwin):
+        parts = twin.free_pieces(tables())
+    else:
         whole = twin.free_run(np.concatenate(held := list(tables())))
         ends = np.cumsum([len(table) for table in held[:-1]], dtype=int)
         parts = zip(*(np.split(part, ends) for part in whole), strict=True)
-    else:
-        parts = _one_step(twin, tables())
     for *bands, virtual in parts:
         times_s, rows = awaited.popleft()
         columns = {"time": times_s}

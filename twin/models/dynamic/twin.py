@@ -155,7 +155,3 @@ class DynamicTwin:
             errors, derived = run.advance(scaling.standardise(table), conditions)
             _, mean, low, high = self.free.in_units(errors, self.free.variance(errors.power), self._units)
             yield mean, low, high, derived[:, : len(self.virtual)]
-
-    def free_run(self, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """The mean, its interval and the virtual sensors, from the inputs and the first outputs alone."""
-        return next(self.free_pieces([table]))
