@@ -91,9 +91,10 @@ def step(
     keep_loops_plain()
     first_force = model.states + 1 + model.inputs
     width = first_force + model.forces + model.sensors + model.features
-    most = max(model.states, model.outputs, model.forces, model.layers.shape[1]) + 2 * WIDTH
-    signals, zeros, turned = scratch(state, width + WIDTH), scratch(state, most), scratch(state, most)
-    sums, hidden = scratch(state, most), rows_from(scratch(state, most), span(state))
+    signals, turned = scratch(state, width + WIDTH), scratch(state, model.states + WIDTH)
+    targets = max(model.outputs, model.forces, model.layers.shape[1]) + WIDTH
+    zeros, sums = scratch(state, targets), scratch(state, targets)
+    hidden = rows_from(scratch(state, model.layers.shape[1] + 2 * WIDTH), span(state))
     basis_rows = (model.degree + 3) * len(model.limits)
     values, slopes = scratch(state, basis_rows), scratch(state, basis_rows)
     room = plan_size(model.feature_map) + plan_size(model.readout) + plan_size(model.drive)

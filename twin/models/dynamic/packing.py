@@ -11,8 +11,8 @@ from twin.errors import InputError
 from twin.lanes import aligned, padded
 from twin.signals import Floats, Integers, Singles
 
-MOST_ROWS, MOST_NUMBERS = 3000, 2_000_000
-"""The kernels work on the stack. At these limits, far above any fit's, they take about 7 MB of it."""
+MOST_ROWS, MOST_OUTPUTS, MOST_NUMBERS = 2000, 20_000, 3_000_000
+"""The kernels work on the stack. These limits, far above any fit's needs, keep them within it."""
 
 
 class Packed(NamedTuple):
@@ -89,13 +89,9 @@ class Layout:
         edges = [0, *accumulate(map(math.prod, shapes))]
         self._parts = [(slice(*ends), shape) for ends, shape in zip(pairwise(edges), shapes, strict=True)]
         self._size = edges[-1]
-        if (
-            max(sum(sizes), (degree + 3) * features, len(terms), *widths) > MOST_ROWS
-            or self._size > MOST_NUMBERS
-        ):
-            raise InputError(
-                f"the twin is too large: {states} states, {sensors} sensors and {features} features"
-            )
+        longest = max(sum(sizes) - outputs, (degree + 3) * features, len(terms), *widths)
+        if longest > MOST_ROWS or outputs > MOST_OUTPUTS or self._size > MOST_NUMBERS:
+            raise InputError(f"the twin is too large, with {states} states and {outputs} points to predict")
         at = self.view(np.arange(self._size))
         own, partner = at.rotation[:, :states].reshape(2, -1, 2)
         blocks = [
