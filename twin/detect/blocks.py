@@ -8,7 +8,7 @@ from twin.detect.excitation import ACTIVITY, LOAD, REACH, RESPONSE
 from twin.detect.intervals import MISS_RATE
 from twin.detect.loops import ANY_ORDER, gram, singles, whole_lanes
 from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, load, store
+from twin.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.signals import Floats, Integers, Mask, Prediction, Singles
 
 LEAST_VALID_SHARE = 0.75
@@ -80,9 +80,9 @@ def _lean(residual: Singles, slopes: Singles, scales: Singles, scores: Singles, 
     """Each sample's score is the slope of its log likelihood. The pull is their sum, each times its scale."""
     outputs, width = len(residual) // len(scores), scores.shape[1]
     for lane in range(0, width, WIDTH):
-        total = nothing = load(pull, lane)
+        total = lanes_of(0)
         for k in range(len(scores)):
-            score, errors = nothing, residual[k * outputs :]
+            score, errors = lanes_of(0), residual[k * outputs :]
             for output in range(outputs):
                 score = score + load(slopes, (k * outputs + output) * width + lane) * errors[output]
             store(scores, k * width + lane, score)
@@ -125,7 +125,7 @@ def _leans(
     scores, power = np.empty((blocks, block, width), np.float32), np.empty(blocks)
     normals, outputs = np.empty((blocks, count, count + 1), np.float32), rows // block
     for b in range(blocks):
-        scales, pull, squares = np.empty(rows, np.float32), np.zeros(width, np.float32), 0.0
+        scales, pull, squares = np.empty(rows, np.float32), np.empty(width, np.float32), 0.0
         for k in range(block):
             scale, own = np.float32(valid[b * block + k]) / noise[b * block + k], scales[k * outputs :]
             for output in range(outputs):
@@ -140,7 +140,7 @@ def _leans(
                 normals[b, i, j] = normals[b, j, i] = information[i, j]
         if followed:
             left = _without(residual[b], slopes[b], count - followed, count)
-            _lean(left, slopes[b], scales, scores[b], np.zeros(width, np.float32))
+            _lean(left, slopes[b], scales, scores[b], pull)
     return scores, normals, power
 
 
@@ -196,6 +196,11 @@ class Blocks(NamedTuple):
     @property
     def usable(self) -> Mask:
         return self.valid_share >= LEAST_VALID_SHARE
+
+    @property
+    def bytes_each(self) -> int:
+        """The memory that one block holds."""
+        return sum(part.strides[0] for part in (self.residual, self.scores, self.normals, self.load))
 
     def at(self, places: Integers | Mask) -> "Blocks":
         return Blocks(*(part if part is None else part[places] for part in self))  # type: ignore[arg-type]

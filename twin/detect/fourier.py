@@ -6,7 +6,7 @@ import numpy as np
 
 from twin.detect.loops import singles
 from twin.jit import compiled
-from twin.lanes import WIDTH, get, inlined, put, unless_nan
+from twin.lanes import WIDTH, get, inlined, lanes_of, put, unless_nan
 from twin.signals import Floats, Integers, Singles
 
 
@@ -53,7 +53,7 @@ def _powers(spans: Singles, window: Singles, places: Integers, turns: Singles, c
             samples = spans[series // channels, frame * length :, series % channels]
             for k in range(length):
                 work[k, lane] = samples[k]
-        mean = unless_nan(get(work, 0) * 0, 0)
+        mean = lanes_of(0)
         for k in range(length * centred):
             mean = mean + unless_nan(get(work, k), 0) * (1 / length)
         for k in range(length):

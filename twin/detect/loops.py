@@ -3,7 +3,7 @@
 import numpy as np
 
 from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, load, store
+from twin.lanes import WIDTH, inlined, lanes_of, load, padded, store
 from twin.signals import Floats, Singles
 
 ANY_ORDER = {"reassoc", "contract"}
@@ -17,14 +17,14 @@ def singles(values: Floats) -> Singles:
 
 def whole_lanes(values: Floats, fill: float = 0.0) -> Singles:
     """With the last axis padded to a multiple of WIDTH. The front of such an array gives that array back."""
-    shape, base = (*values.shape[:-1], -(-values.shape[-1] // WIDTH) * WIDTH), values.base
+    shape, base = (*values.shape[:-1], padded(values.shape[-1])), values.base
     if shape == values.shape:
         return singles(values)
     if isinstance(base, np.ndarray) and (base.shape, base.strides) == (shape, values.strides) and not fill:
         return singles(base)
-    padded = np.full(shape, fill, np.float32)
-    padded[..., : values.shape[-1]] = values
-    return padded
+    whole = np.full(shape, fill, np.float32)
+    whole[..., : values.shape[-1]] = values
+    return whole
 
 
 @inlined
@@ -50,7 +50,7 @@ def gram(rows: Singles, weights: Singles, count: int) -> Singles:
     sums = np.zeros((width, width), np.float32)
     for first in range(0, count, _TILE):
         for lane in range(0, first + 1, WIDTH):
-            a = b = c = d = e = f = g = h = load(sums, first * width + lane)
+            a = b = c = d = e = f = g = h = lanes_of(0)
             for k in range(len(rows)):
                 x, y = load(rows, k * width + lane) * weights[k], rows[k, first:]
                 a, b, c, d = a + x * y[0], b + x * y[1], c + x * y[2], d + x * y[3]

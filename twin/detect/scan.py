@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, load, store
+from twin.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.signals import Floats, Integers
 
 SHORTEST_WINDOW = 3
@@ -59,7 +59,7 @@ def _add(totals: Floats, value: Floats, roots: Floats, ages: Floats, statistics:
     features = len(value) - regimes * count
     for lane in range(0, slots, WIDTH):
         variance = load(ages, lane)
-        energy = nothing = variance * 0
+        energy = lanes_of(0)
         for i in range(len(value)):
             total = load(totals, i * slots + lane) + value[i]
             store(totals, i * slots + lane, total)
@@ -67,7 +67,7 @@ def _add(totals: Floats, value: Floats, roots: Floats, ages: Floats, statistics:
                 energy = energy + total * total
         for regime in range(regimes):
             for axis in range(count):
-                lean, first = nothing, (features + regime * count) * slots + lane
+                lean, first = lanes_of(0), (features + regime * count) * slots + lane
                 for i in range(count):
                     lean = lean + load(totals, first + i * slots) * roots[regime, axis, i]
                 variance = variance + lean * lean

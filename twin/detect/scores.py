@@ -7,7 +7,7 @@ import numpy as np
 
 from twin.detect.loops import ANY_ORDER, gram, whole_lanes
 from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, load, store
+from twin.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.signals import Floats, Integers, Sensitivity, Singles
 
 WEAKEST_DIRECTION = 0.01
@@ -48,9 +48,9 @@ def _mix(scores: Singles, mixing: Singles, mixed: Singles, sums: Singles) -> Non
     """A block's scores times `mixing`, four samples at a time; and the sums of these and of their squares."""
     width = mixing.shape[1]
     for lane in range(0, width, WIDTH):
-        total = squares = nothing = load(mixing, lane) * 0
+        total = squares = lanes_of(0)
         for k in range(0, len(scores), 4):
-            a = b = c = d = nothing
+            a = b = c = d = lanes_of(0)
             four = scores[k:]
             for i in range(len(mixing)):
                 x = load(mixing, i * width + lane)
