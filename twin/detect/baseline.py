@@ -104,12 +104,13 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
             loads.append([part[blocks.usable] for part in parts])
         whole = np.flatnonzero(blocks.usable)
         whole = whole[np.arange(len(whole)) // span_blocks % every == 0]
-        kept.append((blocks.levels[whole], blocks.residual[whole], blocks.scores[whole]))
+        scores = blocks.scores[whole]
+        kept.append((blocks.levels[whole], blocks.residual[whole], scores.mT @ scores))
     _require_blocks(sum(map(len, levels)), setting)
     excitation = Excitation.fit(np.concatenate(levels), setting.overload_factor, setting.trusted_share)
-    kept_levels, residual, scores = (np.concatenate(part) for part in zip(*kept, strict=True))
+    kept_levels, residual, products = (np.concatenate(part) for part in zip(*kept, strict=True))
     excited = kept_levels[:, RESPONSE] >= excitation.floors[RESPONSE]
-    residual, scores = residual[excited], scores[excited].reshape(-1, scores.shape[2])
+    residual, products = residual[excited], products[excited]
     _require_blocks(len(residual), setting)
     span_blocks = min(span_blocks, _power_of_two(len(residual) / FEWEST_BLOCKS, 1, LONGEST_SPAN_BLOCKS))
     spans = residual[: len(residual) // span_blocks * span_blocks].reshape(
@@ -125,7 +126,7 @@ def _fit_observer(healthy: Iterable[Blocks], setting: Setting, expected_blocks: 
         -(-setting.memory_samples // setting.block_samples),
         setting.residual_floor,
         excitation,
-        Scores.fit(np.asarray(scores.T @ scores, float) / len(scores), setting.sensitivities, trust),
+        Scores.fit(products.mean(axis=0, dtype=float) / setting.block_samples, setting.sensitivities, trust),
         Spectral.fit(spans, setting.block_samples),
         repertoire,
     )

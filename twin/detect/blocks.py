@@ -120,7 +120,7 @@ def _without(residual: Singles, slopes: Singles, first: int, stop: int) -> Singl
 def _leans(
     residual: Singles, slopes: Singles, valid: Mask, noise: Singles, block: int, count: int, followed: int
 ) -> tuple[Singles, Singles, Floats]:
-    """The scores, normals and power. `residual` and `slopes` have a row for each sample and output."""
+    """The scores, normals and power. In a block, the inputs have a row for each sample and output."""
     (blocks, rows), width = residual.shape, slopes.shape[2]
     scores, power = np.empty((blocks, block, width), np.float32), np.empty(blocks)
     normals, outputs = np.empty((blocks, count, count + 1), np.float32), rows // block
@@ -202,11 +202,12 @@ class Blocks(NamedTuple):
         """The memory that one block holds."""
         return sum(part.strides[0] for part in (self.residual, self.scores, self.normals, self.load))
 
-    def at(self, places: Integers | Mask) -> "Blocks":
+    def at(self, places: Integers) -> "Blocks":
         return Blocks(*(part if part is None else part[places] for part in self))  # type: ignore[arg-type]
 
 
 def _means(coordinates: Floats) -> Floats:
+    """Over each block's samples; 0 where one is missing."""
     means: Floats = np.ones(coordinates.shape[1]) @ coordinates / coordinates.shape[1]
     means[np.isnan(means)] = 0
     return means

@@ -17,9 +17,9 @@ def singles(values: Floats) -> Singles:
 
 def whole_lanes(values: Floats, fill: float = 0.0) -> Singles:
     """With the last axis padded to a multiple of WIDTH. The front of such an array gives that array back."""
-    shape, base = (*values.shape[:-1], padded(values.shape[-1])), values.base
-    if shape == values.shape:
+    if not values.shape[-1] % WIDTH:
         return singles(values)
+    shape, base = (*values.shape[:-1], padded(values.shape[-1])), values.base
     if isinstance(base, np.ndarray) and (base.shape, base.strides) == (shape, values.strides) and not fill:
         return singles(base)
     whole = np.full(shape, fill, np.float32)

@@ -95,7 +95,7 @@ class Observer:
         )
 
     def _weights(self, power: Floats) -> Floats:
-        return np.asarray(np.sqrt(power / (power + (self.residual_floor**2 + 1e-30))))
+        return np.sqrt(power / (power + (self.residual_floor**2 + 1e-30)))
 
     def _regressors(self, pending: Pending, blocks: Blocks) -> tuple[Floats, Floats | None, float | None]:
         """Also gives the next `averages` and `swing`."""
