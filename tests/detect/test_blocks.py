@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from twin.detect.blocks import RIDGE, Blocks
+from twin.detect.blocks import Blocks
 from twin.detect.fourier import frame_powers
 from twin.detect.intervals import MISS_RATE
+from twin.detect.leans import RIDGE
 from twin.signals import Prediction
 
 BLOCK = 32

@@ -86,7 +86,7 @@ class Battery:
 
     def _first_row(self, test: int) -> int:
         """Of the scan's totals."""
-        return int(self.bank.edges[test]) + test * self.roots.shape[1] * self.roots.shape[2]
+        return int(self.bank.edges[test] + test * self.roots.shape[1] * self.roots.shape[2])
 
     def start(self) -> Scan:
         return Scan(0, whole_lanes(np.zeros((self._first_row(len(self.tests)), len(self.restarts)))))

@@ -57,7 +57,7 @@ class Excitation:
     @cached_property
     def floors(self) -> Floats:
         """The levels below which a block is unloaded, still, and at rest."""
-        floors = self.lowest + np.log(QUIET_FACTOR) * np.array([-1, 0, 1, -np.inf])
+        floors: Floats = self.lowest + np.log(QUIET_FACTOR) * np.array([-1, 0, 1, -np.inf])
         floors[RESPONSE] = self.quietest_response
         return floors
 

@@ -8,7 +8,6 @@ from twin.signals import Floats, Singles
 
 ANY_ORDER = {"reassoc", "contract"}
 """A `fastmath` that lets sums vectorise, and still knows NaN."""
-_TILE = 8
 
 
 def singles(values: Floats) -> Singles:
@@ -40,21 +39,24 @@ def interpolated(x: float, knots: Floats, values: Floats) -> float:
     return found
 
 
-@compiled()
+@compiled(fastmath=False)
 def gram(rows: Singles, weights: Singles, count: int) -> Singles:
     """The weighted sum of the rows' outer products, below the diagonal and on it, for `count` columns.
 
-    `rows` is in whole lanes. Eight sums at a time stay in registers.
+    `rows` is in whole lanes, and even in number. Four sums fit into any processor's registers, and two rows
+    at a time keep it busy.
     """
     width = rows.shape[1]
-    sums = np.zeros((width, width), np.float32)
-    for first in range(0, count, _TILE):
+    sums = np.empty((width, width), np.float32)
+    for first in range(0, count, 4):
         for lane in range(0, first + 1, WIDTH):
-            a = b = c = d = e = f = g = h = lanes_of(0)
-            for k in range(len(rows)):
-                x, y = load(rows, k * width + lane) * weights[k], rows[k, first:]
-                a, b, c, d = a + x * y[0], b + x * y[1], c + x * y[2], d + x * y[3]
-                e, f, g, h = e + x * y[4], f + x * y[5], g + x * y[6], h + x * y[7]
-            for i, total in enumerate((a, b, c, d, e, f, g, h)):
+            a = b = c = d = lanes_of(0)
+            for pair in range(len(rows) // 2):
+                k = 2 * pair
+                x, u = load(rows, k * width + lane) * weights[k], rows[k, first:]
+                y, v = load(rows, (k + 1) * width + lane) * weights[k + 1], rows[k + 1, first:]
+                a, b = a + (x * u[0] + y * v[0]), b + (x * u[1] + y * v[1])
+                c, d = c + (x * u[2] + y * v[2]), d + (x * u[3] + y * v[3])
+            for i, total in enumerate((a, b, c, d)):
                 store(sums, (first + i) * width + lane, total)
     return sums

@@ -29,7 +29,7 @@ def overloads(
     ceiling = model.observer.excitation.ceilings[LOAD] if model.observer else np.inf
     overloaded, around = blocks.levels[:, LOAD] > ceiling, prediction.surroundings
     lost = ~blocks.usable if prediction.outside is None else np.zeros(len(ends), bool)
-    signs = (overloaded, strange, lost, prediction.outside, around and around.unseen)
+    signs = (overloaded, strange, lost, prediction.outside, around.unseen if around else None)
     if not overload.count and not any(np.count_nonzero(each) for each in signs if each is not None):
         return overload, []
     names, beyond = tuple[str, ...](), np.zeros((len(ends), 0), bool)
