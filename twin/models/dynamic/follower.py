@@ -39,11 +39,11 @@ def _on_course(predicted: Singles, measured: Singles, sensitivities: Singles) ->
 
 
 @compiled()
-def _reach(trace: Singles, limits: Floats, reach: Singles) -> None:
-    first = trace.shape[1] - len(limits)
+def _reach(features: Singles, limits: Floats, reach: Singles) -> None:
     for i in range(0, len(limits), 2):
-        for k in range(len(trace)):
-            reach[k] = max(reach[k], abs(trace[k, first + i]) / limits[i])
+        per_unit = np.float32(1 / limits[i])
+        for k in range(len(features)):
+            reach[k] = max(reach[k], abs(features[k, i]) * per_unit)
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,9 @@ class Follower:
         return self.estimated(state, guess) if guess else state, piece
 
     def _coast(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
-        unheard = Segment(np.nan_to_num(segment.inputs), segment.measured * np.nan)
-        main, ideal = self.run(state.main, state.ideal, unheard)
+        main, ideal = self.run(
+            state.main, state.ideal, Segment(np.nan_to_num(segment.inputs), segment.unheard)
+        )
         tracked = Tracked.unjudged(main.predicted, ideal.predicted, state.derivatives.shape[1], coasting=True)
         blind = segment.blind
         tracked.predicted[blind] = tracked.derived[blind] = np.nan
@@ -144,17 +145,17 @@ class Follower:
         network, reach = self.network, np.zeros(len(segment.inputs), np.float32)
         if not network.packed.inputs:
             return state, np.zeros_like(segment.measured), reach
-        unheard = segment.measured * np.float32(np.nan)
         features = network.packed.columns - network.packed.features
-        run = network.run(state, segment.inputs, unheard, traced=True, first_column=features)
+        run = network.run(state, segment.inputs, segment.unheard, traced=True, first_column=features)
         _reach(run.trace, network.limits, reach)
         return run.state, run.predicted, reach
 
     def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         """Ends early, and starts anew, where the network runs away."""
+        # Other streams take turns at each run. The sensitivities come last, to be read while in the cache.
+        unaided, expected, reach = self._unaided(state.unaided, segment)
         main, ideal = self.run(state.main, state.ideal, segment)
         derivatives, sensitivities = self.tangent.run(state.derivatives, main.trace, segment.seen)
-        unaided, expected, reach = self._unaided(state.unaided, segment)
         tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, expected, reach)
         if (last := _on_course(main.predicted, segment.measured, sensitivities)) < len(reach):
             tracked.valid[last], sensitivities[last] = False, 0

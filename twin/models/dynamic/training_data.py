@@ -22,12 +22,17 @@ class Segment(NamedTuple):
 
     @property
     def seen(self) -> Mask:
-        return np.asarray(~np.isnan(self.measured[:, 0]))
+        return np.isfinite(self.measured[:, 0])
 
     @property
     def blind(self) -> Mask:
         """Where an input is missing."""
         return np.asarray(np.isnan(self.inputs).any(axis=1))
+
+    @property
+    def unheard(self) -> Singles:
+        """In place of `measured`, for a run without the sensors."""
+        return np.full(self.measured.shape, np.nan, np.float32)
 
     def piece(self, start: int, stop: int | None = None) -> "Segment":
         return Segment(self.inputs[start:stop], self.measured[start:stop])
