@@ -14,7 +14,6 @@ from twin.alarms.limits import Limit
 from twin.errors import InputError
 from twin.findings import Finding
 from twin.monitor import Monitor
-from twin.outputs.timed import TimedReport
 from twin.outputs.trends import Thinned
 from twin.service import operating, trend_book
 from twin.service.baselines import set_baseline
@@ -122,7 +121,7 @@ def test_years_of_trends_fit_in_a_fixed_number_of_rows(tmp_path, monkeypatch):
         book, day_s = TrendBook(journal, "pier"), 86_400
         for day in range(25):
             readings = tuple(made_up.reading(1800 * n, 50 - day / 100 + (-1) ** n) for n in range(48))
-            book.add(TimedReport(replace(NOTHING, readings=readings), day * day_s, 1.0), {})
+            book.add([(day * day_s + each.index, each) for each in readings], {})
         assert journal.value("SELECT count(*) FROM trends") == 3 * 30 + 25
         np.testing.assert_allclose(book.between(0, 25 * day_s).figures[:, 0, 3], 50 - np.arange(25) / 100)
         assert len(book.between(24 * day_s, 25 * day_s).times_s) == 24

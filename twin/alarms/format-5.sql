@@ -12,3 +12,6 @@ CREATE TRIGGER samples_dropped AFTER DELETE ON samples
 BEGIN UPDATE segments SET live = live - old.size WHERE id = old.segment; END;
 -- The health score at `position`, if there was one.
 ALTER TABLE progress ADD COLUMN score REAL;
+-- The readings up to this position are in `trends`. A restart adds later ones as it feeds their samples again.
+ALTER TABLE progress ADD COLUMN trended INTEGER NOT NULL DEFAULT 0;
+UPDATE progress SET trended = position;

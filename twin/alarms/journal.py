@@ -14,7 +14,9 @@ from twin.errors import InputError
 FORMAT_VERSION = 5
 FILE_NAME = "journal.sqlite"
 BUSY_TIMEOUT_S = 30.0
-_WAL_KEPT_BYTES = 16 * 2**20
+_WAL_KEPT_BYTES = _CACHE_BYTES = 16 * 2**20
+_WAL_PAGES = 3000
+"""The same pages change again and again, so copying them out less often is less work."""
 
 
 class StoreError(OSError):
@@ -67,6 +69,8 @@ class Journal:
             "journal_mode = WAL",
             "synchronous = FULL",
             "secure_delete = OFF",
+            f"cache_size = -{_CACHE_BYTES // 1024}",
+            f"wal_autocheckpoint = {_WAL_PAGES}",
             f"journal_size_limit = {_WAL_KEPT_BYTES}",
         ):
             self.run(f"PRAGMA {setting}")

@@ -49,7 +49,7 @@ HOUSEKEEPING_S = 60.0
 VISITED_A_TICK = 128
 _CHECKPOINTS_A_ROUND = 2
 _HISTORIES_A_COMMIT = 4
-"""Writing an asset's scores touches two pages of the journal, so in a large fleet they wait some seconds."""
+"""An asset's scores and trends touch several pages of the journal, so in a large fleet they wait some seconds."""
 
 _log = logging.getLogger(__name__)
 
@@ -201,7 +201,7 @@ class Engine:
         self.write_telemetry(stopping=True)
         with self._journal.transaction():
             for asset in self.assets.values():
-                asset.tracker.scores.write()
+                asset.tracker.write_history()
                 if asset not in self._scheduler.waiting:
                     asset.tracker.checkpoint()
 
@@ -259,7 +259,7 @@ class Engine:
             yield
             for asset in list(islice(self._unwritten, _HISTORIES_A_COMMIT)):
                 del self._unwritten[asset]
-                asset.tracker.scores.write()
+                asset.tracker.write_history()
             changes += self._pass_on_changes()
         for alarm, change in changes:
             for watcher in self.on_change:

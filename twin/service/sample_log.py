@@ -11,7 +11,7 @@ from twin.service import segments
 from twin.service.segments import Entry
 from twin.service.sequence import REMEMBERED_FRAMES, SEAM, Mark
 from twin.signals import Frame
-from twin.wire.binary import decode_binary, encode_binary
+from twin.wire.binary import Unpacked, decode_binary, encode_binary
 
 _AT_HAND_BYTES = 2**17
 """Of each asset's backlog, so much stays in memory or is read at a time."""
@@ -51,7 +51,8 @@ class SampleLog:
         """Zero while some of what the reader has not taken is only on disk."""
 
     def append(self, frame: Frame, mark: Mark, origin_s: float) -> None:
-        start, packed = frame.index, pack(Frame(0, frame.channels))
+        start, channels = frame.index, frame.channels
+        packed = channels.payload if isinstance(channels, Unpacked) else pack(Frame(0, channels))
         entry = Entry(self._asset, start + len(frame), start, *mark, origin_s + start / self._rate_hz)
         segments.append(self._journal, entry, packed)
         self._room_bytes = max(self._room_bytes - len(packed), 0)

@@ -89,7 +89,7 @@ class Scheduler:
         started_s = time.thread_time()
         for asset, run in crew:
             self._team.add((asset, run), partial(asset.tracker.feed, run))
-        while self._team.is_busy:
+        while self._team.has_short_work:
             self._step()
         sample_s = (time.thread_time() - started_s) / sum([len(run.frame) for _, run in crew])
         for asset, _ in crew:

@@ -13,6 +13,7 @@ from twin.alarms.journal import Journal, StoreError
 SEGMENT_BYTES = 8 * 2**20
 _DELETED_AT_ONCE = _SEARCHED_AT_ONCE = 8
 _MOVED_AT_ONCE_BYTES = 2 * 2**20
+_BUFFER_BYTES = 120_000
 _IS_CLOSED = "id < (SELECT max(id) FROM segments)"
 
 
@@ -119,11 +120,13 @@ class _Tail:
     def _write(self, path: Path, is_new: bool) -> None:
         if is_new:
             path.parent.mkdir(exist_ok=True)
-        with path.open("wb" if is_new else "r+b") as file:
+        with path.open("wb" if is_new else "r+b", _BUFFER_BYTES) as file:
             file.seek(self._written)
-            file.write(b"".join(self._frames))
+            file.writelines(self._frames)
             file.flush()
             os.fsync(file.fileno())
+            if self._end >= SEGMENT_BYTES and hasattr(os, "posix_fadvise"):  # Most is never read again.
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         if is_new and os.name == "posix":
             folder = os.open(path.parent, os.O_RDONLY)
             try:

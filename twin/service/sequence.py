@@ -2,10 +2,11 @@
 
 import hashlib
 import struct
+import zlib
 from array import array
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,11 +26,23 @@ class Mark(NamedTuple):
 
     @classmethod
     def of(cls, frame: Frame, unmarked: Collection[str] = ()) -> "Mark":
-        digest = hashlib.sha1(struct.pack("<qd", frame.index, frame.time_s or 0), usedforsecurity=False)
-        for name in sorted(frame.channels):
-            if name not in unmarked:
-                digest.update(np.ascontiguousarray(frame.channels[name], np.float32).data)
-        return cls(frame.index, len(frame), int.from_bytes(digest.digest()[:8], signed=True))
+        checksum = 0
+        for part in _parts(frame, unmarked):
+            checksum = zlib.crc32(part, checksum)
+        return cls(frame.index, len(frame), frame.index % 2**31 << 32 | checksum)
+
+    def as_formerly(self, frame: Frame, unmarked: Collection[str]) -> "Mark":
+        """With the slower digest that stores hold from before format 5."""
+        digest = hashlib.sha1(b"".join(_parts(frame, unmarked)), usedforsecurity=False).digest()
+        return self._replace(digest=int.from_bytes(digest[:8], signed=True))
+
+
+def _parts(frame: Frame, unmarked: Collection[str]) -> list[Any]:
+    channels = frame.channels
+    marked = [
+        np.ascontiguousarray(channels[name], np.float32) for name in sorted(channels) if name not in unmarked
+    ]
+    return [struct.pack("<qd", frame.index, frame.time_s or 0), *marked]
 
 
 class Recent:

@@ -54,7 +54,7 @@ class Sequencer:
         """The frames whose turn has come."""
         state, piece = self.state, Held(Mark.of(frame, self._slow), frame, now_s)
         is_holding = bool(self._ahead or self._strays)
-        if self._recent.holds(piece.mark) or (is_holding and self._is_held(piece.mark)):
+        if self._was_placed(piece) or (is_holding and self._is_held(piece.mark)):
             state.duplicates += 1
             return []
         if state.next_index is None:
@@ -88,6 +88,12 @@ class Sequencer:
             return self._restart(newer)
         overdue = [held.mark.start for held in self._ahead if held.arrived_s <= before_s]
         return self._release(through_index=max(overdue, default=-1))
+
+    def _was_placed(self, piece: Held) -> bool:
+        mark, is_behind = piece.mark, piece.mark.start < (self.state.next_index or 0)
+        return self._recent.holds(mark) or (
+            is_behind and self._recent.holds(mark.as_formerly(piece.frame, self._slow))
+        )
 
     def _is_held(self, mark: Mark) -> bool:
         place = bisect.bisect_left(self._ahead, mark, key=_mark_of)
@@ -177,10 +183,10 @@ class Sequencer:
         self._recent.add(mark)
         state.next_index = mark.start + mark.samples
         state.last_stamp = None if frame.time_s is None else (frame.index, frame.time_s)
-        if repeated or state.offset:
-            frame = Frame(
-                frame.index + repeated + state.offset,
-                {name: values[repeated:] for name, values in frame.channels.items()},
-                None if frame.time_s is None else frame.time_s + repeated / self._rate_hz,
-            )
+        if repeated:
+            channels = {name: values[repeated:] for name, values in frame.channels.items()}
+            time_s = None if frame.time_s is None else frame.time_s + repeated / self._rate_hz
+            frame = Frame(expected, channels, time_s)
+        if state.offset:
+            frame = Frame(frame.index + state.offset, frame.channels, frame.time_s)
         return Placed(frame, mark, lost, False)

@@ -17,7 +17,7 @@ from twin.alarms.journal import Journal
 from twin.alarms.limits import Limit
 from twin.alarms.wording import LIMITS_CHANGED
 from twin.errors import InputError
-from twin.findings import Diagnosis, Evidence, Finding, Kind, Report
+from twin.findings import Diagnosis, Evidence, Finding, Kind, Reading, Report
 from twin.models import Model
 from twin.monitor import SEAM_SAMPLES, Monitor
 from twin.outputs.timed import TimedReport
@@ -56,13 +56,16 @@ class Tracker:
         self._trends, self._has_limits = TrendBook(journal, asset), bool(limits)
         self._crossings = Crossings(limits, journal.value("SELECT state FROM limits WHERE asset = ?", asset))
         self.flights = None if model.wear_key is None else FlightBook(journal, asset)
-        progress = journal.run("SELECT position, samples, time_s, score FROM progress WHERE asset = ?", asset)
+        journal.run("INSERT OR IGNORE INTO progress VALUES (?, 0, 0, NULL, NULL, 0)", asset)
         self.position: int
         self.samples: int
         self.time_s: float | None
         self.score: float | None
         """The latest, unless the blocks since have allowed no verdict."""
-        self.position, self.samples, self.time_s, self.score = progress[0] if progress else (0, 0, None, None)
+        ((self.position, self.samples, self.time_s, self.score, self._trended),) = journal.run(
+            "SELECT position, samples, time_s, score, trended FROM progress WHERE asset = ?", asset
+        )
+        self._readings: list[tuple[float, Reading]] = []
         self._judged_at, self._failures = self.position, 0
         self._is_escalated = False
         self._checkpoint_due: int | None = None
@@ -128,6 +131,9 @@ class Tracker:
         self._failures = 0 if timed else self._failures + 1
         if timed:
             self.scores.add(timed)
+            for reading in timed.report.readings:
+                if reading.index > self._trended:
+                    self._readings.append((timed.time_of(reading.index), reading))
             self._follow_score(timed.report)
         else:
             self.score = None
@@ -138,9 +144,8 @@ class Tracker:
         self.position, self.samples = self._fed, self.samples + self._fed - run.frame.index
         self.time_s = run.origin_s + self.position / self.model.rate_hz
         self._journal.defer(
-            "INSERT INTO progress VALUES (?1, ?2, ?3, ?4, ?5) "
-            "ON CONFLICT DO UPDATE SET position = ?2, samples = ?3, time_s = ?4, score = ?5",
-            *(self.asset, self.position, self.samples, self.time_s, self.score),
+            "UPDATE progress SET position = ?, samples = ?, time_s = ?, score = ? WHERE asset = ?",
+            *(self.position, self.samples, self.time_s, self.score, self.asset),
         )
         if timed:
             self._act_on(timed)
@@ -164,8 +169,18 @@ class Tracker:
             *(self._fed, self._monitor.checkpoint(), self.asset),
         )
         self._checkpointed = self._fed
-        self.scores.write()
+        self.write_history()
         self._log.drop_before(self.clips.needed_from(self._fed))
+
+    def write_history(self) -> None:
+        """Within a transaction. Scores and trends can wait until a checkpoint, since a restart finds them again."""
+        self.scores.write()
+        if self._readings:
+            self._trends.add(self._readings, condition_units(self.model))
+            self._trended, self._readings = self._readings[-1][1].index, []
+            self._journal.run(
+                "UPDATE progress SET trended = max(trended, ?) WHERE asset = ?", self._trended, self.asset
+            )
 
     def _follow_score(self, report: Report) -> None:
         ends = report.ends.tolist()
@@ -187,11 +202,10 @@ class Tracker:
             else:
                 self._raise(event, timed)
             self._is_escalated = event is None
-        if timed.report.readings:
-            self._trends.add(timed, condition_units(self.model))
-            if self._has_limits:
-                saved = self._crossings.saved()
-                self._journal.run("INSERT OR REPLACE INTO limits VALUES (?, ?)", self.asset, saved)
+        if self._has_limits and timed.report.readings:
+            self._journal.run(
+                "INSERT OR REPLACE INTO limits VALUES (?, ?)", self.asset, self._crossings.saved()
+            )
         if self.flights:
             if self._was_switched_off:
                 self.flights.cut_short()

@@ -1,12 +1,12 @@
 """One asset's trends in the store: each reading for some hours, and ever longer means for years."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import orjson
 
 from twin.alarms.journal import Journal
-from twin.outputs.timed import TimedReport
+from twin.findings import Reading
 from twin.outputs.trends import FIGURES, Layout, Series, Trends
 from twin.signals import Floats
 
@@ -19,13 +19,13 @@ class TrendBook:
     def __init__(self, journal: Journal, asset: str) -> None:
         self._journal, self._asset = journal, asset
 
-    def add(self, timed: TimedReport, units: Mapping[str, str]) -> None:
-        """Within a transaction."""
+    def add(self, readings: Iterable[tuple[float, Reading]], units: Mapping[str, str]) -> None:
+        """Each with its time. Within a transaction."""
         layout = self._layout()
         known, rows = len(layout.rows), dict[tuple[int, int], tuple[float, Floats]]()
         is_tidying_due = False
-        for reading in timed.report.readings:
-            time_s, sums = timed.time_of(reading.index), layout.sums(reading, units)
+        for time_s, reading in readings:
+            sums = layout.sums(reading, units)
             for width_s in WIDTHS_S:
                 key = width_s, int(time_s // width_s)
                 before = rows[key][1] if key in rows else self._stored(*key)

@@ -7,14 +7,21 @@ from typing import Literal
 import numpy as np
 
 from twin.errors import InputError
-from twin.signals import Frame
-from twin.wire.limits import check_channel_count, checked_frame
+from twin.signals import Floats, Frame
+from twin.wire.limits import check_channel_count, check_frame, measurements
 
 MAGIC = b"TWIN"
 VERSION = 1
 _HEADER = struct.Struct("<4sBBHQdII")
 """Magic, version, bytes a sample, channels, index, time (NaN for none), samples a channel, bytes of names."""
 _TYPES = {4: np.dtype("<f4"), 8: np.dtype("<f8")}
+
+
+class Unpacked(dict[str, Floats]):
+    """A binary message's channels. Whoever stores them unchanged need not pack them again."""
+
+    __slots__ = ("payload",)
+    payload: bytes
 
 
 def encode_binary(frame: Frame, sample_bytes: Literal[4, 8] = 4) -> bytes:
@@ -41,6 +48,11 @@ def decode_binary(payload: bytes) -> Frame:
     *names, rest = payload[_HEADER.size : start].decode(errors="replace").split("\0", count)
     if rest or len(set(names)) != count:
         raise InputError(f"the binary message does not hold {count} different names, each ended by a zero")
+    check_frame(index, names, samples, stamp_s := None if math.isnan(time_s) else time_s)
     # The copy is aligned in memory, whatever the length of the names.
-    table = np.ndarray((count, samples), _TYPES[sample_bytes], payload, start).copy()
-    return checked_frame(index, names, table, None if math.isnan(time_s) else time_s)
+    table = measurements(np.ndarray((count, samples), _TYPES[sample_bytes], payload, start).copy())
+    channels = Unpacked()
+    channels.payload = payload
+    for row, name in enumerate(names):
+        channels[name] = table[row]
+    return Frame(index, channels, stamp_s)

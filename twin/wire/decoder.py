@@ -149,7 +149,9 @@ class Decoder:
         if self._slow:
             terms = self.rate_hz, self._fed_s, self._naming.conditions
             frames = [_of_measurements(self._slow.joined(each, *terms)) for each in frames]
-        return list(map(self._scaling.applied, frames))
+        return (
+            frames if self._scaling.is_plain and not self.pace else list(map(self._scaling.applied, frames))
+        )
 
     def saved(self) -> bytes | None:
         """All that a decoder needs to carry on, once the frames have been taken."""
@@ -227,11 +229,10 @@ class Decoder:
         return self._take(plan, reading, now_s)
 
     def _take_own(self, levels: Path, frame: Frame | None, shorter: list[Reading], now_s: float) -> bool:
-        samples = len(frame) if frame else 0
-        plan = self._plan(levels, tuple(frame.channels), now_s, samples, samples == 1) if frame else Plan()
+        if frame is None:
+            return self._take_shorter(levels, frame, shorter, now_s)
+        plan = self._plan(levels, tuple(frame.channels), now_s, samples := len(frame), samples == 1)
         is_used = bool(shorter) and self._take_shorter(levels, frame, shorter, now_s)
-        if not frame:
-            return is_used
         if plan.placed:
             self.format = "twin"
             # It needs no aligning if no other topic can bring samples.
@@ -288,13 +289,14 @@ class Decoder:
                 self._take(plan, reading._replace(fresh=False), now_s)
 
     def _pass(self, plan: Plan, frame: Frame) -> None:
-        lanes = list(plan.lanes)
-        for place, lane in plan.held:
-            lanes[place] = lane
-        channels = dict(zip(lanes, frame.channels.values(), strict=True))
-        channels.pop("", None)
-        self._scaling.stated_units |= dict.fromkeys(channels, "")
-        self._passing.append(Frame(frame.index, channels, frame.time_s))
+        if plan.lanes != tuple(frame.channels):
+            lanes = dict(enumerate(plan.lanes)) | dict(plan.held)
+            sent = enumerate(frame.channels.values())
+            frame = Frame(frame.index, {lanes[at]: values for at, values in sent if lanes[at]}, frame.time_s)
+        if plan.unit != "":
+            plan.unit = ""
+            self._scaling.stated_units |= dict.fromkeys(frame.channels, "")
+        self._passing.append(frame)
         self.ordered = False
 
     def _keep_for_metadata(self, topic: str, payload: bytes) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from twin.errors import InputError
-from twin.signals import Floats, Frame
+from twin.signals import Floats
 
 MAX_PAYLOAD_BYTES = 16 * 2**20
 MAX_CHANNELS = 1024
@@ -39,15 +39,12 @@ def measurements(values: Floats) -> Floats:
     return np.where(np.abs(values) <= MAX_MAGNITUDE, values, np.nan)
 
 
-def checked_frame(index: int, names: Collection[str], table: Floats, time_s: float | None) -> Frame:
-    """A Frame within the limits, from a row for each name."""
+def check_frame(index: int, names: Collection[str], samples: int, time_s: float | None) -> None:
     if not 0 <= index <= MAX_INDEX:
         raise InputError(f"'index' is {index}; it counts samples, from 0 to 2^53")
     if time_s is not None and not 0 <= time_s <= MAX_TIME_S:
         raise InputError(f"'time' is {time_s:g}, which is not a Unix time in seconds")
     if max(map(len, names)) > MAX_NAME_CHARACTERS:
         raise InputError(f"a channel's name is longer than {MAX_NAME_CHARACTERS} characters")
-    if not table.size:
+    if not samples:
         raise InputError("the message has no samples")
-    table = measurements(table)
-    return Frame(index, {name: table[row] for row, name in enumerate(names)}, time_s)

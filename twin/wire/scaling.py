@@ -15,11 +15,11 @@ class Scaling:
         self._settings, self._name_of = settings, name_of
         self.stated_units: dict[str, str] = {}
         """For each lane that has been heard; empty where its messages state none."""
-        self._is_plain = not (settings.channels or settings.unit) and settings.scale == 1
+        self.is_plain = not (settings.channels or settings.unit) and settings.scale == 1
 
     @property
     def units(self) -> dict[str, str]:
-        if self._is_plain and not any(self.stated_units.values()):
+        if self.is_plain and not any(self.stated_units.values()):
             return {}
         units, settings = {}, self._settings
         for lane, stated in self.stated_units.items():
@@ -32,10 +32,8 @@ class Scaling:
     def applied(self, frame: Frame) -> Frame:
         channels: dict[str, Floats] = {}
         for lane, values in frame.channels.items():
-            channels[self._name_of(lane)] = values if self._is_plain else self._scaled(lane, values)
+            own = self._settings.channels.get(lane, _AS_SENT)
+            if (scale := own.scale or self._settings.scale) != 1 or own.offset:
+                values = scale * (values.astype(np.float64) - own.offset)
+            channels[self._name_of(lane)] = values
         return Frame(frame.index, channels, frame.time_s)
-
-    def _scaled(self, lane: str, sent: Floats) -> Floats:
-        own = self._settings.channels.get(lane, _AS_SENT)
-        scale = own.scale or self._settings.scale
-        return scale * (sent.astype(np.float64) - own.offset) if scale != 1 or own.offset else sent

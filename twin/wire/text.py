@@ -8,7 +8,7 @@ import orjson
 
 from twin.errors import InputError
 from twin.signals import Floats, Frame
-from twin.wire.limits import check_channel_count, checked_frame
+from twin.wire.limits import check_channel_count, check_frame, measurements
 
 _SAMPLE_TYPES = {float, int, type(None)}
 
@@ -44,7 +44,8 @@ def frame_of(document: Any) -> Frame:
         raise InputError(
             f"channel {shortest!r} has {len(rows[shortest])} samples but {longest!r} has {len(rows[longest])}"
         )
-    return checked_frame(int(index), rows, np.array(list(rows.values())), time_s)
+    check_frame(int(index), rows, len(rows[longest]), time_s)
+    return Frame(int(index), {name: measurements(row) for name, row in rows.items()}, time_s)
 
 
 def set_apart(document: dict[str, Any]) -> dict[str, Floats]:
