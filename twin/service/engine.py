@@ -49,7 +49,7 @@ HOUSEKEEPING_S = 60.0
 VISITED_A_TICK = 128
 _CHECKPOINTS_A_ROUND = 2
 _HISTORIES_A_COMMIT = 4
-"""An asset's scores and trends touch several pages of the journal, so in a large fleet they wait some seconds."""
+"""An asset's scores and trends touch several pages of the journal, so in a fleet they wait their turn."""
 
 _log = logging.getLogger(__name__)
 

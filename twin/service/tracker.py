@@ -173,7 +173,7 @@ class Tracker:
         self._log.drop_before(self.clips.needed_from(self._fed))
 
     def write_history(self) -> None:
-        """Within a transaction. Scores and trends can wait until a checkpoint, since a restart finds them again."""
+        """Within a transaction. Scores and trends can wait until a checkpoint: a restart finds them."""
         self.scores.write()
         if self._readings:
             self._trends.add(self._readings, condition_units(self.model))
