@@ -151,9 +151,7 @@ def test_a_replay_writes_its_alarms_and_ends_now_if_it_has_no_date(influxd):
     report = made_up.report(findings=findings)
     report = replace(report, rarity_hours=np.where((report.ends >= 500) & (report.ends < 800), 1e6, 1.0))
     before_s = time.time()
-    with replay_writer(
-        influxd.url, "replay", asset="a", model=made_up.model(), start_s=0, seconds=1
-    ) as write:
+    with replay_writer(influxd.url, "replay", asset="a", model=made_up.model(), start_s=0) as write:
         write(report)
     alarms = influxd.rows("replay", "SELECT * FROM twin_alarm")
     end_ns = influxd.rows("replay", "SELECT last(score) FROM twin_health")[0]["time"]
@@ -167,9 +165,7 @@ def test_a_replay_writes_its_alarms_and_ends_now_if_it_has_no_date(influxd):
 
 def test_a_long_replay_goes_out_in_whole_lines_as_it_runs(stub):
     report = made_up.report(9000)
-    with replay_writer(
-        stub.url, "b", asset="rod", model=made_up.model(), start_s=ORIGIN_S, seconds=900
-    ) as write:
+    with replay_writer(stub.url, "b", asset="rod", model=made_up.model(), start_s=ORIGIN_S) as write:
         write(report)
         assert len(stub.requests) >= 2
     assert all(len(each.body) < 1_001_000 and each.body.endswith(b"\n") for each in stub.requests)

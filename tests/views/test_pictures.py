@@ -71,7 +71,7 @@ def test_a_replay_writes_each_flight_once_and_their_sum(influxd):
         [made_up.wear(0, 900, 1e-6, landed=False)],
         [made_up.wear(0, 1200, 2e-6), made_up.wear(1500, 1900, 1e-6)],
     )
-    with replay_writer(influxd.url, "worn", asset="a", model=model, start_s=ORIGIN_S, seconds=2) as add:
+    with replay_writer(influxd.url, "worn", asset="a", model=model, start_s=ORIGIN_S) as add:
         for number, flights in enumerate(revisions):
             add(replace(made_up.report(10, 10 * number), wear=tuple(flights)))
     totals = influxd.rows("worn", "SELECT damage, flights FROM twin_fatigue")

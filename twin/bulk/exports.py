@@ -46,14 +46,7 @@ class Exports:
                 self._follow = stack.enter_context(trends_writer(self.trends, model))
             yield
 
-    def take(
-        self,
-        model: Model,
-        reports: Iterator[Report],
-        outcome: Outcome,
-        joined: int,
-        seconds: Callable[[], float],
-    ) -> None:
+    def take(self, model: Model, reports: Iterator[Report], outcome: Outcome, joined: int) -> None:
         """All reports of a replay of so many `joined` recordings, which fills in `outcome`."""
         if (first := next(reports, None)) is None:
             return
@@ -69,12 +62,7 @@ class Exports:
                 from twin.outputs.influx import replay_writer
 
                 writer = replay_writer(
-                    self.influxdb,
-                    self.bucket,
-                    asset=Path(name).stem,
-                    model=model,
-                    start_s=start_s,
-                    seconds=seconds(),
+                    self.influxdb, self.bucket, asset=Path(name).stem, model=model, start_s=start_s
                 )
                 listeners.append(stack.enter_context(writer))
             for report in chain([first], reports):

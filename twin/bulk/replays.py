@@ -84,9 +84,7 @@ class Replays:
         for group in self.groups:
             outcome = Outcome("", self.model.rate_hz)
             steps = self._reports(group, monitor(), outcome, tell)
-            job = partial(
-                self.exports.take, self.model, steps, outcome, len(group), partial(self._seconds, group)
-            )
+            job = partial(self.exports.take, self.model, steps, outcome, len(group))
             yield together([job], self.device)[0] or outcome
 
     def _shared_out(self, pool: Pool, tell: Tell) -> Iterator[_Ending]:
@@ -131,10 +129,6 @@ class Replays:
         for report in reports(monitor, (each.for_model(self.model, self.table) for each in group), outcome):
             tell(f"Replaying: {outcome.samples / outcome.rate_hz:.0f} s")
             yield report
-
-    def _seconds(self, group: Group) -> float:
-        pieces = (piece for source in group for piece in source.for_model(self.model))
-        return sum(len(piece) / (piece.rate_hz or self.model.rate_hz) for piece in pieces)
 
     def _monitor(self) -> Monitor:
         if not self.limits:

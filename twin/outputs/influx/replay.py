@@ -1,6 +1,7 @@
 """Write a replay to InfluxDB, as the live monitor would have written it."""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -24,33 +25,42 @@ BATCH_BYTES = 1_000_000
 
 @contextmanager
 def replay_writer(
-    url: str, bucket: str, *, asset: str, model: "Model", start_s: float, seconds: float
+    url: str, bucket: str, *, asset: str, model: "Model", start_s: float
 ) -> Iterator[Callable[[Report], None]]:
-    """Yields the function that takes the reports. A recording without a date is placed to end now."""
-    origin_s = start_s if start_s > EARLIEST_DATE_S else time.time() - seconds
+    """Yields the function that takes the reports.
+
+    A recording without a date is placed to end now, so its lines wait on disk until its length is known.
+    """
+    is_dated, end_s = start_s > EARLIEST_DATE_S, 0.0
     alarms, records, flown = _Alarms(asset), Records(), RunningSum()
     pending = bytearray()
     sink = InfluxSink(url, bucket, os.environ.get("TWIN_INFLUXDB_ORG"), os.environ.get("TWIN_INFLUXDB_TOKEN"))
 
-    def flush(keep_below_bytes: int) -> None:
+    def send(lines: bytes, keep_below_bytes: int = BATCH_BYTES) -> None:
+        pending.extend(lines)
         while len(pending) >= keep_below_bytes:
             end = pending.find(b"\n", BATCH_BYTES) + 1 or len(pending)
             sink.send(bytes(pending[:end]))
             del pending[:end]
 
     def add(report: Report) -> None:
-        timed = TimedReport(report, origin_s, model.rate_hz)
-        pending.extend(report_lines(asset, timed, records))
-        pending.extend(b"".join(alarms.follow(timed)))
+        nonlocal end_s
+        timed = TimedReport(report, start_s if is_dated else 0.0, model.rate_hz)
+        lines = report_lines(asset, timed, records) + b"".join(alarms.follow(timed))
+        end_s = timed.time_of(int(report.ends[-1])) if len(report.ends) else end_s
         for wear in report.wear:
             flown.add(wear, model.rate_hz)
         if report.wear:
-            pending.extend(fatigue_line(asset, flown.total, timed.time_of(int(report.ends[-1]))))
-        flush(BATCH_BYTES)
+            lines += fatigue_line(asset, flown.total, end_s)
+        (send if is_dated else spool.write)(lines)
 
-    with closing(sink):
+    with closing(sink), tempfile.TemporaryFile() as spool:
         yield add
-        flush(1)
+        shift_ns = 1000 * int(1e6 * (time.time() - end_s))
+        spool.seek(0)
+        for point, _, stamp in (line.rpartition(b" ") for line in spool):
+            send(b"%b %d\n" % (point, int(stamp) + shift_ns))
+        send(b"", 1)
 
 
 class _Alarms:
