@@ -11,7 +11,7 @@ import twin
 from benchmarks.rod_cases import fit_rod
 from benchmarks.sensor_faults import RMS
 from simulators.faults import Fault
-from simulators.rod import RodRun
+from simulators.rod import Rod, RodRun
 
 MESSAGE_SAMPLES, ONSET_S, SETTLED_S = 512, 4.0, 20.0
 TROUBLES = {
@@ -19,7 +19,7 @@ TROUBLES = {
     "damage 1": {"damage": 1},
     "damage 20": {"damage": 20},
     "softer": {"softening": 0.1},
-    "overloaded": {"factor": 3},
+    "overloaded": {"load_n": 40},
     "noisy": {"noise": 1.0},
     "stuck": {"fault": "stuck:x22"},
     "gain": {"fault": "gain:v16:1.5"},
@@ -32,11 +32,13 @@ TROUBLES = {
 }
 
 
-def recorded(seed, seconds, fault=None, noise=0.0, factor=1, **damage):
-    """`noise` is added to one sensor, in units of its rms; `factor` multiplies all of them."""
-    recording = RodRun(seed=seed, onset_s=ONSET_S, **damage).record(seconds)
+def recorded(seed, seconds, fault=None, noise=0.0, load_n=None, **damage):
+    """`noise` is added to one sensor, in units of its rms."""
+    recording = RodRun(Rod(load_n=load_n) if load_n else None, seed=seed, onset_s=ONSET_S, **damage).record(
+        seconds
+    )
     late = np.arange(len(recording.channels["v16"])) >= ONSET_S * recording.rate_hz
-    channels = {name: values * np.where(late, factor, 1) for name, values in recording.channels.items()}
+    channels = {name: values.copy() for name, values in recording.channels.items()}
     channels["v16"] += late * noise * RMS["v16"] * np.random.default_rng(seed).standard_normal(len(late))
     recording = replace(recording, channels=channels)
     return Fault.parse(fault, ONSET_S).apply(recording, RMS) if fault else recording

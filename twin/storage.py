@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import sys
 import types
 from collections.abc import Callable
 from functools import cache
@@ -72,6 +73,8 @@ def _builder(kind: Any) -> Callable[[Any, _Arrays], Any]:
         return lambda value, arrays: kind(
             **{name: _builder(hints[name])(part, arrays) for name, part in value.items()}
         )
+    if kind is str:  # Models of one kind have the same names, by the thousand.
+        return lambda value, _: sys.intern(value)
     return (lambda value, _: value) if kind in _PLAIN else (lambda value, arrays: arrays[value])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from twin.models.dynamic.survivors import Survivors
 from twin.models.dynamic.training_data import LONGEST_HOLE, Scaling
 from twin.models.dynamic.twin import DynamicTwin
-from twin.models.sensing.window import Bench
+from twin.models.sensing.bench import Bench
 from twin.signals import Floats, Mask
 from twin.signals.runs import runs
 

@@ -21,8 +21,11 @@ SMALLEST = {"gain": 0.04, "drift": 0.05, "hum": 0.05, "spikes": 1.0, "clipped": 
 ABRUPT_KINDS = ("spikes", "clipped")
 MEMORY_WINDOWS, BLIND_WINDOWS, PATIENT_WINDOWS, EXCUSED_WINDOWS, LONGEST_WINDOWS = 6, 3, 16, 64, 256
 EXCUSE_MARGIN = 1.3
-REST_SHARE, LONGEST_REST_WINDOWS = 1 / 8, 32
+REST_SHARE, LONGEST_REST_S = 1 / 8, 60.0
 """Looks are costly, so those at a named sensor are this share of its time out apart, up to a limit."""
+WINDOW_PRICE_S, CREDIT_S = 20.0, 320.0
+"""Others wait once they have linearised far more windows than one in so many seconds of the stream. That
+bounds what a twin that is lost for good takes from other assets. A damage alarm always gets its look."""
 
 
 def _overlap(first: Blame, second: Blame) -> bool:
@@ -43,10 +46,23 @@ class Hearing:
     def scaling(self) -> Scaling:
         return self.crew.twin.stepper.scaling
 
+    def _blocks(self, seconds: float) -> int:
+        return int(seconds * self.crew.rate_hz / self.block_samples)
+
+    def _affordable_at(self, lookout: Lookout) -> int:
+        return (lookout.spent_until or 0) - self._blocks(CREDIT_S)
+
+    def _stirred_due(self, lookout: Lookout) -> int:
+        """A spike needs a block after it to tell."""
+        if lookout.stirred_at == NEVER:
+            return NEVER
+        return max(lookout.stirred_at + 1, lookout.rests_until, self._affordable_at(lookout))
+
     def due(self, roster: Roster, lookout: Lookout) -> int:
-        """When the next look is, unless an alarm comes first. A spike needs a block after it to tell."""
-        due = min(max(lookout.stirred_at + 1, lookout.rests_until), lookout.excused_until)
-        return min(due, *(each.due for each in roster.suspects)) if roster.suspects else due
+        """When the next look is, unless an alarm comes first."""
+        return min(
+            [self._stirred_due(lookout), lookout.excused_until] + [each.due for each in roster.suspects]
+        )
 
     def review(
         self, roster: Roster, lookout: Lookout, alarm_blocks: int | None, *, is_troubled: bool
@@ -67,20 +83,29 @@ class Hearing:
             roster = self._readmit(roster, lookout, suspect, flat)
         if tried := [each for each in roster.suspects if each.due <= now]:
             roster = self._try(roster, lookout, tried, flat)
-        is_stirred = now > lookout.stirred_at and now >= lookout.rests_until
-        if is_stirred or alarm_blocks is not None:
+        is_asked = alarm_blocks is not None and (alarm_blocks > 0 or now >= self._affordable_at(lookout))
+        if is_asked or now >= self._stirred_due(lookout):
             out = [each for each in roster.suspects if each.is_out]
             guess_samples = (alarm_blocks + 1) * self.block_samples if alarm_blocks else 0
-            blames = self._look(roster, lookout, out, flat, guess_samples).blames
-            roster = self._accuse(roster, blames, is_alarming=bool(alarm_blocks))
-            if not any(each.is_plain and each.extent > SMALLEST[each.kind] for each in blames):
-                excused = np.maximum(lookout.excused, EXCUSE_MARGIN * lookout.highest)
-                until = min(lookout.excused_until, now + EXCUSED_WINDOWS * self.window)
-                lookout = replace(lookout, excused=excused, excused_until=until)
-            # An open alarm's cause keeps the cues high, and looks are costly.
-            rests_until = now + (2 * self.window if is_troubled else self.window // 2)
-            lookout = replace(lookout, highest=0 * lookout.highest, stirred_at=NEVER, rests_until=rests_until)
+            result = self._look(roster, lookout, out, flat, guess_samples)
+            roster = self._accuse(roster, result.blames, is_alarming=bool(alarm_blocks))
+            lookout = self._calmed(lookout, result, now, is_troubled=is_troubled)
         return replace(roster, lookout=lookout)
+
+    def _calmed(self, lookout: Lookout, result: Result, now: int, *, is_troubled: bool) -> Lookout:
+        """After a look into what stirred it."""
+        if not any(each.is_plain and each.extent > SMALLEST[each.kind] for each in result.blames):
+            excused = np.maximum(lookout.excused, EXCUSE_MARGIN * lookout.highest)
+            until = min(lookout.excused_until, now + EXCUSED_WINDOWS * self.window)
+            lookout = replace(lookout, excused=excused, excused_until=until)
+        return replace(
+            lookout,
+            highest=0 * lookout.highest,
+            stirred_at=NEVER,
+            # An open alarm's cause keeps the cues high.
+            rests_until=now + (2 * self.window if is_troubled else self.window // 2),
+            spent_until=max(now, lookout.spent_until or 0) + self._blocks(result.windows * WINDOW_PRICE_S),
+        )
 
     def _look(
         self, roster: Roster, lookout: Lookout, without: list[Suspect], flat: Mask, guess_samples: int = 0
@@ -141,7 +166,7 @@ class Hearing:
     def _is_worth_a_look(self, suspect: Suspect, lookout: Lookout, now: int) -> bool:
         blame, waited = suspect.blame, (now - suspect.since) // self.window
         rested, recent = (now - (suspect.looked or suspect.since)) // self.window, lookout.samples
-        if rested < min(int(REST_SHARE * waited), LONGEST_REST_WINDOWS):
+        if rested < min(int(REST_SHARE * waited), self._blocks(LONGEST_REST_S) // self.window):
             return False
         abrupt, lasting = (now - lookout.loud_at[list(blame.channels)].max(axis=0)) // self.window
         if not (np.std(recent, axis=0) > self.moving).any():
@@ -162,7 +187,7 @@ class Hearing:
         if not (is_live and self._is_worth_a_look(suspect, lookout, roster.now)):
             return replace(roster, suspects=(*others, waiting))
         without = [each for each in others if each.is_out and not self._has_input(each)]
-        blames, colour_nats = self._look(roster, lookout, without, flat)
+        blames, colour_nats, _ = self._look(roster, lookout, without, flat)
         least = min(SMALLEST[blame.kind], blame.extent) / 2
         is_faulty = colour_nats > blame.nats / 2 or any(
             _overlap(each, blame)

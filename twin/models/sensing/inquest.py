@@ -11,9 +11,10 @@ import numpy as np
 
 from twin.detect.faults import shapes
 from twin.detect.faults.usual import SIZED_KINDS, Usual
+from twin.models.sensing.bench import Bench
 from twin.models.sensing.repairs import Repair, repairs, view_for
 from twin.models.sensing.rewiring import best_swap, rewired_at
-from twin.models.sensing.window import Bench, Window
+from twin.models.sensing.window import Window
 from twin.signals import Floats
 
 LEAST_NATS, PLAIN_NATS = 9.0, 14.0
@@ -56,6 +57,8 @@ class Result(NamedTuple):
     blames: list[Blame]
     colour_nats: float
     """What no repair explained."""
+    windows: int = 0
+    """How many were linearised, which is what a look costs."""
 
 
 def clipped(values: Floats, channels: list[int], usual: Usual) -> list[Blame]:
@@ -123,16 +126,18 @@ def examine(bench: Bench, values: Floats, usual: Usual, known: set[int], guess: 
     if (onset := rewired_at(window)) in (None, window.onset):
         return result
     again = _examined(Window(bench, values, onset), usual, known)
-    return again if any(each.is_likely for each in again.blames) else result
+    better = again if any(each.is_likely for each in again.blames) else result
+    return better._replace(windows=result.windows + again.windows)
 
 
 def _examined(window: Window, usual: Usual, known: set[int]) -> Result:
     found, bench, is_capped = list[Blame](), window.bench, dict[tuple[int, ...], bool]()
-    colour_nats = max(0, window.colour_nats - usual.colour_nats)
+    colour_nats, windows = max(0, window.colour_nats - usual.colour_nats), 1
     for count in range(MOST_REPAIRS):
         least_nats = max(LEAST_NATS, LEAST_PROGRESS * (colour_nats + window.structure_nats))
         if not (finalists := _finalists(window, least_nats, swaps=count < 2)):
             break
+        windows += len(finalists)
         after, repair, nats = _repaired(window, finalists)
         if not (nats > least_nats and (blames := blames_of(repair, nats))):
             break
@@ -159,7 +164,7 @@ def _examined(window: Window, usual: Usual, known: set[int]) -> Result:
     }
     if len(spread) > max(2, bench.trusted.sum() // 2):
         judged = [replace(each, is_likely=False, is_plain=False) for each in judged]
-    return Result(judged, colour_nats)
+    return Result(judged, colour_nats, windows)
 
 
 def _is_rough(blame: Blame) -> bool:

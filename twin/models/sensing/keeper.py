@@ -110,6 +110,7 @@ class Keeper:
             lookout.stirred_at,
             lookout.rests_until,
             around.coordinates[-1].copy() if around else None,
+            lookout.spent_until,
         )
 
     def review(

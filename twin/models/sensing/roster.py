@@ -47,6 +47,8 @@ class Lookout:
     stirred_at: int = NEVER
     rests_until: int = 0
     coordinates: Floats | None = None
+    spent_until: int | None = None
+    """Each look is paid for with a stretch of the stream. Those so far have used it up to here."""
 
     @classmethod
     def start(cls, channels: int, window_blocks: int, block_samples: int) -> "Lookout":

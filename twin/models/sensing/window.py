@@ -1,87 +1,59 @@
 """A stretch of samples run through the twin, with its errors linearised in all that could explain them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from twin.detect.faults import shapes
-from twin.lanes import WIDTH
 from twin.models.dynamic.initial_state import settled_state
-from twin.models.dynamic.network import Network
-from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
-from twin.models.dynamic.training_data import Scaling, Segment
-from twin.signals import Floats, Mask
-from twin.together import pause, together
+from twin.models.sensing.bench import Bench
+from twin.signals import Floats, Mask, Singles
+from twin.together import pause
 
 HEAD_SAMPLES = 384
 """The starting state is estimated from these. What is left of its error is fitted with the rest."""
-LARGEST_ERROR, LARGEST_SLOPE = 1e5, 1e12
+LARGEST_SLOPE = 1e12
+FADING_SAMPLES, FADED = 1024, 1e-6
 GRAM_ROWS = 1024
 """So many stay in the cache."""
 RIDGE, STRETCH_SAMPLES = 1e-7, 32
 
 
-@dataclass(frozen=True)
-class Bench:
-    """What a window is run on."""
-
-    network: Network
-    whitening: Floats
-    directions: Floats
-    harmless: Mask
-    """Of the directions."""
-    trusted: Mask
-    """Of the inputs and outputs. The others have no gain and no weight."""
-    scaling: Scaling
-    rate_hz: float
-
-    @cached_property
-    def live(self) -> Mask:
-        return self.trusted[self.scaling.inputs :]
-
-    @cached_property
-    def tangent(self) -> Tangent:
-        return Tangent(self.network, self.directions, self.whitening)
-
-    @cached_property
-    def _live_whitening(self) -> Floats:
-        return self.whitening[self.live].T.astype(np.float32, order="C")
-
-    def segment(self, values: Floats) -> Segment:
-        inputs = self.scaling.inputs
-        return Segment(values[:, :inputs].astype(np.float32), values[:, inputs:].astype(np.float32))
-
-    def errors_of(self, segment: Segment, run: Run) -> Floats:
-        """The live outputs', whitened. A prediction that ran away has the largest."""
-        errors = np.fmax(np.fmin(segment.measured - run.predicted, LARGEST_ERROR), -LARGEST_ERROR)
-        errors[~segment.seen] = 0
-        return np.asarray(errors @ self._live_whitening)
-
-    def errors(self, start: Floats, versions: Iterable[Floats]) -> Iterator[Floats]:
-        """For each version of the values. They go through the twin side by side."""
-        remaining = map(self.segment, versions)
-        while segments := list(islice(remaining, WIDTH)):
-            pause()
-            runs = together([partial(self.network.run, start, *each) for each in segments])
-            for segment, run in zip(segments, runs, strict=True):
-                if isinstance(run, Exception):
-                    raise run
-                yield self.errors_of(segment, run)
+def _without(bases: Sequence[Floats], rows: Floats) -> Floats:
+    """Each of `rows` less what orthogonal bases span. A basis with fewer entries is 0 after them."""
+    rows = rows.copy()
+    for basis in bases:
+        rows[:, : len(basis)] -= rows[:, : len(basis)] @ basis @ basis.T
+    return rows
 
 
-def _orthonormal(columns: Floats, sizes: Floats | None = None) -> Floats:
-    """Of like span, less what is lost in rounding. Only their sums of products need double precision."""
+def _orthonormal(columns: Floats, earlier: Sequence[Floats] = ()) -> Floats:
+    """For what they add to `earlier` bases, less what is lost in rounding."""
+    sizes = np.sqrt(np.einsum("kc,kc->c", columns, columns)) + 1e-20
+    columns = _without(earlier, columns.T).T
+    # Only the sums of products need double precision.
     pieces = (columns[first : first + GRAM_ROWS].astype(float) for first in range(0, len(columns), GRAM_ROWS))
     gram = np.sum([piece.T @ piece for piece in pieces], axis=0)
-    sizes = np.sqrt(np.diag(gram)) + 1e-20 if sizes is None else sizes
-    energies, axes = np.linalg.eigh(gram / np.outer(sizes, sizes))
+    energies, axes = np.linalg.eigh(gram / sizes / sizes[:, None])
     kept = energies > RIDGE
-    return np.asarray(columns @ (axes[:, kept] / np.sqrt(energies[kept]) / sizes[:, None]).astype(np.float32))
+    mixing = axes[:, kept] / np.sqrt(energies[kept]) / sizes[:, None]
+    return np.asarray(columns @ mixing.astype(np.float32))
+
+
+def _slopes(tangent: Tangent, trace: Singles, seen: Mask, count: int) -> tuple[Floats, Floats]:
+    """Along the `count` directions, then along what lasts of an error in the starting state; and along what
+    fades of it, for the first samples only. That is most of it, and costly to follow any further."""
+    early, late = slice(FADING_SAMPLES), slice(FADING_SAMPLES, None)
+    derivatives, head = tangent.run(tangent.at_rest(initial_state=True), trace[early], seen[early])
+    _, sizes, axes = np.linalg.svd(np.nan_to_num(derivatives[:, count:], posinf=0, neginf=0))
+    slow, fast = axes[sizes > FADED].T, axes[sizes <= FADED].T
+    derivatives = np.hstack([derivatives[:, :count], derivatives[:, count:] @ slow])
+    tail = tangent.run(derivatives, trace[late], seen[late])[1]
+    lasting = np.dstack([head[..., :count], head[..., count:] @ slow])
+    return np.concatenate([lasting, tail]), head[..., count:] @ fast
 
 
 def _columns(slopes: Floats, live: Mask) -> Floats:
@@ -102,10 +74,7 @@ class View(NamedTuple):
 
     def unexplained(self, errors: Floats) -> Floats:
         """`errors` is (..., samples, outputs)."""
-        flat = errors.reshape(-1, len(self.bases[0]))
-        for basis in self.bases:
-            flat = flat - flat @ basis @ basis.T
-        return flat.reshape(errors.shape)
+        return _without(self.bases, errors.reshape(-1, self.left.size)).reshape(errors.shape)
 
 
 class Window:
@@ -121,20 +90,21 @@ class Window:
         self.margin = margin = max(32, 8 * self.errors.shape[1])
         if onset is None:
             onset = shapes.onset(self.errors, margin) or guess * (margin <= guess <= len(values) - margin)
-        self.onset, tangent, count = onset, bench.tangent, len(bench.harmless)
-        slopes = tangent.run(tangent.at_rest(initial_state=True), run.trace, segment.seen)[1]
-        columns = _columns(slopes, bench.live)
-        changes, harmless = (columns[:, np.flatnonzero(each)] for each in (~bench.harmless, bench.harmless))
+        self.onset, tangent = onset, bench.tangent
+        lasting, fading = _slopes(tangent, run.trace, segment.seen, len(bench.harmless))
+        lasting, fading = _columns(lasting, bench.live), _orthonormal(_columns(fading, bench.live))
+        is_change = np.zeros(lasting.shape[1], bool)
+        is_change[: len(bench.harmless)] = ~bench.harmless
+        changes = lasting[:, is_change]
         if onset:
             late = tangent.run(tangent.at_rest(), run.trace[onset:], segment.seen[onset:])[1]
             late = _columns(late, bench.live)[:, ~bench.harmless]
             changes = np.hstack([changes, np.pad(late, ((len(changes) - len(late), 0), (0, 0)))])
-        idle = _orthonormal(np.hstack([harmless, columns[:, count:]]))
-        sizes = np.sqrt(np.einsum("kc,kc->c", changes, changes, dtype=float)) + 1e-30
-        changes = _orthonormal(changes - idle @ (idle.T @ changes), sizes)
-        self.as_built = self._view((idle,))
+        idle = (fading, _orthonormal(lasting[:, ~is_change], [fading]))
+        changes = _orthonormal(changes, idle)
+        self.as_built = self._view(idle)
         """With only the starting state and harmless changes free."""
-        self.changed = self._view((idle, changes))
+        self.changed = self._view((*idle, changes))
         """With any change of the structure free as well."""
         self.structure_nats = max(0.0, self.as_built.cost - self.changed.cost - changes.shape[1] / 2)
         self.colour_nats = shapes.colour_nats(self.changed.left[onset:])
