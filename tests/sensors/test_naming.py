@@ -8,6 +8,9 @@ from benchmarks.sensor_faults import RMS
 from simulators.faults import Fault
 from simulators.rod import RodRun
 from twin.findings import Report
+from twin.models.sensing.inquest import Blame, Result
+from twin.models.sensing.keeper import Keeper
+from twin.models.sensing.roster import NEVER
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -107,3 +110,24 @@ def test_an_input_gain_beyond_one_repair_is_sized_by_several(rod_model, healthy)
     assert float(alarm["message"].removeprefix("force: wrong gain, ").split()[0]) == pytest.approx(
         10, rel=0.1
     )
+
+
+@pytest.mark.parametrize(("blames", "most_looks"), [([], 7), ([Blame("gain", (0,), 2.0, 0.7)], 26)])
+def test_looks_grow_rare_while_a_fault_lasts(rod_model, monkeypatch, blames, most_looks):
+    """Every block asks for a look, and each look is a costly one. A window is 2 s."""
+    keeper, looks = Keeper(rod_model), []
+    roster = keeper.start()
+
+    def examine(*_):
+        looks.append(roster.now)
+        return Result(blames, 0.0, windows=5)
+
+    monkeypatch.setattr("twin.models.sensing.hearing.examine", examine)
+    recent = (np.random.default_rng(0).standard_normal(roster.lookout.samples.shape, np.float32),)
+    while roster.now < 8 * 200:
+        stirred_at = roster.now if roster.is_whole else NEVER
+        roster = replace(roster, lookout=replace(roster.lookout, recent=recent, stirred_at=stirred_at))
+        roster = replace(roster, now=roster.now + keeper.blocks_to_review(roster))
+        roster = keeper.review(roster, roster, None, is_troubled=False)
+    assert 4 < len(looks) <= most_looks
+    assert looks[2] - looks[1] <= 3 * 16 and looks[-1] - looks[-2] > 8 * 15

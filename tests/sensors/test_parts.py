@@ -6,8 +6,10 @@ from scipy import linalg
 
 from simulators.faults import KINDS, Fault
 from twin.detect.faults import shapes
+from twin.detect.sensors import Runs, SensorCheck
 from twin.models.dynamic.survivors import Survivors
 from twin.signals import Recording
+from twin.signals.chunks import latest
 
 
 @pytest.fixture
@@ -74,3 +76,21 @@ def test_the_survivors_gain_is_that_of_a_filter_designed_for_them(rod_model):
     found, (gain, whitening) = Survivors.of(whole, live).twin.stepper.tracker, designed(readout[live])
     np.testing.assert_allclose(found.network.gain, np.insert(gain, 1, 0, axis=1), atol=1e-5)
     np.testing.assert_allclose(found.whitening[np.ix_(live, live)], whitening, atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 64])
+def test_chunks_hold_just_the_latest_rows(rows):
+    stream, chunks, stop = np.arange(400.0)[:, None], (), 0
+    for length in np.random.default_rng(rows).integers(1, 20, 20):
+        chunks, stop = latest(chunks, stream[stop : stop + length], rows), stop + length
+        assert np.array_equal(np.concatenate(chunks), stream[:stop][-rows:])
+
+
+def test_screening_blanks_impossible_values_and_stuck_outputs_but_not_a_constant_input():
+    check, table = SensorCheck(1, np.array([3, 3]), np.zeros(2), np.ones(2), np.ones(2)), np.ones((5, 3))
+    table[4] = 1e9, 2, 1e9
+    runs, first, early = check.screen(Runs.start(2), table[:2])
+    _, second, late = check.screen(runs, table[2:])
+    assert np.vstack([early, late]).T.tolist() == [[0, 0, 1, 1, 1], [0, 0, 1, 1, 0]]
+    assert np.isnan(np.vstack([first, second])).T.tolist() == [[0, 0, 0, 0, 1], [0, 0, 1, 1, 0], [0] * 5]
+    assert np.isnan(check.plausible(table)).sum() == 1 and np.isfinite(table).all()

@@ -82,7 +82,9 @@ class Hearing:
         for suspect in [each for each in roster.suspects if each.is_named and each.due <= now]:
             roster = self._readmit(roster, lookout, suspect, flat)
         if tried := [each for each in roster.suspects if each.due <= now]:
-            roster = self._try(roster, lookout, tried, flat)
+            named, roster = roster.named, self._try(roster, lookout, tried, flat)
+            if (roster.named & ~named).any():  # Those looks were worth their price.
+                lookout = replace(lookout, spent_until=None)
         is_asked = alarm_blocks is not None and (alarm_blocks > 0 or now >= self._affordable_at(lookout))
         if is_asked or now >= self._stirred_due(lookout):
             out = [each for each in roster.suspects if each.is_out]
