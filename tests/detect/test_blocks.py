@@ -9,6 +9,8 @@ from twin.detect.blocks import Blocks
 from twin.detect.fourier import frame_powers
 from twin.detect.intervals import MISS_RATE
 from twin.detect.leans import RIDGE
+from twin.detect.loops import whole_lanes
+from twin.lanes import aligned
 from twin.signals import Prediction
 
 BLOCK = 32
@@ -68,3 +70,12 @@ def test_the_frames_powers_are_numpys(length, centred):
     frames = frames - centred * frames.mean(axis=3, keepdims=True)
     expected = np.abs(np.fft.rfft(frames * window)).swapaxes(2, 3) ** 2
     np.testing.assert_allclose(frame_powers(spans, window, centred=centred), expected, rtol=1e-4, atol=1e-3)
+
+
+def test_rows_are_copied_only_where_they_are_not_padded_already():
+    rows = aligned(6, 4, 32)
+    rows[:] = np.random.default_rng(0).normal(size=rows.shape)
+    for view, is_shared in ((rows[2:, :, :18], True), (rows[::2, :, :18], False), (rows[..., :5], False)):
+        whole = whole_lanes(view)
+        assert whole.flags.c_contiguous and np.shares_memory(whole, rows) == is_shared
+        np.testing.assert_array_equal(whole[..., : view.shape[2]], view)

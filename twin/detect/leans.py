@@ -32,12 +32,16 @@ def _without(residual: Singles, slopes: Singles, first: int, stop: int) -> Singl
     How alike two changes look varies from block to block with the load, so a fixed blinding would leak.
     """
     count = stop - first
-    system, left = np.zeros((count, count + 1)), residual.copy()
+    system, columns = np.zeros((count, count + 1)), np.empty((count + 1, len(residual)), np.float32)
+    for i in range(count + 1):
+        column = residual[:] if i == count else slopes[:, first + i]
+        for k in range(len(residual)):
+            columns[i, k] = column[k]
     for i in range(count):
         for j in range(count + 1):
-            other, total = residual[:] if j == count else slopes[:, first + j], 0.0
+            total = 0.0
             for k in range(len(residual)):
-                total += np.float64(slopes[k, first + i]) * other[k]
+                total += np.float64(columns[i, k]) * columns[j, k]
             system[i, j] = total * (1 + RIDGE) + 1e-30 if i == j else total
     # Gauss-Jordan, which needs no pivots for a positive definite matrix.
     for i in range(count):
@@ -45,9 +49,11 @@ def _without(residual: Singles, slopes: Singles, first: int, stop: int) -> Singl
             share = (other_row != i) * system[other_row, i] / system[i, i]
             for j in range(count + 1):
                 system[other_row, j] -= share * system[i, j]
+    left: Singles = columns[count]
     for i in range(count):
+        size = system[i, count] / system[i, i]
         for k in range(len(left)):
-            left[k] -= system[i, count] / system[i, i] * slopes[k, first + i]
+            left[k] -= size * columns[i, k]
     return left
 
 

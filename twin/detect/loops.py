@@ -1,5 +1,7 @@
 """Small pieces that the detector's compiled passes share."""
 
+import math
+
 import numpy as np
 
 from twin.jit import compiled
@@ -14,14 +16,19 @@ def singles(values: Floats) -> Singles:
     return np.ascontiguousarray(values, np.float32)
 
 
-def whole_lanes(values: Floats, fill: float = 0.0) -> Singles:
-    """With the last axis padded to a multiple of WIDTH. The front of such an array gives that array back."""
+def whole_lanes(values: Floats, fill: float | None = None) -> Singles:
+    """With the last axis padded to a multiple of WIDTH: by `fill`, or else by whatever costs least."""
     if not values.shape[-1] % WIDTH:
         return singles(values)
     shape, base = (*values.shape[:-1], padded(values.shape[-1])), values.base
-    if isinstance(base, np.ndarray) and (base.shape, base.strides) == (shape, values.strides) and not fill:
-        return singles(base)
-    whole = np.full(shape, fill, np.float32)
+    if fill is None and isinstance(base, np.ndarray) and base.dtype == np.float32 and base.flags.c_contiguous:
+        # A view of rows that are padded already needs no copy.
+        offset = values.ctypes.data - base.ctypes.data
+        if offset + values.itemsize * math.prod(shape) <= base.nbytes:
+            view: Singles = np.ndarray(shape, np.float32, base, offset)
+            if view.strides == values.strides:
+                return view
+    whole = np.full(shape, fill or 0, np.float32)
     whole[..., : values.shape[-1]] = values
     return whole
 
