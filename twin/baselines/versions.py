@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -11,8 +10,9 @@ from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.files import replacing
 from twin.models import Model, load
-from twin.service.baselines import Baselines
+from twin.service.baselines import Baseline, Baselines
 from twin.service.config import load_config
+from twin.service.sharding.layout import in_journal_of
 
 Extend = Callable[[Model], Model]
 
@@ -39,19 +39,28 @@ def extend_asset(
     """The new model, where the old one is, and the alarms that were resolved."""
     check_signature(by, note)
     settings = load_config(config)
-    configured = load((asset := settings.asset(name)).model)
-    with closing(Journal(settings.store.path)) as journal:
-        baselines, old = Baselines(journal), configured
-        current = baselines.current(asset.name)
+    configured = load(settings.asset(name).model)
+
+    def in_use(journal: Journal) -> tuple[Baseline | None, Model]:
+        baselines = Baselines(journal)
+        current = baselines.current(name)
         # As at a start: a changed file takes over, unless a damage alarm is open.
-        is_alarmed = AlarmBook(journal).open_alarm(asset.name, "damage")
-        if current and (current.configured == configured.fingerprint or is_alarmed):
-            old = configured if current.fingerprint == configured.fingerprint else baselines.model(current)
-        new, former = extend(old), baselines.path(old.fingerprint)
-        old.save(former)
+        is_alarmed = AlarmBook(journal).open_alarm(name, "damage")
+        stays = current and (current.configured == configured.fingerprint or is_alarmed)
+        if current and stays and current.fingerprint != configured.fingerprint:
+            return current, baselines.model(current)
+        return current, configured
+
+    current, old = in_journal_of(settings.store.path, name, in_use)
+    new = extend(old)
+
+    def take_over(journal: Journal) -> tuple[Path, list[str]]:
+        baselines = Baselines(journal)
+        old.save(former := baselines.path(old.fingerprint))
         with journal.transaction():
-            latest = baselines.current(asset.name)
+            latest = baselines.current(name)
             if latest and latest != current and latest.fingerprint != old.fingerprint:
-                raise InputError(f"{asset.name} got another baseline meanwhile, which stays; extend it again")
-            resolved = baselines.set(asset.name, new, configured.fingerprint, by, note or "baseline extended")
-    return new, former, resolved
+                raise InputError(f"{name} got another baseline meanwhile, which stays; extend it again")
+            return former, baselines.set(name, new, configured.fingerprint, by, note or "baseline extended")
+
+    return new, *in_journal_of(settings.store.path, name, take_over)

@@ -31,8 +31,7 @@ def command(
 
     settings = load_config(config)
     if acknowledge is not None:
-        with operating.open_book(settings) as book:
-            book.acknowledge(acknowledge, by, note)
+        operating.acknowledge(settings, acknowledge, by, note)
     if silence is not None:
         print(operating.silence(settings, silence, duration, by, note), file=sys.stderr)
     alarms = operating.list_alarms(settings, asset, open_only)

@@ -1,6 +1,5 @@
 import shlex
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,14 +41,16 @@ def set_(
     note: Note = "",
 ) -> None:
     """After a repair, give an asset a new baseline and resolve its damage alarm."""
-    from twin.alarms.journal import Journal
     from twin.service.baselines import set_baseline
     from twin.service.config import load_config
+    from twin.service.sharding.layout import in_journal_of
 
     settings = load_config(config)
     entry = settings.asset(asset)
-    with closing(Journal(settings.store.path)) as journal:
-        resolved = set_baseline(journal, entry, model, by, note, new_part)
+    path = model and model.absolute()
+    resolved = in_journal_of(
+        settings.store.path, asset, lambda journal: set_baseline(journal, entry, path, by, note, new_part)
+    )
     print(f"{asset}: the baseline is now {model or entry.model}")
     if new_part:
         print(f"{asset}: fatigue counts from zero")

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from twin.alarms.journal import FILE_NAME, Journal
 from twin.devices import Device
 from twin.errors import InputError
-from twin.service.routing import Routes
+from twin.service.routing import HEARD, Routes
 from twin.service.settings import (
     REORDER_S,
     AlarmSettings,
@@ -24,7 +24,9 @@ from twin.service.settings import (
     SubscriptionSettings,
     WebSettings,
     WorkerCount,
+    worker_count,
 )
+from twin.service.sharding.layout import in_journals
 from twin.signals.names import suggestion
 from twin.toml_file import read_toml
 from twin.wire.settings import AnyCase, Table
@@ -72,12 +74,24 @@ class Config(Table):
     def reorder_s(self) -> float:
         return self.mqtt.reorder_s if self.mqtt else REORDER_S
 
+    def overridden(self, workers: str | None, ray: str | None, device: Device | None) -> Self:
+        """By the command line's options, where they are given."""
+        try:
+            given = {
+                "workers": None if workers is None else worker_count(workers),
+                "ray": ray,
+                "device": device,
+            }
+        except ValueError as error:
+            raise InputError(f"--workers: {error}") from None
+        return self.model_copy(update={key: value for key, value in given.items() if value is not None})
+
     def every_asset(self) -> list[AssetSettings]:
         """In place of each fleet, those of its assets that the store has heard."""
         routes = Routes(self.assets)
-        if any(asset.is_fleet for asset in self.assets) and (self.store.path / FILE_NAME).exists():
-            with closing(Journal(self.store.path)) as journal:
-                routes.recall(journal)
+        if any(asset.is_fleet for asset in self.assets):
+            for heard in in_journals(self.store.path, methodcaller("run", HEARD)):
+                routes.admit_again(heard)
         return list(routes.assets.values())
 
     def asset(self, name: str) -> AssetSettings:

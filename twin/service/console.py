@@ -4,14 +4,14 @@ import io
 import logging
 import sys
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
 from twin.alarms.alarm import CRITICAL_HOURS, Alarm, Change
 from twin.alarms.wording import describe, diagnosis_lines, evidence_lines
-from twin.service.config import load_config
+from twin.service.config import Config
 from twin.service.running import Service
 
 _HOURS_A_YEAR = CRITICAL_HOURS / 10
@@ -24,8 +24,8 @@ class _Plain(logging.Formatter):
         return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
 
 
-def run(config_path: Path, create_app: Callable[..., Any], as_json: bool, stop_signals: list[int]) -> None:
-    """Until a signal's number appears in `stop_signals`, or a worker dies."""
+def run(config: Config, create_app: Callable[..., Any], as_json: bool, stop_signals: list[int]) -> None:
+    """Until a signal's number appears in `stop_signals`, or the monitor fails."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Plain())
     _log.addHandler(handler)
@@ -34,8 +34,10 @@ def run(config_path: Path, create_app: Callable[..., Any], as_json: bool, stop_s
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not end the monitor.
         sys.stdout.reconfigure(errors="backslashreplace")
-    config = load_config(config_path)
-    with Service(config, create_app, on_change=_print_json if as_json else _print_text) as service:
+    service = Service(
+        config, create_app, None, _print_json if as_json else _print_text, lambda: bool(stop_signals)
+    )
+    with suppress(InterruptedError), service:
         desk = service.desk
         if hours_between := desk.false_alarm_hours():
             _log.info(expected_false_alarms(hours_between))

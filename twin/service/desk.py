@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from twin.outputs.timed import TimedReport
 from twin.outputs.trends import Trends
 from twin.service.engine import Engine
 from twin.service.flight_book import latest_flights
+from twin.service.latency import BOUNDS_S
 from twin.service.overview import Overview, Row
 from twin.service.scores import Scores
 from twin.service.status import AssetStatus
@@ -104,10 +106,13 @@ class Desk:
             lambda name, timed: callback(name, timed) if len(timed.report.ends) else None
         )
 
-    def deliveries(self) -> Counter[tuple[str, str]]:
-        """Counts by kind and destination."""
+    def counts(self) -> dict[tuple[str, str], float]:
+        """By kind, and by destination or bound. Those of several workers add up."""
         depths = Outbox(self._journal).depths()
-        counts = Counter({("dropped", ""): self._engine.dropped})
+        latency = self._engine.latency
+        counts = {("dropped", ""): self._engine.dropped, ("latency_s", ""): latency.total_s}
+        for bound_s, count in zip(BOUNDS_S, accumulate(latency.counts), strict=True):
+            counts["latency", str(bound_s).replace("inf", "+Inf")] = count
         for courier in self._couriers:
             counts["waiting", courier.name] = depths.get(courier.name, 0)
             for kind in "delivered", "failures", "abandoned":

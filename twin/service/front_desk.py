@@ -1,6 +1,6 @@
 """The desks of all workers as one. Any thread may call it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from twin.alarms.alarm import Alarm
 from twin.errors import InputError
+from twin.service.metrics import render_metrics
 from twin.service.overview import Overview
 from twin.service.status import AssetStatus, Health
 
@@ -65,12 +66,11 @@ class FrontDesk:
         return Overview.joined(self._ask(lambda desk: desk.overview(containing, limit)), limit)
 
     def metrics(self) -> bytes:
-        from twin.service.metrics import Metrics
-
-        deliveries = Counter[tuple[str, str]]()
-        for counts in self._ask(lambda desk: desk.deliveries()):
-            deliveries.update(counts)
-        return Metrics(self.health(), self.overview("", METERED_ASSETS), deliveries).render()
+        totals = defaultdict[tuple[str, str], float](float)
+        for counts in self._ask(lambda desk: desk.counts()):
+            for key, count in counts.items():
+                totals[key] += count
+        return render_metrics(self.health(), self.overview("", METERED_ASSETS), totals)
 
     def watch(self, callback: Callable[[str, "TimedReport"], None]) -> None:
         """Only for a monitor in one process: reports do not leave their worker."""

@@ -1,44 +1,33 @@
 """What `twin alarms` does. It works on the store alone, so the monitor may be running or not."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 
 from twin.alarms.alarm import Alarm
 from twin.alarms.book import AlarmBook
-from twin.alarms.journal import FILE_NAME, Journal
+from twin.alarms.journal import Journal
 from twin.alarms.wording import format_time, printable
 from twin.errors import InputError
 from twin.service.config import Config
+from twin.service.sharding.layout import in_journal_of, in_journals
 
 _UNIT_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _LONGEST_SILENCE_S = 366 * 86_400
 
 
-@contextmanager
-def open_book(config: Config) -> Iterator[AlarmBook]:
-    with closing(Journal(config.store.path)) as journal:
-        yield AlarmBook(journal)
-
-
-def has_store(config: Config) -> bool:
-    """A store that may not be read is an error, not one without alarms."""
-    try:
-        (config.store.path / FILE_NAME).stat()
-    except FileNotFoundError:
-        return False
-    return True
-
-
 def list_alarms(config: Config, asset: str | None, open_only: bool) -> list[Alarm]:
     """Oldest first. Listing makes no store."""
-    if not has_store(config):
-        return []
-    with open_book(config) as book:
-        alarms = book.alarms(asset, open_only)
-    if asset and not alarms:
+    parts = in_journals(config.store.path, lambda journal: AlarmBook(journal).alarms(asset, open_only))
+    alarms = [alarm for part in parts for alarm in reversed(part)]
+    if parts and asset and not alarms:
         config.asset(asset)
-    return sorted(reversed(alarms), key=lambda alarm: alarm.raised_at)
+    return sorted(alarms, key=lambda alarm: alarm.raised_at)
+
+
+def acknowledge(config: Config, alarm_id: str, by: str, note: str) -> None:
+    in_journal_of(
+        config.store.path, alarm_id, lambda journal: AlarmBook(journal).acknowledge(alarm_id, by, note)
+    )
 
 
 def silence(config: Config, target: str, duration: str, by: str, note: str) -> str:
@@ -47,13 +36,18 @@ def silence(config: Config, target: str, duration: str, by: str, note: str) -> s
     seconds = float(match[1] or 0) * _UNIT_S[match[2] or "s"] if match else -1
     if not 0 <= seconds <= _LONGEST_SILENCE_S:
         raise InputError(f"{duration!r} is not a duration like 90s, 30m, 2h or 7d, of at most 366 days")
-    with open_book(config) as book:
-        if all(asset.name != target for asset in config.every_asset()):
-            try:
-                book.get(target)
-            except InputError:
-                raise InputError(f"{target!r} is neither an asset's name nor an alarm's id") from None
-        until = book.silence(target, seconds, by, note)
+    store = config.store.path
+    if all(asset.name != target for asset in config.every_asset()):
+        try:
+            in_journal_of(store, target, lambda journal: AlarmBook(journal).get(target))
+        except InputError:
+            raise InputError(f"{target!r} is neither an asset's name nor an alarm's id") from None
+
+    def hold_back(journal: Journal) -> float:
+        return AlarmBook(journal).silence(target, seconds, by, note)
+
+    # In every journal, since an asset that is new may yet go to any worker.
+    until = max(in_journals(store, hold_back) or [in_journal_of(store, target, hold_back)])
     return (
         f"{target} is silenced until {format_time(until)}" if seconds else f"{target} is no longer silenced"
     )
@@ -87,10 +81,7 @@ def table_lines(config: Config, alarms: list[Alarm]) -> list[str]:
             )
         )
     lines = in_columns(rows) if alarms else ["no alarms"]
-    if has_store(config):
-        with open_book(config) as book:
-            for target, until, by, note in book.silences():
-                lines.append(
-                    f"{target} is silenced until {format_time(until)} by {by}" + f": {note}" * bool(note)
-                )
+    parts = in_journals(config.store.path, lambda journal: AlarmBook(journal).silences())
+    for target, until, by, note in {each[0]: each for part in parts for each in part}.values():
+        lines.append(f"{target} is silenced until {format_time(until)} by {by}" + f": {note}" * bool(note))
     return [printable(line) for line in lines]

@@ -1,37 +1,36 @@
 """What `twin fleet rank` does. It works on the store alone, so the monitor may be running or not."""
 
-from contextlib import closing
-
-from twin.alarms.journal import Journal
 from twin.alarms.wording import format_time
 from twin.errors import InputError
 from twin.outputs.fatigue import Fatigue, Flight
 from twin.service.config import Config
 from twin.service.flight_book import FlightBook, airframes, latest_flights
-from twin.service.operating import has_store, in_columns
+from twin.service.operating import in_columns
+from twin.service.sharding.layout import in_journals
 
 _HEADS = ("hours", "damage", "95 % interval", "peak MPa", "outside", "missing")
 
 
 def ranking(config: Config) -> dict[str, Fatigue]:
     """The configured airframes, the most worn first."""
-    if not has_store(config):
-        return {}
-    with closing(Journal(config.store.path)) as journal:
-        names = sorted(airframes(journal).intersection(asset.name for asset in config.every_asset()))
-        totals = {name: FlightBook(journal, name).total for name in names}
-    return dict(sorted(totals.items(), key=lambda item: -item[1].damage))
+    parts = in_journals(
+        config.store.path,
+        lambda journal: {name: FlightBook(journal, name).total for name in airframes(journal)},
+    )
+    configured = {asset.name for asset in config.every_asset()}
+    totals = [(name, total) for part in parts for name, total in part.items() if name in configured]
+    return dict(sorted(totals, key=lambda item: (-item[1].damage, item[0])))
 
 
 def flights(config: Config, asset: str) -> list[Flight]:
     """Oldest first."""
     config.asset(asset)
-    if not has_store(config):
-        return []
-    with closing(Journal(config.store.path)) as journal:
-        if asset not in airframes(journal):
-            raise InputError(f"{asset} has not been monitored with a model that counts fatigue")
-        return latest_flights(journal, asset)[::-1]
+    parts = in_journals(
+        config.store.path, lambda journal: (airframes(journal), latest_flights(journal, asset))
+    )
+    if parts and not any(asset in counted for counted, _ in parts):
+        raise InputError(f"{asset} has not been monitored with a model that counts fatigue")
+    return [flight for _, flown in parts for flight in reversed(flown)]
 
 
 def ranking_lines(totals: dict[str, Fatigue]) -> list[str]:

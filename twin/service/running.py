@@ -3,22 +3,23 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import Any, Self
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING, Any, Self
 
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.journal import Journal
 from twin.errors import InputError
-from twin.outputs.timed import TimedReport
 from twin.service.beacons import send_heartbeats
 from twin.service.config import Config, about
 from twin.service.front_desk import FrontDesk
-from twin.service.shard import Shard
+from twin.service.sharding.head import start_crew
+from twin.service.sharding.layout import locked
 from twin.service.subscribers import build_heartbeat
 from twin.service.threads import Threads
 from twin.service.web_server import WebServer
+
+if TYPE_CHECKING:
+    from twin.outputs.timed import TimedReport
+    from twin.service.shard import Shard
 
 _PREDECESSOR_EXIT_S = 1.0
 _LAST_REQUESTS_S = 2.0
@@ -33,12 +34,16 @@ class Service:
         self,
         config: Config,
         create_app: Callable[..., Any] | None = None,
-        on_report: Callable[[str, TimedReport], None] | None = None,
+        on_report: Callable[[str, "TimedReport"], None] | None = None,
         on_change: Callable[[Alarm, Change], None] | None = None,
+        interrupted: Callable[[], bool] = bool,
     ) -> None:
-        """`create_app(desk, host=, token=)` gives the dashboard. The callbacks run on the engine's thread."""
+        """`create_app(desk, host=, token=)` gives the dashboard. Workers send no reports to `on_report`.
+
+        Once `interrupted` is true, a start that is waiting for workers ends in an InterruptedError.
+        """
         self._config, self._create_app = config, create_app if config.web.enabled else None
-        self._on_report, self._on_change = on_report, on_change
+        self._on_report, self._on_change, self._interrupted = on_report, on_change, interrupted
         self._threads = Threads()
         self.dashboard_url: str | None = None
 
@@ -71,28 +76,28 @@ class Service:
         config, threads = self._config, self._threads
         heartbeat, web = build_heartbeat(config), None
         Journal(config.store.path).close()
-        stack.callback(_lock(config.store.path).release)
+        in_use = InputError(
+            f"the store {config.store.path} is in use: another monitor is already running on it"
+        )
+        stack.enter_context(locked(config.store.path / "monitor.lock", _PREDECESSOR_EXIT_S, in_use))
         if self._create_app:
             with about("web"):
                 web = stack.enter_context(closing(WebServer(config.web)))
-        judges = Shard(config, stack, self._on_change, self._on_report)
+        stack.callback(threads.ending.set)
+        judges = start_crew(config, stack, threads, self._on_change, self._interrupted) or self._alone(stack)
         self.desk = FrontDesk(judges.desks, judges.health)
         if web and self._create_app:
             web.load(self._create_app(self.desk, host=web.host, token=web.token))
             self.dashboard_url = web.url
             stack.callback(threads.start("dashboard", web.serve).join, _LAST_REQUESTS_S)
             stack.callback(web.stop)
-        judges.start(threads)
         if heartbeat and config.heartbeat:
             every_s = config.heartbeat.every_s
             threads.start("heartbeat", send_heartbeats, heartbeat, every_s, judges.health, threads.ending)
 
+    def _alone(self, stack: ExitStack) -> "Shard":
+        from twin.service.shard import Shard  # The head of several workers has no use for an engine.
 
-def _lock(store: Path) -> BaseFileLock:
-    """The system frees it when the process ends, however that happens."""
-    lock = FileLock(store / "monitor.lock", thread_local=False)
-    try:
-        lock.acquire(timeout=_PREDECESSOR_EXIT_S)
-    except Timeout:
-        raise InputError(f"the store {store} is in use: another monitor is already running on it") from None
-    return lock
+        shard = Shard(self._config, stack, self._on_change, self._on_report)
+        shard.start(self._threads)
+        return shard

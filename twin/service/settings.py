@@ -3,6 +3,7 @@
 import glob
 import re
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -48,6 +49,11 @@ def check_name(text: str) -> str:
     if not 0 < len(text) <= 200 or CONTROL.search(text):
         raise ValueError("it must be 1 to 200 characters, with no line break or other control character")
     return text
+
+
+@cache
+def _as_glob(name: str) -> str:
+    return "?*".join(map(glob.escape, PLACEHOLDER.split(name)[::2]))
 
 
 def worker_count(value: object) -> int | Literal["auto"]:
@@ -155,7 +161,7 @@ class AssetSettings(PayloadSettings):
         """The asset is this one, or could be of this fleet."""
         if not self.is_fleet:
             return asset == self.name
-        return fnmatchcase(asset, "?*".join(map(glob.escape, PLACEHOLDER.split(self.name)[::2])))
+        return fnmatchcase(asset, _as_glob(self.name))
 
     @property
     def source(self) -> str:

@@ -18,6 +18,7 @@ from twin.service.desk import Desk
 from twin.service.engine import Engine
 from twin.service.listener import Listener
 from twin.service.pump import Pump
+from twin.service.routing import Routes
 from twin.service.subscribers import DATABASE, build_database, build_subscribers
 from twin.service.threads import Threads, join_within
 
@@ -25,6 +26,15 @@ FLUSH_S = 5.0
 _DATABASE_BATCH_BYTES = 1_000_000
 
 _log = logging.getLogger(__name__)
+
+
+def listener_for(config: Config, stored_id: str, wanted: list[str], unwanted: list[str]) -> Listener:
+    assert config.mqtt
+    with about("mqtt"):
+        broker = config.mqtt.broker()
+    named = {topic for asset in config.assets for topic in asset.topic}
+    needed = {each: each in named for each in wanted}
+    return Listener(broker, config.mqtt.client_id or stored_id, config.mqtt.protocol, needed, unwanted)
 
 
 class Shard:
@@ -36,14 +46,15 @@ class Shard:
         stack: ExitStack,
         on_change: Callable[[Alarm, Change], None] | None,
         on_report: Callable[[str, TimedReport], None] | None = None,
+        routes: Routes | None = None,
+        draining: bool = False,
     ) -> None:
-        self._stack = stack
-        with about("mqtt"):
-            broker = config.mqtt.broker() if config.mqtt else None
-        self._subscribers = subscribers = build_subscribers(config, monitoring=True)
+        """`routes` are a worker's part of the assets."""
+        self._stack, self._leaving = stack, threading.Event()
+        self._subscribers = subscribers = build_subscribers(config, monitoring=routes is None)
         database = build_database(config)
         journal = stack.enter_context(closing(Journal(config.store.path)))
-        engine = Engine(config, journal, subscribers, Clock())
+        engine = Engine(config, journal, subscribers, Clock(), routes)
         engine.on_report += filter(None, [on_report])
         engine.on_change += filter(None, [on_change])
         outbox = Outbox(journal)
@@ -55,12 +66,11 @@ class Shard:
         for name in outbox.depths().keys() - {courier.name for courier in self._couriers}:
             _log.warning("the outbox holds messages for %s, which is no longer configured", name)
         self._listener: Listener | None = None
-        if config.mqtt and broker and (filters := engine.routes.filters):
-            client_id = config.mqtt.client_id or journal.value("SELECT client_id FROM identity")
-            named = {topic for asset in config.assets for topic in asset.topic}
-            needed = {each: each in named for each in filters}
+        if (filters := engine.routes.filters) or draining:
+            client_id = journal.value("SELECT client_id FROM identity")
             former = engine.routes.former_filters(journal)
-            self._listener = Listener(broker, client_id, config.mqtt.protocol, needed, former)
+            self._every_filter = filters + former
+            self._listener = listener_for(config, client_id, *([], []) if draining else (filters, former))
         self._folders = None
         if any(asset.folder for asset in config.assets):
             from twin.service.folders import Folders  # The readers are slow to import.
@@ -72,6 +82,20 @@ class Shard:
         own_journal = stack.enter_context(closing(Journal(config.store.path)))
         self.desks = [Desk(engine, own_journal, self._couriers, plots=config.web.enabled)]
         self.health = self._pump.health
+
+    def drain(self, threads: Threads) -> None:
+        """Only store what the session brings. After `leave`, end once it is empty."""
+        assert self._listener
+
+        def store_all() -> None:
+            self._pump.drain(threads.ending, self._leaving, self._every_filter)
+            threads.ending.set()
+
+        threads.start("broker", self._listener.keep_connected, threads.ending)
+        self._stack.callback(threads.start("engine", store_all).join)
+
+    def leave(self) -> None:
+        self._leaving.set()
 
     def start(self, threads: Threads) -> None:
         start, ending, flushing = threads.start, threads.ending, threading.Event()

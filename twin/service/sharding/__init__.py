@@ -1,0 +1,1 @@
+"""One monitor as several workers, each with its own assets, journal and MQTT session."""
