@@ -152,12 +152,12 @@ class Follower:
 
     def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         """Ends early, and starts anew, where the network runs away."""
-        # Other streams take turns at each run. The sensitivities come last, to be read while in the cache.
-        unaided, expected, reach = self._unaided(state.unaided, segment)
         main, ideal = self.run(state.main, state.ideal, segment)
         derivatives, sensitivities = self.tangent.run(state.derivatives, main.trace, segment.seen)
+        last = _on_course(main.predicted, segment.measured, sensitivities)
+        unaided, expected, reach = self._unaided(state.unaided, segment)
         tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, expected, reach)
-        if (last := _on_course(main.predicted, segment.measured, sensitivities)) < len(reach):
+        if last < len(reach):
             tracked.valid[last], sensitivities[last] = False, 0
             cut = Tracked._make(part[: last + 1] for part in tracked)
             return self.at_rest(state.counts, state.tuning), cut
