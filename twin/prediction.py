@@ -12,6 +12,7 @@ from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES, Twin
 from twin.signals import Floats, Integers, Recording
 
+PART_SAMPLES = 4 * BATCH_SAMPLES
 _Parts = Sequence[Floats]
 """The mean, the interval's two ends, and the virtual sensors."""
 _SUFFIXES = ("", "_low", "_high")
@@ -31,10 +32,13 @@ def predicted_rows(
             if not len(piece):
                 raise InputError(f"{piece.source}: there are no samples to predict")
             piece = model.select(piece)
-            start_s, first, index = start_s if index else piece.start_s, index, index + len(piece)
-            times_s = start_s + np.arange(first, index) / model.rate_hz
-            awaited.append((times_s, slice(None) if piece.rows is None else piece.rows))
-            yield model.sensors.plausible(model.wiring.physical(piece.matrix(model.channels)))
+            start_s = start_s if index else piece.start_s
+            whole = model.sensors.plausible(model.wiring.physical(piece.matrix(model.channels)))
+            for span, rows in _parts_of(piece):
+                table = whole[span]
+                awaited.append((start_s + np.arange(index, index + len(table)) / model.rate_hz, rows))
+                index += len(table)
+                yield table
 
     if isinstance(twin, FleetTwin):
         if free_run:
@@ -55,6 +59,15 @@ def predicted_rows(
             columns |= {name + suffix: band[:, place] for suffix, band in zip(_SUFFIXES, bands, strict=True)}
         columns |= dict(zip(twin.virtual, virtual.T, strict=False))
         yield {name: np.asarray(values[rows], float) for name, values in columns.items()}
+
+
+def _parts_of(piece: Recording) -> Iterator[tuple[slice, Integers | slice]]:
+    """Stretches of its samples, and which of each are rows of the file. Newest first, it stays whole."""
+    rows = piece.rows
+    length = len(piece) if rows is not None and np.any(rows[1:] < rows[:-1]) else PART_SAMPLES
+    for first in range(0, len(piece), length):
+        inside = slice(None) if rows is None else rows[(first <= rows) & (rows < first + length)] - first
+        yield slice(first, first + length), inside
 
 
 def _one_step(twin: Twin, tables: Iterable[Floats]) -> Iterator[_Parts]:

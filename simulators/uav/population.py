@@ -15,7 +15,7 @@ from twin.signals import Floats
 
 BATCH = 16
 """Airframes that are solved together: their matrices still fit the processor's cache."""
-SHARE = 16 * BATCH
+SHARE = 8 * BATCH
 """What a worker gets at a time."""
 GAUGE_ZERO_MICROSTRAIN, GAUGE_GAIN_SCATTER = 3.0, 0.005
 _NOMINAL = np.array([list(design.LAMINATES.values())] * 2)

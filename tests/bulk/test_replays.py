@@ -71,6 +71,18 @@ def test_pieces_give_what_the_whole_gives(rod_model, files, alone, free_run):
         np.testing.assert_allclose(joined, whole, atol=1e-5 * np.nanmax(np.abs(whole)))
 
 
+@pytest.mark.filterwarnings("ignore::twin.DataWarning")
+@pytest.mark.parametrize("order", [1, -1])
+def test_predicted_rows_are_the_files_rows(rod_model, tmp_path, monkeypatch, order):
+    monkeypatch.setattr("twin.prediction.PART_SAMPLES", 500)
+    recording, kept = RodRun(seed=1).record(2), np.r_[:900, 1600:4096][::order]
+    columns = {"time": np.arange(len(recording)) / recording.rate_hz, **recording.channels}
+    write_table(tmp_path / "a.parquet", {name: values[kept] for name, values in columns.items()})
+    found = twin.predict(rod_model, tmp_path / "a.parquet")
+    np.testing.assert_array_equal(found["time"], columns["time"][kept])
+    assert np.corrcoef(found["x22"], columns["x22"][kept])[0, 1] > 0.9
+
+
 def test_a_cluster_gives_the_same_and_survives_a_node(rod_model, files, alone, tmp_path, monkeypatch):
     def job(folder, number):
         import ray

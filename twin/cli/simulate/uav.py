@@ -28,7 +28,7 @@ DATA_OPTIONS = {"samples", "fixed_states", "draws"}
 FLIGHT_OPTIONS = {"airframe", "seconds", "flights", "softening", "onset"}
 FLEET_OPTIONS = {"fleet", "soften", "payload", "speed", "ca_file"}
 FILE_OPTIONS = {"workers", "ray"}
-COST_S_PER_FIELD, COST_PER_SECOND = 1e-3, 1e-4
+COST_S_PER_FIELD, COST_PER_SECOND = 2e-3, 1e-4
 
 
 def _flight_length(seconds: float) -> float:
