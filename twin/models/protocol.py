@@ -1,6 +1,6 @@
 """What the monitor asks of every kind of twin."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from twin.detect.baseline import Calibration, Setting, calibrate
@@ -9,6 +9,8 @@ from twin.signals import Floats, Prediction, Sensitivity
 
 BATCH_SAMPLES = 8192
 """Stepped at a time: enough to spread Python's overhead, few enough to stay in the cache."""
+KEPT_BYTES = 64e6
+"""A calibration goes through its baseline twice. One whose blocks take more than this is stepped twice."""
 
 
 class Twin(Protocol):
@@ -41,9 +43,26 @@ def predictions(twin: Twin, tables: Iterable[Floats], block_samples: int) -> Ite
 
 
 def calibrate_on(
-    twin: Twin, tables: Sequence[Floats], setting: Setting, false_alarm_hours: float
+    twin: Twin,
+    tables: Sequence[Floats],
+    setting: Setting,
+    false_alarm_hours: float,
+    *watchers: Callable[[Prediction, Blocks], None],
 ) -> Calibration:
-    """The detector for this twin, from healthy recordings."""
-    block = setting.block_samples
-    first, second = ((Blocks.of(each, block) for each in predictions(twin, tables, block)) for _ in range(2))
-    return calibrate(first, second, setting, sum(map(len, tables)) // block, false_alarm_hours)
+    """The detector for this twin, from healthy recordings. The watchers see each prediction once."""
+    block, kept = setting.block_samples, list[Blocks]()
+    count = sum(map(len, tables)) // block
+
+    def first_pass() -> Iterator[Blocks]:
+        for prediction in predictions(twin, tables, block):
+            blocks = Blocks.of(prediction, block)
+            for watch in watchers:
+                watch(prediction, blocks)
+            if count * blocks.bytes_each <= KEPT_BYTES:
+                kept.append(blocks)
+            yield blocks
+
+    def second_pass() -> Iterator[Blocks]:
+        yield from kept or (Blocks.of(each, block) for each in predictions(twin, tables, block))
+
+    return calibrate(first_pass(), second_pass(), setting, count, false_alarm_hours)
