@@ -1,13 +1,12 @@
 """Learns and calibrates a model from healthy recordings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from twin.detect.baseline import Setting, block_length, calibrate, require_hours
-from twin.detect.blocks import Blocks
+from twin.detect.baseline import Setting, block_length, require_hours
 from twin.detect.exposure import novel_bias
 from twin.detect.sensors import SensorCheck
 from twin.fitting.healthy import Healthy
@@ -21,7 +20,7 @@ from twin.models.dynamic.learning import learn_dynamic, memory_samples
 from twin.models.dynamic.misfit import NOISE_FLOOR
 from twin.models.dynamic.training_data import Scaling
 from twin.models.dynamic.twin import DynamicTwin
-from twin.models.protocol import predictions
+from twin.models.protocol import calibrate_on
 from twin.models.review import Review
 from twin.models.sensing.calibration import learn_usual
 from twin.signals import Recording
@@ -109,17 +108,7 @@ def fit(
         block_samples = setting.block_samples
         review = Review(healthy.outputs, healthy.deviation[len(healthy.inputs) :])
         examiner = Examiner(twin, baseline.segments, healthy.rate_hz)
-
-        def blocks(reviewed: bool) -> Iterator[Blocks]:
-            for prediction in predictions(twin, tables, block_samples):
-                yield (cut := Blocks.of(prediction, block_samples))
-                if reviewed:
-                    review.add(prediction, cut)
-                    examiner.add(prediction, cut)
-
-        calibration = calibrate(
-            blocks(False), blocks(True), setting, samples // block_samples, false_alarm_hours
-        )
+        calibration = calibrate_on(twin, tables, setting, false_alarm_hours, review.add, examiner.add)
         diagnoser, overview = examiner.conclude(calibration)
     form = "from matrices" if known else "from inputs and outputs" if healthy.inputs else "from outputs alone"
     summary = review.summary(form, twin.stepper.tracker.network, healthy.rate_hz, samples, calibration)
