@@ -14,6 +14,7 @@ from twin.demo.broker import embedded_broker
 from twin.errors import InputError
 from twin.service.config import load_config
 from twin.service.running import Service
+from twin.service.tracker import Tracker
 from twin.wire import encode_binary, encode_json
 
 
@@ -83,6 +84,17 @@ def test_a_burst_beyond_the_brokers_queue_loses_nothing_even_while_we_stall(serv
         publish(broker.url, [encode_json(frame) + b" " * 10_000 for frame in frames[16:]])
         free.set()
         assert judged(service, 14 * RATE_HZ).messages == 1792
+
+
+def test_messages_are_logged_while_a_twin_is_held_up_in_one_step(serve, broker, healthy, monkeypatch):
+    free, feed = threading.Event(), Tracker.feed
+    monkeypatch.setattr(Tracker, "feed", lambda *both: free.wait(60) and feed(*both))
+    with serve(broker.url) as service:
+        for count in 2, 20:
+            publish(broker.url, healthy[:count])
+            wait_until(lambda count=count: service.desk.asset("rod-1").backlog_samples == count * 512)
+        free.set()
+        judged(service, 20 * 512)
 
 
 def test_a_full_backlog_leaves_messages_with_the_broker(serve, broker, story):

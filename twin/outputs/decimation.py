@@ -1,10 +1,12 @@
 """Fewer values for plots and databases, chosen so that no peak is averaged away."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from twin.findings import Spectrum, Trace
+from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Picture
 
 SPECTRUM_BANDS = 32
@@ -30,13 +32,37 @@ class Peaks:
 
 
 def block_peaks(trace: Trace) -> Peaks:
-    error = trace.measured - trace.mean
-    merit = np.stack([-trace.measured, trace.measured, -error, error, -trace.mean, trace.mean], axis=1)
-    offsets = np.fmax(merit, -np.inf, out=merit).argmax(axis=2)
-    blocks, _, names = offsets.shape
-    chosen = np.arange(blocks)[:, None, None], offsets, np.arange(names)
-    parts = trace.measured, trace.mean, trace.low, trace.high
-    return Peaks(offsets, merit.max(axis=2), *(part[chosen] for part in parts))
+    blocks, _, names = trace.mean.shape
+    offsets, values = np.zeros((blocks, 6, names), np.int64), np.empty((5, blocks, 6, names))
+    parts = [
+        np.require(part, np.float64, "CW") for part in (trace.measured, trace.mean, trace.low, trace.high)
+    ]
+    _find_peaks(parts[0], parts[1], parts[2], parts[3], offsets, values)
+    return Peaks(offsets, *values)
+
+
+@compiled()
+def _find_peaks(
+    measured: Floats, mean: Floats, low: Floats, high: Floats, offsets: Integers, values: Floats
+) -> None:
+    """`values` are the heights, then the four parts of the trace."""
+    for block in range(mean.shape[0]):
+        for name in range(mean.shape[2]):
+            for kind in range(3):
+                lowest, highest, low_at, high_at = np.inf, -np.inf, 0, 0
+                for at in range(mean.shape[1]):
+                    seen, expected = measured[block, at, name], mean[block, at, name]
+                    value = seen if kind == 0 else seen - expected if kind == 1 else expected
+                    if value < lowest:
+                        lowest, low_at = value, at
+                    if value > highest:
+                        highest, high_at = value, at
+                for row, at, height in ((2 * kind, low_at, -lowest), (2 * kind + 1, high_at, highest)):
+                    offsets[block, row, name], values[0, block, row, name] = at, height
+                    values[1, block, row, name] = measured[block, at, name]
+                    values[2, block, row, name] = mean[block, at, name]
+                    values[3, block, row, name] = low[block, at, name]
+                    values[4, block, row, name] = high[block, at, name]
 
 
 class Records:
@@ -51,14 +77,14 @@ class Records:
         self._picture_step: float | None = None
         self._picture_peak = 0.0
 
-    def broken(self, peaks: Peaks, steps: Floats) -> Mask:
+    def broken(self, peaks: Peaks, steps: Iterable[float]) -> Mask:
         """Shaped like the peaks, given the step that each block ends in."""
         broken = np.empty(peaks.heights.shape, bool)
-        for block, (step, heights) in enumerate(zip(steps.tolist(), peaks.heights, strict=True)):
+        for block, (step, heights) in enumerate(zip(steps, peaks.heights, strict=True)):
             if step != self._step or heights.shape != self._best.shape:
                 self._step, self._best = step, np.full(heights.shape, -np.inf)
-            broken[block] = heights > self._best
-            self._best = np.maximum(self._best, heights)
+            np.greater(heights, self._best, out=broken[block])
+            np.maximum(self._best, heights, out=self._best)
         return broken
 
     def stands_out(self, picture: Picture, step: float) -> bool:

@@ -36,6 +36,7 @@ from twin.service.intake import decoder_for
 from twin.service.latency import Latency
 from twin.service.link import Message
 from twin.service.notifier import Notifier
+from twin.service.relief import Relief
 from twin.service.routing import Routes
 from twin.service.sample_log import move_out_former_samples
 from twin.service.scheduler import Scheduler, Turn
@@ -67,7 +68,8 @@ class Engine:
         self._book, self._outbox = AlarmBook(journal, clock.wall), Outbox(journal)
         self._baselines, self._collector = Baselines(journal, clock.wall), Collector(journal)
         self._notifier = Notifier(journal, subscribers, config.alarms.remind_s)
-        self._scheduler = Scheduler(device := choose(config.device))
+        self.relief = Relief()
+        self._scheduler = Scheduler(device := choose(config.device), self.relief)
         self.backlog, self.latency = Backlog(config.store.backlog_mb), Latency()
         self.on_report: list[Callable[[str, TimedReport], None]] = []
         self.on_change: list[Callable[[Alarm, Change], None]] = []

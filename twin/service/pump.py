@@ -3,8 +3,9 @@
 import gc
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from twin.outputs.courier import Courier
 from twin.service.engine import Engine
@@ -16,6 +17,21 @@ FINISH_S = 3.0
 """How long a stopping monitor goes on judging. What is left stays on disk for the next start."""
 DRAINED_S = 2.0
 _STUCK_S = 60.0
+_RELIEVING_S = 0.02
+_OBJECTS_A_COLLECTION = 20_000
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Else Python's collector walks through each batch several times, and now and then through all models."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
 
 
 class Pump:
@@ -34,11 +50,13 @@ class Pump:
         engine.on_change.append(lambda *_: setattr(self, "_has_news", True))
 
     def run(self, ending: threading.Event) -> None:
-        gc.freeze()  # Else each full collection walks through all models, with every asset waiting.
-        try:
-            self._work(ending)
-        finally:
-            gc.unfreeze()
+        with _rare_collections(), ThreadPoolExecutor(2, "helper") as helpers:
+            ended = threading.Event()
+            helpers.submit(self._engine.relief.stand_by, self._relieve, ended)
+            try:
+                self._work(ending, helpers)
+            finally:
+                ended.set()
         if self._listener:
             self._listener.close()
         self._engine.finish()
@@ -70,23 +88,28 @@ class Pump:
         } | {f"{courier.name} takes no deliveries": bool(courier.problem) for courier in self._couriers}
         return Health(connected and not stuck, connected, tuple(text for text in problems if problems[text]))
 
-    def _work(self, ending: threading.Event) -> None:
-        """An alarm's file may take a second to write, so that has a thread of its own."""
-        with ThreadPoolExecutor(1, "telemetry") as writer:
-            writing, busy = writer.submit(bool), True
-            while not ending.is_set():
-                busy = self._turn(0.0 if busy else TICK_S / 2)
-                if self._has_news:
-                    self._has_news = False
-                    for courier in self._couriers:
-                        courier.wake()
-                    if writing.done():
-                        writing.result()
-                        writing = writer.submit(self._engine.write_telemetry)
-            deadline_s = time.monotonic() + FINISH_S
-            while self._turn(0.0) and time.monotonic() < deadline_s:
-                pass
-            writing.result()
+    def _work(self, ending: threading.Event, helpers: Executor) -> None:
+        """An alarm's file may take a second to write, so a helper does that."""
+        writing, busy = helpers.submit(self._engine.write_telemetry), True
+        while not ending.is_set():
+            busy = self._turn(0.0 if busy else TICK_S / 2)
+            if self._has_news:
+                self._has_news = False
+                for courier in self._couriers:
+                    courier.wake()
+                if writing.done():
+                    writing.result()
+                    writing = helpers.submit(self._engine.write_telemetry)
+        deadline_s = time.monotonic() + FINISH_S
+        while self._turn(0.0) and time.monotonic() < deadline_s:
+            pass
+        writing.result()
+
+    def _relieve(self) -> None:
+        if self._listener and not self._engine.backlog.is_full:
+            self._take(self._listener, _RELIEVING_S)
+        else:
+            time.sleep(_RELIEVING_S)
 
     def _turn(self, patience_s: float) -> bool:
         """True if there is more to do at once."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from twin.devices import Place
 from twin.findings import Report
 from twin.service.asset import Asset
+from twin.service.relief import Relief
 from twin.service.sample_log import Run
 from twin.together import FULL_BATCH, Team
 
@@ -31,7 +32,8 @@ class Turn(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, device: Place) -> None:
+    def __init__(self, device: Place, relief: Relief) -> None:
+        self._relief = relief
         self._team, self._batch = Team[Report](device), FULL_BATCH[device]
         self._prompt: deque[Asset] = deque()
         self._behind: deque[Asset] = deque()
@@ -96,4 +98,6 @@ class Scheduler:
             asset.charge(sample_s)
 
     def _step(self) -> None:
-        self._ended += [Turn(*name, outcome) for name, outcome in self._team.step()]
+        with self._relief:
+            ended = self._team.step()
+        self._ended += [Turn(*name, outcome) for name, outcome in ended]

@@ -1,6 +1,7 @@
 """Reports and alarms as line protocol. A line depends on the data alone, so writing it twice is harmless."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, product
 from math import isfinite
 
@@ -30,7 +31,7 @@ _TEXT = _CONTROLS | str.maketrans({'"': r"\"", "\\": r"\\"})
 def report_lines(asset: str, timed: TimedReport, records: Records | None = None) -> bytes:
     """All that a report holds, thinned. Keep an asset's `records` for fewer lines."""
     origin_ns = _nanoseconds(timed.origin_s)
-    tag, report = asset.translate(_TAG), timed.report
+    tag, report = _tag(asset), timed.report
     records = records or Records()
     points = chain(
         _health(tag, report),
@@ -41,7 +42,7 @@ def report_lines(asset: str, timed: TimedReport, records: Records | None = None)
         _readings(tag, report),
         _diagnoses(tag, timed),
     )
-    lines = (f"{point} {origin_ns + round(index * 1e9 / timed.rate_hz)}\n" for point, index in points)
+    lines = [f"{point} {origin_ns + round(index * 1e9 / timed.rate_hz)}\n" for point, index in points]
     return "".join(lines).encode()
 
 
@@ -49,14 +50,19 @@ def alarm_lines(alarm: Alarm, change: Change) -> bytes:
     """One change of an alarm, at the time when it happened."""
     tags = {"asset": alarm.asset, "kind": alarm.kind, "state": change}
     texts = {"id": alarm.id, "severity": alarm.severity, "message": alarm.summary}
-    series = ",".join(f"{key}={value.translate(_TAG)}" for key, value in tags.items())
+    series = ",".join(f"{key}={_tag(value)}" for key, value in tags.items())
     return f"twin_alarm,{series} {_texts(**texts)} {_nanoseconds(time_of_change(alarm, change))}\n".encode()
 
 
 def fatigue_line(asset: str, total: Fatigue, time_s: float) -> bytes:
     """The sum of an airframe's flights as it stood then."""
-    series = f"twin_fatigue,asset={asset.translate(_TAG)}"
+    series = f"twin_fatigue,asset={_tag(asset)}"
     return f"{series} {_numbers(**vars(total))} {_nanoseconds(time_s)}\n".encode()
+
+
+@lru_cache(maxsize=2**14)
+def _tag(text: str) -> str:
+    return text.translate(_TAG)
 
 
 def _nanoseconds(time_s: float) -> int:
@@ -81,17 +87,18 @@ def _health(asset: str, report: Report) -> Iterator[tuple[str, int]]:
 
 
 def _signals(asset: str, timed: TimedReport, records: Records) -> Iterator[tuple[str, int]]:
-    trace, ends = timed.report.trace, timed.report.ends
-    peaks = block_peaks(trace)
-    kept = records.broken(peaks, (timed.origin_s + (ends - 1) / timed.rate_hz) // SIGNAL_STEP_S)
-    indices = peaks.offsets + (ends - trace.measured.shape[1])[:, None, None]
-    values = np.stack([peaks.measured, peaks.mean, peaks.low, peaks.high], axis=-1)
-    places = zip(kept.nonzero()[2].tolist(), indices[kept].tolist(), strict=True)
-    samples = dict(zip(places, values[kept].tolist(), strict=True))
-    series = [f"twin_signal,asset={asset},channel={name.translate(_TAG)}" for name in trace.names]
-    for (column, index), (measured, predicted, low, high) in samples.items():
-        if fields := _numbers(measured=measured, predicted=predicted, low=low, high=high):
-            yield f"{series[column]} {fields}", index
+    trace, ends = timed.report.trace, timed.report.ends.tolist()
+    peaks, samples = block_peaks(trace), trace.mean.shape[1]
+    kept = records.broken(peaks, [timed.time_of(end - 1) // SIGNAL_STEP_S for end in ends]).nonzero()
+    parts = [each[kept] for each in (peaks.offsets, peaks.measured, peaks.mean, peaks.low, peaks.high)]
+    rows = zip(*[part.tolist() for part in (kept[0], kept[2], *parts)], strict=True)
+    for block, column, offset, measured, predicted, low, high in {row[:3]: row for row in rows}.values():
+        if isfinite(measured + predicted + low + high):
+            fields = f"measured={measured:.9g},predicted={predicted:.9g},low={low:.9g},high={high:.9g}"
+        elif not (fields := _numbers(measured=measured, predicted=predicted, low=low, high=high)):
+            continue
+        channel = _tag(trace.names[column])
+        yield f"twin_signal,asset={asset},channel={channel} {fields}", ends[block] - samples + offset
 
 
 def _spectra(asset: str, report: Report) -> Iterator[tuple[str, int]]:
@@ -136,15 +143,13 @@ def _readings(asset: str, report: Report) -> Iterator[tuple[str, int]]:
         for shift in reading.regions:
             points.append((f"twin_region,asset={asset},{_shift_tags(shift)}", _numbers(**vars(shift.size))))
         for name, value in reading.conditions.items():
-            points.append(
-                (f"twin_condition,asset={asset},condition={name.translate(_TAG)}", _numbers(value=value))
-            )
+            points.append((f"twin_condition,asset={asset},condition={_tag(name)}", _numbers(value=value)))
         yield from ((f"{series} {fields}", reading.index) for series, fields in points if fields)
 
 
 def _shift_tags(shift: Shift) -> str:
     tags = {"quantity": shift.quantity, "region": shift.place, "unit": shift.unit}
-    return ",".join(f"{key}={value.translate(_TAG)}" for key, value in tags.items() if value)
+    return ",".join(f"{key}={_tag(value)}" for key, value in tags.items() if value)
 
 
 def _diagnoses(asset: str, timed: TimedReport) -> Iterator[tuple[str, int]]:
