@@ -5,8 +5,6 @@ from functools import lru_cache
 from itertools import chain, product
 from math import isfinite
 
-import numpy as np
-
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.wording import time_of_change
 from twin.findings import Estimate, Report, Shift
