@@ -94,3 +94,8 @@ def test_screening_blanks_impossible_values_and_stuck_outputs_but_not_a_constant
     assert np.vstack([early, late]).T.tolist() == [[0, 0, 1, 1, 1], [0, 0, 1, 1, 0]]
     assert np.isnan(np.vstack([first, second])).T.tolist() == [[0, 0, 0, 0, 1], [0, 0, 1, 1, 0], [0] * 5]
     assert np.isnan(check.plausible(table)).sum() == 1 and np.isfinite(table).all()
+
+
+def test_a_channel_that_may_rest_for_ever_is_never_stuck():
+    check = SensorCheck(1, np.array([np.iinfo(np.int64).max]), np.zeros(1), np.ones(1), np.ones(1))
+    assert not check.screen(Runs.start(1), np.ones((50, 1)))[2].any()

@@ -29,7 +29,7 @@ def _screen(
     dead = np.empty((len(table), len(limits)), np.bool_)
     last, longest = last.copy(), np.empty(len(limits), np.int64)
     for column in range(len(limits)):
-        low, high, stuck = limits[column, 0], limits[column, 1], int(limits[column, 2])
+        low, high, stuck = limits[column, 0], limits[column, 1], limits[column, 2]
         before, count, most = last[column], counts[column], 0
         for row in range(len(table)):
             value = table[row, column]

@@ -93,6 +93,11 @@ class Wiring:
             rows.append((one - zero, zero))
         return np.array(rows).T
 
+    @cached_property
+    def _converts(self) -> bool:
+        """False for a table that only renames."""
+        return bool(self.table and (self._gains.T != (1, 0)).any())
+
     @property
     def spellings(self) -> list[str]:
         """The model's names, and the table's other names for them."""
@@ -124,4 +129,4 @@ class Wiring:
 
     def physical(self, raw: Floats) -> Floats:
         """From (samples, channels) of raw numbers to the model's units."""
-        return raw * self._gains[0] + self._gains[1] if self.table else raw
+        return raw * self._gains[0] + self._gains[1] if self._converts else raw

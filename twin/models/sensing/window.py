@@ -93,6 +93,7 @@ class Window:
         self.onset, tangent = onset, bench.tangent
         lasting, fading = _slopes(tangent, run.trace, segment.seen, len(bench.harmless))
         lasting, fading = _columns(lasting, bench.live), _orthonormal(_columns(fading, bench.live))
+        pause()
         is_change = np.zeros(lasting.shape[1], bool)
         is_change[: len(bench.harmless)] = ~bench.harmless
         changes = lasting[:, is_change]
