@@ -15,10 +15,13 @@ from twin.pool import Pool
 from twin.prediction import predicted_rows
 from twin.readers import read_pieces
 from twin.replaying import replay
+from twin.together import together
 from twin.writers import write_table
 
 UNNEEDED = {"pandas", "pint", "ray", "rich", "sklearn", "torch", "twin.backtesting", "twin.web"}
-UNNEEDED |= {f"scipy.{name}" for name in ("optimize", "signal", "sparse", "stats")}
+UNNEEDED |= {
+    f"scipy.{name}" for name in ("fft", "ndimage", "optimize", "signal", "sparse", "special", "stats")
+}
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +55,17 @@ def test_a_replay_imports_only_what_it_uses(rod_model_path, files):
     done = run_twin("replay", rod_model_path, *files[::2], env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numba" in imported and not imported & UNNEEDED
+
+
+def test_every_step_goes_to_the_device_asked_for(rod_model, files, monkeypatch):
+    asked = []
+    monkeypatch.setattr("twin.devices.missing", lambda: None)
+    for module in ("twin.bulk.replays", "twin.backtesting.trials"):
+        monkeypatch.setattr(f"{module}.together", lambda jobs, device: asked.append(device) or together(jobs))
+    twin.replay(rod_model, files[0], device="cuda")
+    replayed = len(asked)
+    twin.backtest(rod_model, RodRun(seed=1).record(3), device="cuda")
+    assert set(asked) == {"cuda"} and 0 < replayed < len(asked) - 1
 
 
 @pytest.mark.parametrize(("count", "workers", "sizes"), [(6, 1, [6]), (17, 1, [8, 9]), (40, 2, [10] * 4)])

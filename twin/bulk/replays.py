@@ -92,13 +92,14 @@ class Replays:
         cost_s = sum(COST_S_PER_FILE + COST_S_PER_BYTE * source.size_bytes for source in sources)
         held_bytes = max((source.held_bytes(self.model) for source in sources), default=0)
         most = min(FULL_BATCH["cpu"], max(1, MOST_HELD_BYTES // (held_bytes + 1)))
-        with pool.sized(len(self.groups), cost_s * (self.device == "cpu")) as pool:
-            batches = _batches(self.groups, most, pool.workers or 1)
-            if pool == Pool(1):
+        cost_s *= self.device == "cpu"  # one process is enough for one GPU
+        with pool.sized(len(self.groups), cost_s) as sized:
+            batches = _batches(self.groups, most, sized.workers or 1)
+            if sized == Pool(1):
                 yield from chain.from_iterable(self._side_by_side(batch, tell) for batch in batches)
                 return
-            tell(f"Replaying {len(self.groups):,} recordings on {pool.workers} workers")
-            yield from chain.from_iterable(pool.map(replace(self, groups=())._endings, batches))
+            tell(f"Replaying {len(self.groups):,} recordings on {sized.workers} workers")
+            yield from chain.from_iterable(pool.map(replace(self, groups=())._endings, batches, cost_s))
 
     def _endings(self, batch: Sequence[Group]) -> list[_Ending]:
         return list(self._side_by_side(batch, quiet))

@@ -18,6 +18,9 @@ from twin.errors import InputError
 if TYPE_CHECKING:
     from twin.signals import Frame
 
+FILE_PIECE_SAMPLES = 1 << 16
+
+RecordingOut = Annotated[Path | None, typer.Option(help="Write a recording: .csv, .tsv or .parquet.")]
 Mqtt = Annotated[
     str | None,
     typer.Option(metavar="URL", help="Publish to this broker. A password comes from TWIN_MQTT_PASSWORD."),

@@ -8,9 +8,11 @@ import typer
 from twin.cli._options import Speed, not_negative, positive
 from twin.cli._shared import check_targets
 from twin.cli.simulate._output import (
+    FILE_PIECE_SAMPLES,
     CaFile,
     Mqtt,
     Payload,
+    RecordingOut,
     Seed,
     check_destination,
     chosen_seed,
@@ -20,11 +22,10 @@ from twin.cli.simulate._output import (
 from twin.errors import InputError
 
 FILE_SECONDS = 7200.0
-FILE_PIECE_SAMPLES = 1 << 16
 
 
 def command(
-    out: Annotated[Path | None, typer.Option(help="Write a recording: .csv, .tsv or .parquet.")] = None,
+    out: RecordingOut = None,
     panel_file: Annotated[
         Path | None, typer.Option(metavar="TOML", help="Write the description for `twin multiscale panel`.")
     ] = None,

@@ -7,9 +7,11 @@ import typer
 
 from twin.cli._options import Speed, not_negative, positive
 from twin.cli.simulate._output import (
+    FILE_PIECE_SAMPLES,
     CaFile,
     Mqtt,
     Payload,
+    RecordingOut,
     Seed,
     check_destination,
     chosen_seed,
@@ -24,12 +26,11 @@ if TYPE_CHECKING:
     from twin.signals import Frame
 
 FILE_SECONDS = 60.0
-FILE_PIECE_SAMPLES = 1 << 16
 MESSAGE_SAMPLES = 256
 
 
 def command(
-    out: Annotated[Path | None, typer.Option(help="Write a recording: .csv, .tsv or .parquet.")] = None,
+    out: RecordingOut = None,
     structure: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write structure.toml and its matrices.")
     ] = None,

@@ -9,6 +9,7 @@ import typer
 from twin.cli._options import Speed, not_negative
 from twin.cli._shared import Ray, Workers, check_targets, showing_progress
 from twin.cli.simulate._output import (
+    FILE_PIECE_SAMPLES,
     CaFile,
     Mqtt,
     Payload,
@@ -22,7 +23,6 @@ from twin.errors import InputError
 SAMPLES, DRAWS = 2000, 400
 MOST_FIELDS = 100_000
 FLIGHT_RANGE_S = (10, 4 * 3600)
-FILE_PIECE_SAMPLES = 1 << 16
 MESSAGE_SAMPLES = 10
 DATA_OPTIONS = {"samples", "fixed_states", "draws"}
 FLIGHT_OPTIONS = {"airframe", "seconds", "flights", "softening", "onset"}
