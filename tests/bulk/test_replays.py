@@ -19,9 +19,7 @@ from twin.together import together
 from twin.writers import write_table
 
 UNNEEDED = {"pandas", "pint", "ray", "rich", "sklearn", "torch", "twin.backtesting", "twin.web"}
-UNNEEDED |= {
-    f"scipy.{name}" for name in ("fft", "ndimage", "optimize", "signal", "sparse", "special", "stats")
-}
+UNNEEDED |= {f"scipy.{name}" for name in ("optimize", "signal", "sparse", "stats")}
 
 
 @pytest.fixture(scope="module")
