@@ -5,9 +5,9 @@ import hashlib
 import json
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
-from typing import Any, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 from safetensors import SafetensorError
@@ -30,11 +30,11 @@ def _flatten(value: Any, path: str, arrays: _Arrays) -> Any:
         return [_flatten(part, f"{path}/{place}", arrays) for place, part in enumerate(value)]
     if isinstance(value, dict):
         return {name: _flatten(part, f"{path}/{name}", arrays) for name, part in value.items()}
-    if dataclasses.is_dataclass(value):
+    if hasattr(value, "__dataclass_fields__"):
         # An optional field that is unset is left out, so that adding one changes no stored checksum.
         return {
             name: _flatten(part, f"{path}/{name}", arrays)
-            for name, is_optional in _fields(type(value))
+            for name, is_optional in _fields(value.__class__)
             if (part := getattr(value, name)) is not None or not is_optional
         }
     return value.item() if isinstance(value, np.generic) else value
@@ -120,7 +120,7 @@ def decode(kind: type[_Tree] | types.UnionType, data: bytes, what: str, version:
     if metadata.get("sha256") != _checksum(metadata.get("tree", ""), arrays):
         raise InputError(f"a damaged {what}: its checksum is wrong")
     try:
-        tree: _Tree = _builder(kind)(json.loads(metadata["tree"]), arrays)
+        tree: _Tree = _builder(cast(Hashable, kind))(json.loads(metadata["tree"]), arrays)
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise InputError(f"an inconsistent {what}: {error}") from None
     return tree
