@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,6 +16,7 @@ SIZES = ("small", "usual", "tenfold")
 MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 11, 1.25
 REPEATS, REPEAT_FOR_S = 3, 2.0
 COLUMNS = ("case", "through", "input", "s", "peak MB", "growth", "times the peer", "notes")
+once = cache(run)
 
 
 def quickest(line, folder, one_core):
@@ -47,7 +49,7 @@ def row(case, size, folder):
     if size == "small" and case.most_s and ours["seconds"] > case.most_s:
         missed.append(f"{case.most_s} s")
     if case.peer:
-        theirs = run(case.peer[1].format(n=n), folder, case.one_core)
+        theirs = once(case.peer[1].format(n=n), folder, case.one_core)
         peers = {case.peer[0]: theirs["seconds"], **theirs.get("others", {})}
         ratio = "; ".join(f"{figure(took_s / ours['seconds'])} ({name})" for name, took_s in peers.items())
         notes.append(theirs.get("note"))

@@ -90,6 +90,8 @@ CASES = (
     Case("publish", "MQTT", "suite.jobs.publish rod-{n}-1.csv", (4, 30, 300), "s", is_flat=True),
     Case("run", "MQTT", "suite.jobs.run rod.twin {n} 8", (2, 50, 500), "rods",
          (BARE, "stack.bare_step rod.twin rod-8-1.csv {n} 8")),
+    Case("two workers", "MQTT", "suite.jobs.drain rod.twin {n} 2", (None, 200, None), "rods",
+         ("one worker", "suite.jobs.drain rod.twin {n} 1"), least_ratio=1.8),
     Case("first view", "dashboard", "suite.jobs.first_view rod.twin {n}", (2, 50, 500), "rods"),
     Case("simulate uav", "command", "twin simulate uav --out out.npz --samples {n} --seed 0",
          FIELDS, "fields"),

@@ -15,7 +15,7 @@ import numpy as np
 
 import twin
 
-MESSAGE_SAMPLES = 512
+MESSAGE_SAMPLES, WARM_UP_S = 512, 8
 
 
 def timed(job, warm_up=None):
@@ -46,10 +46,10 @@ def monitor(model_file, streams, seconds):
     from twin.together import together
 
     model = twin.load(model_file)
-    frames = list(RodRun(seed=2).frames(4 + seconds, MESSAGE_SAMPLES))
+    frames = list(RodRun(seed=2).frames(WARM_UP_S + seconds, MESSAGE_SAMPLES))
     monitors, first = (
         [twin.Monitor(model) for _ in range(streams)],
-        round(4 * model.rate_hz / MESSAGE_SAMPLES),
+        round(WARM_UP_S * model.rate_hz / MESSAGE_SAMPLES),
     )
 
     def feed(frames):
@@ -84,6 +84,18 @@ def run(model_file, assets, seconds):
     note = f"CPU time; {found.rods_per_core:.0f} rods a core, p99 {found.p99_ms:.0f} ms"
     note += f", {found.lost_samples} samples lost"
     return {"seconds": assets * seconds / found.rods_per_core, "peak_mb": found.resident_mb, "note": note}
+
+
+def drain(model_file, assets, workers):
+    """The time in which a live monitor judges 20 s of each rod, which wait at the broker."""
+    from benchmarks.workers import measure
+    from simulators.rod import RodRun
+    from tests.service.rig import stamped
+    from twin.wire import encode_binary
+
+    payloads = list(map(encode_binary, stamped(RodRun(seed=1).frames(20, MESSAGE_SAMPLES))))
+    found = measure(Path(model_file).resolve(), payloads, assets, workers, fleet=False)
+    return {"seconds": 20 * assets / found.rods, "peak_mb": max(found.resident_mb)}
 
 
 def first_view(model_file, assets):
