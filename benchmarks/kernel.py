@@ -23,7 +23,7 @@ def run_ours(network, inputs, measured):
     predictions = [aligned(*group.shape) for group in measured]
     for group in zip(inputs, measured, predictions, strict=True):
         state = np.zeros((network.states, *group[0].shape[2:]), np.float32)
-        kernel.step(network.packed, state, *group, aligned(WIDTH, WIDTH), 0)
+        kernel.step(network.packed, state, *group, aligned(0), np.zeros((0, 2), int))
     return predictions
 
 

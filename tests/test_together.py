@@ -13,7 +13,7 @@ class Doubler:
 
     def twice(self, value, kinds="ab"):
         for kind in kinds:
-            value = batched(self, kind, value)
+            (value,) = batched(self, kind, [value])
         return value
 
 

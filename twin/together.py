@@ -5,6 +5,7 @@ Each job is ordinary code on a stack of its own. It waits in `batched` until the
 
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
+from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
@@ -37,14 +38,14 @@ def _outcome(name: Any, work: Callable[[], object]) -> tuple[Any, object]:
 
 
 def batched(
-    serve: Callable[[list[_Request], str], list[_Result]], kind: Hashable, request: _Request
-) -> _Result:
-    """The answer to one request. `serve` gets it among others of its kind, and the device."""
+    serve: Callable[[list[_Request], str], list[_Result]], kind: Hashable, requests: list[_Request]
+) -> list[_Result]:
+    """The answers to these requests. `serve` gets them among others of their kind, and the device."""
     hand = getcurrent()
     if type(hand) is not _Hand:
-        return serve([request], "cpu")[0]
-    answer: _Result = hand.parent.switch((serve, kind), request)
-    return answer
+        return serve(requests, "cpu")
+    answers: list[_Result] = hand.parent.switch((serve, kind), requests)
+    return answers
 
 
 def pause() -> None:
@@ -103,7 +104,8 @@ class Team(Generic[_Result]):
         if key is None:
             return {next(iter(self._long)): None}
         (serve, _), batch = key, waiting.pop(key)
-        return dict(zip(batch, serve(list(batch.values()), self._device), strict=True))
+        answers = iter(serve(list(chain(*batch.values())), self._device))
+        return {hand: list(islice(answers, len(requests))) for hand, requests in batch.items()}
 
 
 def together(jobs: Sequence[Callable[[], _Result]], device: str = "cpu") -> list[_Result | Exception]:

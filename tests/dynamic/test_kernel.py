@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -42,9 +43,11 @@ def test_streams_in_lanes_equal_single_streams_exactly(shape, own_weights):
         # Each stream has zeros of its own, which the others must not skip.
         weights = network.weights * random.choice([0, 0.9, 1], network.weights.size, p=[0.7, 0.2, 0.1])
         own = network.with_weights(weights) if own_weights else network
-        jobs.append(partial(own.run, *random_signals(own, seed, 120), traced=True, first_column=3))
-    for job, run in zip(jobs, together(jobs), strict=True):
-        for found, alone in zip(run, job(), strict=True):
+        state, inputs, measured = random_signals(own, seed, 120)
+        cases = (state, measured, own.packed.columns), (-state, measured * np.nan, seed % 4)
+        jobs.append(partial(own.runs, inputs, *cases))
+    for job, runs in zip(jobs, together(jobs), strict=True):
+        for found, alone in zip(chain(*runs), chain(*job()), strict=True):
             np.testing.assert_array_equal(found, alone)
 
 

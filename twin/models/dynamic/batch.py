@@ -1,6 +1,7 @@
 """Runs of networks with one layout: each alone, sixteen at a time in the vector lanes, or all on the GPU."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,12 @@ def serve(requests: list[Request], device: str) -> list[Run]:
         from twin.models.dynamic.gpu import run_many
 
         _, _, packed, states, inputs, measured, columns = zip(*requests, strict=True)
-        return run_many(packed, states, inputs, measured, columns[0])
-    runs: list[Run] = []
+        runs, most = run_many(packed, states, inputs, measured, max(columns)), max(columns)
+        return [
+            run._replace(trace=run.trace[:, most - own :].copy())
+            for run, own in zip(runs, columns, strict=True)
+        ]
+    runs = []
     for first in range(0, len(requests), WIDTH):
         group = requests[first : first + WIDTH]
         runs += _in_lanes(group) if len(group) >= LEAST_LANES else map(_alone, group)
@@ -43,24 +48,28 @@ def _alone(request: Request) -> Run:
     _, _, model, state, inputs, measured, columns = request
     samples, state = len(inputs), state.copy()
     predicted = np.empty((samples, model.outputs), np.float32)
-    trace = np.empty((1, samples * columns + WIDTH), np.float32)
-    kernel.step(model, state, inputs, measured, predicted, trace, columns)
-    return Run(state, predicted, trace[0, :-WIDTH].reshape(samples, columns))
+    trace = np.empty(samples * columns + WIDTH, np.float32)
+    kernel.step(model, state, inputs, measured, predicted, trace, np.array([[0, columns]]))
+    return Run(state, predicted, trace[:-WIDTH].reshape(samples, columns))
 
 
 def _in_lanes(requests: list[Request]) -> list[Run]:
-    first, count = requests[0], len(requests)
-    _, numbers, _, states, inputs, measured, _ = zip(*requests, strict=True)
+    first, samples = requests[0], len(requests[0].inputs)
+    _, numbers, _, states, inputs, measured, columns = zip(*requests, strict=True)
     is_shared = all(each is first.numbers for each in numbers)
     model = first.packed if is_shared else first.layout.view(_interleaved(numbers))
-    samples, columns, state = len(first.inputs), first.traced_columns, _interleaved(states)
-    size = samples * model.outputs
-    predicted, trace = aligned(padded(size), WIDTH), aligned(WIDTH, samples * columns + WIDTH)
+    *starts, end = accumulate((samples * each + WIDTH for each in columns), initial=0)
+    places = list(zip(starts, columns, strict=True))
+    state, size, trace = _interleaved(states), samples * model.outputs, np.empty(end, np.float32)
+    predicted = aligned(padded(size), WIDTH)
     by_sample = predicted[:size].reshape(samples, model.outputs, WIDTH)
-    kernel.step(model, state, _interleaved(inputs), _interleaved(measured), by_sample, trace, columns)
-    by_stream = _transposed(predicted)[:count, :size].reshape(count, samples, model.outputs)
-    traces = trace[:count, :-WIDTH].reshape(count, samples, columns)
-    return [Run(state[:, lane].copy(), by_stream[lane], traces[lane]) for lane in range(count)]
+    traced = np.array(places)[: len(places) * any(columns)]
+    kernel.step(model, state, _interleaved(inputs), _interleaved(measured), by_sample, trace, traced)
+    by_stream = _transposed(predicted)[:, :size].reshape(WIDTH, samples, model.outputs)
+    return [
+        Run(state[:, lane].copy(), by_stream[lane], trace[at : at + samples * own].reshape(samples, own))
+        for lane, (at, own) in enumerate(places)
+    ]
 
 
 def _interleaved(arrays: Sequence[Singles]) -> Singles:

@@ -140,26 +140,30 @@ class Follower:
         main, ideal = self.run(start, self.ideal_state(start), guess.segment)
         return replace(state, main=main.state, ideal=ideal.state, unaided=main.state, warm_up=None)
 
-    def _unaided(self, state: Floats, segment: Segment) -> tuple[Floats, Floats, Floats]:
-        """The state, response and reach under the inputs alone, where damage cannot hide."""
-        network, reach = self.network, np.zeros(len(segment.inputs), np.float32)
-        if not network.packed.inputs:
-            return state, np.zeros_like(segment.measured), reach
-        features = network.packed.columns - network.packed.features
-        run = network.run(state, segment.inputs, segment.unheard, traced=True, first_column=features)
-        _reach(run.trace, network.limits, reach)
-        return run.state, run.predicted, reach
+    def _with_unaided(self, state: TrackingState, segment: Segment) -> tuple[Run, Run]:
+        """The main run, and that under the inputs alone, where damage cannot hide. It traces the features."""
+        model = self.network.packed
+        cases = [(state.main, segment.measured, model.columns)]
+        if model.inputs:
+            cases.append((state.unaided, segment.unheard, model.features))
+        main, *others = self.network.runs(segment.inputs, *cases)
+        return main, others[0] if others else Run(
+            state.unaided, np.zeros_like(main.predicted), segment.inputs
+        )
 
     def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         """Ends early, and starts anew, where the network runs away."""
-        main, ideal = self.run(state.main, state.ideal, segment)
+        main, unaided = self._with_unaided(state, segment)
+        ideal, reach = self._behind(main, state.ideal), np.zeros(len(segment.inputs), np.float32)
+        _reach(unaided.trace, self.network.limits, reach)
         derivatives, sensitivities = self.tangent.run(state.derivatives, main.trace, segment.seen)
         last = _on_course(main.predicted, segment.measured, sensitivities)
-        unaided, expected, reach = self._unaided(state.unaided, segment)
-        tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, expected, reach)
+        tracked = Tracked.judged(main.predicted, ideal.predicted, sensitivities, unaided.predicted, reach)
         if last < len(reach):
             tracked.valid[last], sensitivities[last] = False, 0
             cut = Tracked._make(part[: last + 1] for part in tracked)
             return self.at_rest(state.counts, state.tuning), cut
-        after = TrackingState(main.state, ideal.state, unaided, derivatives, None, state.counts, state.tuning)
+        after = TrackingState(
+            main.state, ideal.state, unaided.state, derivatives, None, state.counts, state.tuning
+        )
         return after, tracked

@@ -65,13 +65,20 @@ def _add_polynomial(model: Packed, values: Singles, base: Singles, forces: Singl
 
 
 @inlined
-def _record(signals: Singles, columns: int, trace: Singles, sample: int) -> None:
-    """Whole vectors, which spill into the next sample's place."""
-    for i in range(0, columns, WIDTH):
-        if signals.ndim == 1:
-            store(trace, sample * columns + i, load(signals, i))
-        else:
-            transpose(signals, i * WIDTH, WIDTH, trace, sample * columns + i, trace.shape[1])
+def _record(
+    signals: Singles, width: int, by_stream: Singles, trace: Singles, places: Integers, sample: int
+) -> None:
+    """Copies whole vectors, which spill into the next sample's place."""
+    row_length = len(by_stream)
+    if signals.ndim > 1 and len(places):
+        for i in range(0, width, WIDTH):
+            transpose(signals, i * WIDTH, WIDTH, by_stream, i, row_length)
+    rows = by_stream if signals.ndim > 1 else signals
+    for stream in range(len(places)):
+        start, columns = get(places[0], 2 * stream), get(places[0], 2 * stream + 1)
+        source, target = stream * row_length + width - columns, start + sample * columns
+        for i in range(0, columns, WIDTH):
+            store(trace, target + i, load(rows, source + i))
 
 
 @compiled(_nrt=False, fastmath={"contract"})
@@ -82,11 +89,12 @@ def step(
     measured: Singles,
     predicted: Singles,
     trace: Singles,
-    traced_columns: int,
+    places: Integers,
 ) -> None:
     """Moves `state` through the samples. For sixteen streams, those four arrays have a last axis over them.
 
-    `trace` is (streams, samples * traced_columns + WIDTH), and takes the last columns of [x, 1, u, f, e, s].
+    `places` has a row for each stream that is traced: where its part of the flat `trace` starts, and how many
+    of the last columns of [x, 1, u, f, e, s] it takes. A vector's room must follow each part.
     """
     keep_loops_plain()
     first_force = model.states + 1 + model.inputs
@@ -95,6 +103,7 @@ def step(
     targets = max(model.outputs, model.forces, model.layers.shape[1]) + WIDTH
     zeros, sums = scratch(state, targets), scratch(state, targets)
     hidden = rows_from(scratch(state, model.layers.shape[1] + 2 * WIDTH), span(state))
+    by_stream = scratch(state, (width // WIDTH + 2) * WIDTH)
     basis_rows = (model.degree + 3) * len(model.limits)
     values, slopes = scratch(state, basis_rows), scratch(state, basis_rows)
     room = plan_size(model.feature_map) + plan_size(model.readout) + plan_size(model.drive)
@@ -122,7 +131,7 @@ def step(
             put(errors, i, unless_nan(get(measured[0], k * model.sensors + i) - get(sums, i), 0.0))
         for i in range(model.outputs):
             put(predicted[0], k * model.outputs + i, get(sums, i))
-        _record(rows_from(signals, width - traced_columns), traced_columns, trace, k)
+        _record(signals, width, by_stream, trace, places, k)
         multiply(model.drive, model.states, plan, at, driving, turned, signals)
     for i in range(model.states):
         put(state, i, get(signals, i))

@@ -114,22 +114,25 @@ class Network:
         layout, numbers = self._numbers
         return layout.view(numbers)
 
-    def run(
-        self, state: Floats, inputs: Floats, measured: Floats, *, traced: bool = False, first_column: int = 0
-    ) -> Run:
-        """Step through `inputs` and `measured`, each (samples, channels), from `state`.
+    def run(self, state: Floats, inputs: Floats, measured: Floats, *, traced: bool = False) -> Run:
+        """Step through `inputs` and `measured`, each (samples, channels), from `state`."""
+        return self.runs(inputs, (state, measured, self.packed.columns * traced))[0]
 
-        In a job of a `Team`, this is done along with the other jobs' runs.
+    def runs(self, inputs: Floats, *cases: tuple[Floats, Floats, int]) -> list[Run]:
+        """For each state and its measurements, with so many of the trace's last columns.
+
+        In a job of a `Team`, they are done along with the other jobs' runs.
         """
         model, (layout, numbers), samples = self.packed, self._numbers, len(inputs)
         shapes = ((model.states,), (samples, model.inputs), (samples, model.sensors))
-        if (state.shape, inputs.shape, measured.shape) != shapes:
-            raise ValueError(f"state, inputs and measurements must have the shapes {shapes}")
-        columns = (model.columns - first_column) * traced
-        request = Request(
-            layout, numbers, model, _singles(state), _singles(inputs), _singles(measured), columns
-        )
-        return batched(serve, (layout, samples, columns), request)
+        inputs, requests = _singles(inputs), []
+        for state, measured, columns in cases:
+            if (state.shape, inputs.shape, measured.shape) != shapes:
+                raise ValueError(f"state, inputs and measurements must have the shapes {shapes}")
+            requests.append(
+                Request(layout, numbers, model, _singles(state), inputs, _singles(measured), columns)
+            )
+        return batched(serve, (layout, samples), requests)
 
 
 def _singles(values: Floats) -> Singles:
