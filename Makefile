@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint gpu constraints
 
 demo: .venv/installed
 	$(BIN)/twin demo $(ARGS)
@@ -16,6 +16,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# On a machine with an NVIDIA GPU. The first line says what is missing on any other.
+gpu: .venv/installed-dev
+	$(BIN)/twin multiscale propagate --device cuda --budget 100
+	$(BIN)/pytest tests/test_devices.py tests/dynamic/test_kernel.py tests/dynamic/test_gpu.py
+	$(BIN)/pytest -k cuda tests/diffusion tests/generator tests/learned
+	$(BIN)/python -m benchmarks.gpu
 
 # Pins what .venv holds now. A local suffix such as +cpu is dropped, so that any build of that version serves.
 constraints:

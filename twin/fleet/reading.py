@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from twin.models import Model
-from twin.models.fleet.twin import FleetTwin
 from twin.readers import from_columns, read
 from twin.readers.conditions import from_first_value
 from twin.readers.flight import log_format
@@ -13,13 +12,9 @@ from twin.signals import Recording
 from twin.signals.wiring import Sensor, spellings
 
 
-def takes_any_rate(model: Model) -> bool:
-    return isinstance(model.twin, FleetTwin)
-
-
 def rate_for(model: Model, path: Path | None) -> float | None:
     """To read with. A flight log is resampled to it, and any other source must agree with it."""
-    return model.rate_hz if not takes_any_rate(model) or (path and log_format(path)) else None
+    return model.rate_hz if not model.follows_flights or (path and log_format(path)) else None
 
 
 def read_for(model: Model, data: Any, table: tuple[Sensor, ...] = ()) -> Recording:

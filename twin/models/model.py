@@ -14,7 +14,7 @@ from twin.files import replacing
 from twin.models.diagnosis.diagnoser import Diagnoser
 from twin.models.dynamic.twin import DynamicTwin
 from twin.models.fleet.generator import Generator
-from twin.models.fleet.intake import flight_channels
+from twin.models.fleet.intake import flight_channels, flight_notes
 from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.kept import KeptBaseline, LeftInFile
 from twin.models.levels.twin import LevelTwin
@@ -93,6 +93,15 @@ class Model:
         if isinstance(self.twin, FleetTwin) and self.twin.airframe.curve:
             return storage.checksum(self.twin.population)
         return None
+
+    @property
+    def follows_flights(self) -> bool:
+        """Then each recording is a flight: it is read whole, at any rate, and its twin starts anew."""
+        return isinstance(self.twin, FleetTwin)
+
+    def notes_on(self, selected: Recording) -> list[str]:
+        """What the results for a recording from `select` cannot vouch for."""
+        return [*selected.notes, *(flight_notes(selected, self.fleet_twin) if self.follows_flights else ())]
 
     @property
     def fleet_twin(self) -> FleetTwin:

@@ -9,8 +9,6 @@ import numpy as np
 from twin.errors import DataWarning
 from twin.findings import Report
 from twin.models import Model
-from twin.models.fleet.intake import flight_notes
-from twin.models.fleet.twin import FleetTwin
 from twin.models.protocol import BATCH_SAMPLES
 from twin.monitor import Monitor
 from twin.replaying.outcome import Outcome
@@ -43,7 +41,7 @@ def reports(
     Where a recording does not carry on the motion of the last, the twin starts again and the evidence stays.
     """
     for recording in recordings:
-        if isinstance(monitor.model.twin, FleetTwin):
+        if monitor.model.follows_flights:
             monitor.end_flight()
         first, pieces = outcome.samples, [recording] if isinstance(recording, Recording) else recording
         for frame in _even_frames(_selected(monitor.model, pieces, outcome), first):
@@ -55,7 +53,6 @@ def reports(
 
 def _selected(model: Model, pieces: Iterable[Recording], outcome: Outcome) -> Iterator[Recording]:
     """The model's channels of one recording. Its name and notes go to `outcome`."""
-    fleet = model.twin if isinstance(model.twin, FleetTwin) else None
     samples, missing = 0, Counter[str]()
     for piece in map(model.select, pieces):
         if not samples:
@@ -63,10 +60,9 @@ def _selected(model: Model, pieces: Iterable[Recording], outcome: Outcome) -> It
             outcome.name += " + " * bool(outcome.name) + piece.source
         samples += len(piece)
         missing.update({name: np.count_nonzero(np.isnan(each)) for name, each in piece.channels.items()})
-        notes = [*piece.notes, *(flight_notes(piece, fleet) if fleet else ())]
-        outcome.notes += [note for note in notes if note not in outcome.notes]
+        outcome.notes += [note for note in model.notes_on(piece) if note not in outcome.notes]
         yield piece
-    if samples and not fleet:
+    if samples and not model.follows_flights:
         _warn_of_loss(piece.source, {name: count / samples for name, count in missing.items()})
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from twin.errors import InputError
-from twin.fleet.reading import rate_for, takes_any_rate
+from twin.fleet.reading import rate_for
 from twin.models import Model
 from twin.monitor import SEAM_SAMPLES
 from twin.service.clock import Clock
@@ -41,7 +41,7 @@ class Batch:
 
 def for_model(model: Model, piece: Recording) -> tuple[Recording, str | None]:
     """As a monitor takes it, and what it lacks."""
-    if takes_any_rate(model):
+    if model.follows_flights:
         return model.select(piece), None
     channels = model.wiring.adapt(piece.channels, piece.units)
     lack = None

@@ -45,11 +45,9 @@ class Source:
 
     def held_bytes(self, model: "Model") -> int:
         """About how much of it is in memory at once, beyond a piece."""
-        from twin.fleet.reading import takes_any_rate
-
         if not self.path:
             return QUERY_BYTES
-        return 0 if not takes_any_rate(model) and is_read_in_pieces(self.path) else self.size_bytes
+        return 0 if not model.follows_flights and is_read_in_pieces(self.path) else self.size_bytes
 
     def pieces(
         self, rate_hz: float | None, *, whole: bool = False, conditions: Collection[str] = ()
@@ -73,10 +71,10 @@ class Source:
 
     def for_model(self, model: "Model", table: tuple[Sensor, ...] = ()) -> Iterator[Recording]:
         """Nothing is read until the first piece is asked for."""
-        from twin.fleet.reading import rate_for, takes_any_rate
+        from twin.fleet.reading import rate_for
 
         rate_hz, conditions = rate_for(model, self.path), spellings(model.condition_names, table)
-        for piece in self.pieces(rate_hz, whole=takes_any_rate(model), conditions=conditions):
+        for piece in self.pieces(rate_hz, whole=model.follows_flights, conditions=conditions):
             yield apply_table(piece, table)
 
 

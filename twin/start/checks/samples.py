@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from twin.errors import InputError
-from twin.fleet.reading import rate_for, takes_any_rate
+from twin.fleet.reading import rate_for
 from twin.models import Model
 from twin.readers import read_pieces
 from twin.service.folder_files import is_followed, looks_in
@@ -46,7 +46,7 @@ def compare(
     if rate_hz and abs(rate_hz / model.rate_hz - 1) > WRONG_RATE:
         detail = f"{has}, but the model's rate is {model.rate_hz:g} Hz"
         return Result(check, "failed", detail, "sample at the model's rate, or fit a model to this data")
-    if not takes_any_rate(model) and (oddity := _oddity(model, adapted)):
+    if not model.follows_flights and (oddity := _oddity(model, adapted)):
         return Result(
             check, "warning", f"{has}; {oddity}", "look at the sensor and its unit, unless the rig is idle"
         )
@@ -99,7 +99,7 @@ def check_folder(asset: AssetSettings, model: Model | None) -> list[Result]:
                 (rate_for(model, folder / name), model.condition_names) if model else (None, ())
             )
             piece = next(read_pieces(folder / name, rate_hz, conditions=conditions))
-            piece = model.select(piece) if model and takes_any_rate(model) else piece
+            piece = model.select(piece) if model and model.follows_flights else piece
         except (InputError, OSError) as error:
             problems.append(reason(error))
         else:
