@@ -8,7 +8,7 @@ import pytest
 
 from tests.service.rig import RATE_HZ, as_recording, repeated, stamped
 from twin.monitor import Monitor
-from twin.service import engine
+from twin.service import engine, upkeep
 from twin.service.latency import BOUNDS_S
 from twin.service.status import LinkState
 from twin.together import pause
@@ -156,7 +156,7 @@ def test_scores_that_waited_in_memory_are_found_again_after_a_kill(timeline, hea
 
 
 def test_silence_is_noticed_in_more_assets_than_a_tick_visits(make_plant, monkeypatch):
-    monkeypatch.setattr(engine, "VISITED_A_TICK", 2)
+    monkeypatch.setattr(upkeep, "VISITED_A_TICK", 2)
     plant = make_plant(5)
     for seconds in 31, 0, 0:
         plant.wait(seconds)

@@ -61,8 +61,8 @@ class Asset:
         if not isinstance(outcome, Exception):
             return self.tracker.record(run, outcome)
         if not self.tracker.repeat_samples:
-            self.intake.stream.lost_samples += len(run.frame)
-            self.intake.complain("failure", f"{len(run.frame)} samples could not be judged: {outcome!r}")
+            self.intake.stream.lost_samples += run.samples
+            self.intake.complain("failure", f"{run.samples} samples could not be judged: {outcome!r}")
             self.intake.save()
         return self.tracker.record(run, None)
 

@@ -21,19 +21,21 @@ class Run(NamedTuple):
     """Consecutive samples, of which the one at position `i` was taken at `origin_s + i / rate_hz`."""
 
     frame: Frame
+    stop: int
     origin_s: float
     starts_file: bool = False
 
     @property
-    def stop(self) -> int:
-        return self.frame.index + len(self.frame)
+    def samples(self) -> int:
+        return self.stop - self.frame.index
 
-    def part(self, start: int, stop: int | None = None) -> "Run":
+    def part(self, start: int, stop: int) -> "Run":
         """From one position to another."""
-        first = self.frame.index
-        rows = slice(start - first, None if stop is None else stop - first)
-        channels = {name: values[rows] for name, values in self.frame.channels.items()}
-        return Run(Frame(start, channels), self.origin_s, self.starts_file and start == first)
+        first, stop = self.frame.index, min(stop, self.stop)
+        channels = {
+            name: values[start - first : stop - first] for name, values in self.frame.channels.items()
+        }
+        return Run(Frame(start, channels), stop, self.origin_s, self.starts_file and start == first)
 
 
 def pack(frame: Frame) -> bytes:
@@ -51,13 +53,13 @@ class SampleLog:
         """Zero while some of what the reader has not taken is only on disk."""
 
     def append(self, frame: Frame, mark: Mark, origin_s: float) -> None:
-        start, channels = frame.index, frame.channels
+        start, stop, channels = frame.index, frame.index + len(frame), frame.channels
         packed = channels.payload if isinstance(channels, Unpacked) else pack(Frame(0, channels))
-        entry = Entry(self._asset, start + len(frame), start, *mark, origin_s + start / self._rate_hz)
+        entry = Entry(self._asset, stop, start, *mark, origin_s + start / self._rate_hz)
         segments.append(self._journal, entry, packed)
         self._room_bytes = max(self._room_bytes - len(packed), 0)
         if self._room_bytes:
-            self._at_hand.append(Run(frame, origin_s, mark.digest == SEAM))
+            self._at_hand.append(Run(frame, stop, origin_s, mark.digest == SEAM))
 
     def take(self, position: int, most_samples: int, until: int | None = None) -> Run | None:
         """What follows `position`, where the last run stopped, as far as it joins seamlessly."""
@@ -72,13 +74,13 @@ class SampleLog:
         while (stop := runs[-1].stop) < limit and waiting and self._joins(runs[0], stop, waiting[0]):
             runs.append(waiting.popleft())
         if stop > limit:
-            waiting.appendleft(runs[-1].part(limit))
+            waiting.appendleft(runs[-1].part(limit, stop))
             runs[-1] = runs[-1].part(runs[-1].frame.index, limit)
         if len(runs) == 1:
             return runs[0]
         first = runs[0].frame
         joined = {name: np.concatenate([run.frame.channels[name] for run in runs]) for name in first.channels}
-        return runs[0]._replace(frame=Frame(first.index, joined))
+        return runs[0]._replace(frame=Frame(first.index, joined), stop=runs[-1].stop)
 
     def caught_up(self) -> None:
         """The reader has taken all that there is."""
@@ -124,8 +126,8 @@ class SampleLog:
         runs = []
         for entry, packed in _after(self._journal, self._asset, position):
             frame = Frame(entry.start, decode_binary(packed).channels)
-            run = Run(frame, entry.time_s - entry.start / self._rate_hz, entry.digest == SEAM)
-            runs.append(run.part(position) if entry.start < position else run)
+            run = Run(frame, entry.stop, entry.time_s - entry.start / self._rate_hz, entry.digest == SEAM)
+            runs.append(run.part(position, run.stop) if entry.start < position else run)
         return runs
 
     def _joins(self, first: Run, stop: int, run: Run) -> bool:

@@ -82,7 +82,7 @@ class Scheduler:
                 self.waiting.remove(asset)
                 continue
             kinds[type(asset.model.twin)].append((asset, run))
-            if (seconds := seconds - len(run.frame) * asset.sample_s) <= 0:
+            if (seconds := seconds - run.samples * asset.sample_s) <= 0:
                 break
         for crew in kinds.values():
             self._judge_together(crew)
@@ -93,11 +93,11 @@ class Scheduler:
             self._team.add((asset, run), partial(asset.tracker.feed, run))
         while self._team.has_short_work:
             self._step()
-        sample_s = (time.thread_time() - started_s) / sum([len(run.frame) for _, run in crew])
+        sample_s = (time.thread_time() - started_s) / sum([run.samples for _, run in crew])
         for asset, _ in crew:
             asset.charge(sample_s)
 
     def _step(self) -> None:
         with self._relief:
             ended = self._team.step()
-        self._ended += [Turn(*name, outcome) for name, outcome in ended]
+        self._ended += [Turn(asset, run, outcome) for (asset, run), outcome in ended]

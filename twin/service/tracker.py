@@ -127,7 +127,7 @@ class Tracker:
     def record(self, run: Run, report: Report | None) -> TimedReport | None:
         """Within a transaction. Gives the report if it is new. With none, the monitor failed on that run."""
         is_new, self._fed = not self.repeat_samples, run.stop
-        timed = report and TimedReport(report, run.origin_s, self.model.rate_hz)
+        timed = TimedReport(report, run.origin_s, self.model.rate_hz) if report else None
         self._failures = 0 if timed else self._failures + 1
         if timed:
             self.scores.add(timed)
@@ -141,7 +141,7 @@ class Tracker:
                 self._monitor = Monitor(self.model)
         if not is_new:
             return None
-        self.position, self.samples = self._fed, self.samples + self._fed - run.frame.index
+        self.position, self.samples = self._fed, self.samples + run.samples
         self.time_s = run.origin_s + self.position / self.model.rate_hz
         self._journal.defer(
             "UPDATE progress SET position = ?, samples = ?, time_s = ?, score = ? WHERE asset = ?",

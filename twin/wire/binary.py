@@ -14,7 +14,7 @@ MAGIC = b"TWIN"
 VERSION = 1
 _HEADER = struct.Struct("<4sBBHQdII")
 """Magic, version, bytes a sample, channels, index, time (NaN for none), samples a channel, bytes of names."""
-_TYPES = {4: np.dtype("<f4"), 8: np.dtype("<f8")}
+_TYPES: dict[int, np.dtype[np.floating]] = {4: np.dtype("<f4"), 8: np.dtype("<f8")}
 
 
 class Unpacked(dict[str, Floats]):
