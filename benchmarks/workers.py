@@ -2,13 +2,14 @@
 
     python -m benchmarks.workers [--model rod.twin] [--assets 200] [--seconds 30] [--workers 2] [--fleet]
 
-With the messages waiting, no publisher takes a core from the workers. The broker still does, so the ratio is
-also given by processor time: what the workers would carry with a core each.
+The monitor is suspended while they are published, so no publisher takes a core from the workers. The broker
+still does, so the ratio is also given by processor time: what the workers would carry with a core each.
 """
 
 import argparse
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,8 @@ from twin.fitting import fit
 from twin.wire import encode_binary
 
 MESSAGE_SAMPLES, MESSAGES_A_SECOND = 512, 4
-LOOK_S = 0.25
+WARM_UP_MESSAGES = 12
+LOOK_S = 0.1
 
 
 class Result(NamedTuple):
@@ -51,20 +53,20 @@ def measure(model, payloads, assets, workers, fleet):
             configuration(broker.url, model, assets, workers, fleet)
         )
         brokers = psutil.Process().children()
-        with Process(config) as monitor:  # Which leaves its sessions subscribed.
-            monitor.ready().terminate()
-        with connected(broker.url) as client:
-            for payload in payloads:
-                sent = [client.publish(f"rods/{number}", payload, qos=1) for number in range(assets)]
-                sent[-1].wait_for_publish()
-        with Process(config) as monitor:
+        with Process(config) as monitor, connected(broker.url) as client:
             head = psutil.Process(monitor.ready().popen.pid)
             processes = [head, *head.children()]
-            messages = assets * len(payloads) - judged(monitor)
-            began = time.monotonic(), cpu_s(processes), cpu_s(brokers)
-            while judged(monitor) < assets * len(payloads):
-                time.sleep(LOOK_S)
+            publish(client, payloads[:WARM_UP_MESSAGES], assets)
+            wait_judged(monitor, assets * WARM_UP_MESSAGES)
+            with suspended(processes):
+                publish(client, payloads[WARM_UP_MESSAGES:], assets)
+                began = time.monotonic(), cpu_s(processes), cpu_s(brokers)
+            wait_judged(monitor, assets * len(payloads))
             ended = time.monotonic(), cpu_s(processes), cpu_s(brokers)
+            assert "another takes over" not in monitor.errors, (
+                "publishing took too long: give fewer --seconds"
+            )
+            messages = assets * (len(payloads) - WARM_UP_MESSAGES)
             wall_s, own_s, broker_s = (after - before for before, after in zip(began, ended, strict=True))
             resident_mb = [round(each.memory_info().rss / 1e6) for each in processes]
     return Result(
@@ -72,10 +74,29 @@ def measure(model, payloads, assets, workers, fleet):
     )
 
 
-def judged(monitor):
-    lines = monitor.get("/metrics").text.splitlines()
-    samples = sum(float(line.split()[-1]) for line in lines if line.startswith("twin_samples_total"))
-    return samples / MESSAGE_SAMPLES
+def publish(client, payloads, assets):
+    for payload in payloads:
+        sent = [client.publish(f"rods/{number}", payload, qos=1) for number in range(assets)]
+        sent[-1].wait_for_publish()
+
+
+@contextmanager
+def suspended(processes):
+    for each in processes:
+        each.suspend()
+    try:
+        yield
+    finally:
+        for each in processes:
+            each.resume()
+
+
+def wait_judged(monitor, messages):
+    def samples():
+        lines = monitor.get("/metrics").text.splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith("twin_samples_total"))
+
+    monitor.wait_for(lambda: time.sleep(LOOK_S) or samples() >= messages * MESSAGE_SAMPLES, 600)
 
 
 def main():

@@ -166,7 +166,10 @@ def test_assets_resume_on_another_node(site, raised_s, caplog, monkeypatch):
         site.send(10)
         signatures = [folder / "worker.json" for folder in layout.folders(config.store.path, 2)]
         assert len({json.loads(each.read_text())["node"] for each in signatures}) == 2
-        site.send(18)
+        os.kill(worker_ids(caplog.text)[0], signal.SIGKILL)
+        site.send(17)
+        site.wait_judged(service.desk)
+        site.send(20)
         cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
         site.send()
         site.wait_judged(service.desk)
@@ -177,7 +180,7 @@ def test_assets_resume_on_another_node(site, raised_s, caplog, monkeypatch):
         assert in_journal_of(config.store.path, "rod-2", lambda _: os.getpid()) != os.getpid()
         site.check([alarm.as_dict() for alarm in operating.list_alarms(config, None, False)], raised_s)
         workers = worker_ids(caplog.text)
-    assert len(workers) == 3
+    assert len(workers) == 4
 
 
 def test_a_worker_that_is_cut_off_ends_itself_before_another_may_write(site):

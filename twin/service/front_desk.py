@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from twin.alarms.alarm import Alarm
 from twin.errors import InputError
+from twin.outputs.timed import TimedReport
+from twin.service.desk import Desk
 from twin.service.metrics import render_metrics
 from twin.service.overview import Overview
 from twin.service.status import AssetStatus, Health
-
-if TYPE_CHECKING:
-    from twin.outputs.timed import TimedReport
-    from twin.service.desk import Desk
 
 METERED_ASSETS = 5000
 """Beyond so many, only the worst have metrics of their own."""
@@ -30,18 +28,18 @@ class AwayError(OSError):
 class FrontDesk:
     """Lists leave out a worker that is away, and `health` says so."""
 
-    def __init__(self, desks: Sequence["Desk"], health: Callable[[], Health]) -> None:
+    def __init__(self, desks: Sequence[Desk], health: Callable[[], Health]) -> None:
         self._desks, self.health = desks, health
         self._known: dict[str, Desk] = {}
         self._askers = ThreadPoolExecutor(_ASKED_AT_ONCE, "asker")
 
-    def of(self, name: str) -> "Desk":
+    def of(self, name: str) -> Desk:
         """An unknown asset is a KeyError."""
         if name not in self._known:
             self._known[name] = self._find(lambda desk: desk.has(name), KeyError(name))
         return self._known[name]
 
-    def of_alarm(self, alarm_id: str) -> "Desk":
+    def of_alarm(self, alarm_id: str) -> Desk:
         unknown = InputError(f"there is no alarm with the id {alarm_id!r}")
         return self._find(lambda desk: desk.has_alarm(alarm_id), unknown)
 
@@ -72,13 +70,13 @@ class FrontDesk:
                 totals[key] += count
         return render_metrics(self.health(), self.overview("", METERED_ASSETS), totals)
 
-    def watch(self, callback: Callable[[str, "TimedReport"], None]) -> None:
+    def watch(self, callback: Callable[[str, TimedReport], None]) -> None:
         """Only for a monitor in one process: reports do not leave their worker."""
         (desk,) = self._desks
         desk.watch(callback)
 
-    def _ask(self, question: Callable[["Desk"], _Answer]) -> list[_Answer]:
-        def ask(desk: "Desk") -> list[_Answer]:
+    def _ask(self, question: Callable[[Desk], _Answer]) -> list[_Answer]:
+        def ask(desk: Desk) -> list[_Answer]:
             try:
                 return [question(desk)]
             except AwayError:
@@ -87,7 +85,7 @@ class FrontDesk:
         answers = (self._askers.map if len(self._desks) > 1 else map)(ask, self._desks)
         return list(chain.from_iterable(answers))
 
-    def _find(self, has: Callable[["Desk"], bool], unknown: Exception) -> "Desk":
+    def _find(self, has: Callable[[Desk], bool], unknown: Exception) -> Desk:
         answers = self._ask(lambda desk: [desk] * has(desk))
         for desk in chain.from_iterable(answers):
             return desk

@@ -3,23 +3,21 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.journal import Journal
 from twin.errors import InputError
+from twin.outputs.timed import TimedReport
 from twin.service.beacons import send_heartbeats
 from twin.service.config import Config, about
 from twin.service.front_desk import FrontDesk
+from twin.service.shard import Shard
 from twin.service.sharding.head import start_crew
 from twin.service.sharding.layout import locked
 from twin.service.subscribers import build_heartbeat
 from twin.service.threads import Threads
 from twin.service.web_server import WebServer
-
-if TYPE_CHECKING:
-    from twin.outputs.timed import TimedReport
-    from twin.service.shard import Shard
 
 _PREDECESSOR_EXIT_S = 1.0
 _LAST_REQUESTS_S = 2.0
@@ -34,7 +32,7 @@ class Service:
         self,
         config: Config,
         create_app: Callable[..., Any] | None = None,
-        on_report: Callable[[str, "TimedReport"], None] | None = None,
+        on_report: Callable[[str, TimedReport], None] | None = None,
         on_change: Callable[[Alarm, Change], None] | None = None,
         interrupted: Callable[[], bool] = bool,
     ) -> None:
@@ -84,20 +82,16 @@ class Service:
             with about("web"):
                 web = stack.enter_context(closing(WebServer(config.web)))
         stack.callback(threads.ending.set)
-        judges = start_crew(config, stack, threads, self._on_change, self._interrupted) or self._alone(stack)
+        crew = start_crew(config, stack, threads, self._on_change, self._interrupted)
+        judges = crew or (shard := Shard(config, stack, self._on_change, self._on_report))
         self.desk = FrontDesk(judges.desks, judges.health)
         if web and self._create_app:
             web.load(self._create_app(self.desk, host=web.host, token=web.token))
             self.dashboard_url = web.url
             stack.callback(threads.start("dashboard", web.serve).join, _LAST_REQUESTS_S)
             stack.callback(web.stop)
+        if not crew:
+            shard.start(threads)
         if heartbeat and config.heartbeat:
             every_s = config.heartbeat.every_s
             threads.start("heartbeat", send_heartbeats, heartbeat, every_s, judges.health, threads.ending)
-
-    def _alone(self, stack: ExitStack) -> "Shard":
-        from twin.service.shard import Shard  # The head of several workers has no use for an engine.
-
-        shard = Shard(self._config, stack, self._on_change, self._on_report)
-        shard.start(self._threads)
-        return shard

@@ -4,16 +4,14 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from twin.alarms.alarm import Alarm, Change
+from twin.service.desk import Desk
 from twin.service.sharding.plan import Job
 from twin.service.sharding.post import DistantDesk, Hire, Post
 from twin.service.status import Health
 from twin.service.threads import Threads, join_within
-
-if TYPE_CHECKING:
-    from twin.service.desk import Desk
 
 STOP_S = 20.0
 _LOOK_S = 0.05
@@ -40,7 +38,7 @@ class Crew:
                     on_change(alarm, change)
 
         self._posts = [Post(f"worker {number}", job, hire, tell) for number, job in enumerate(jobs, 1)]
-        self.desks = [cast("Desk", DistantDesk(post)) for post in self._posts]
+        self.desks = [cast(Desk, DistantDesk(post)) for post in self._posts]
         self._threads = threads
         self._keepers = [threads.start(post.name, post.keep_filled, threads.ending) for post in self._posts]
         for post in self._posts:

@@ -14,6 +14,8 @@ from dataclasses import replace
 from operator import methodcaller
 
 from twin.service.config import Config
+from twin.service.shard import listener_for
+from twin.service.sharding.copying import clear, copy_assets
 from twin.service.sharding.crew import Crew
 from twin.service.sharding.layout import ALONE, Layout, folders, holding, in_journal, standing_still
 from twin.service.sharding.plan import Job, Plan
@@ -50,8 +52,6 @@ class Mover:
                 self._copy(layout.workers, layout.next, plan)
                 (layout := Layout(layout.next, former=layout.workers)).write(self._store)
         if layout.former is not None:
-            from twin.service.sharding.copying import clear
-
             for folder in folders(self._store, layout.former):
                 clear(folder, self._store)
             (layout := Layout(layout.workers)).write(self._store)
@@ -100,13 +100,9 @@ class Mover:
             old.leave(self._interrupted)
 
     def _subscribe(self, job: Job, filters: list[str]) -> None:
-        from twin.service.shard import listener_for
-
         listener_for(job.config, self._client_id, filters, []).visit()
 
     def _copy(self, workers: int, new_workers: int, plan: Plan) -> None:
-        from twin.service.sharding.copying import clear, copy_assets
-
         targets = folders(self._store, new_workers)
         for target in targets:
             clear(target, self._store)

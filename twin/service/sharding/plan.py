@@ -1,13 +1,15 @@
 """How many workers a configuration is worth, and what each of them is to do."""
 
+import gc
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import heapify, heapreplace
 from itertools import accumulate
 
+from twin.models import load
 from twin.service.config import Config
 from twin.service.routing import Routes, Share, worker_by_name
 from twin.service.sharding.layout import ALONE, LEASE_S, folders
@@ -29,6 +31,8 @@ class Job:
     draining: bool = False
     """It only stores what waits in its session, and ends."""
     lease_s: float = LEASE_S
+    young_objects: int = field(default_factory=lambda: gc.get_threshold()[0])
+    """The head's threshold for collecting garbage."""
 
 
 def workers_for(config: Config, cores: Callable[[], int], nodes: int = 0) -> int:
@@ -45,8 +49,6 @@ def workers_for(config: Config, cores: Callable[[], int], nodes: int = 0) -> int
 
 def _load(config: Config) -> float:
     """A fleet counts as its `max_assets` where that is given, and else as what has been heard of it."""
-    from twin.models import load
-
     sized = [entry for entry in config.assets if "max_assets" in entry.model_fields_set]
     users = Counter(each.model for each in config.every_asset() if "max_assets" not in each.model_fields_set)
     for fleet in sized:

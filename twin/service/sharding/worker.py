@@ -1,5 +1,6 @@
 """A worker, as a process or a Ray actor. It never calls the head: the head keeps asking it for news."""
 
+import gc
 import logging
 import os
 import queue
@@ -8,18 +9,16 @@ import time
 import traceback
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from twin.alarms.alarm import Alarm, Change
 from twin.errors import InputError
 from twin.service.front_desk import AwayError
+from twin.service.shard import Shard
 from twin.service.sharding.layout import holding
 from twin.service.sharding.plan import Job
 from twin.service.status import Health
 from twin.service.threads import Threads
-
-if TYPE_CHECKING:
-    from twin.service.shard import Shard
 
 NEWS_S = 0.25
 """The longest that the head waits for news when nothing happens."""
@@ -51,6 +50,7 @@ class _Forwarder(logging.Handler):
 
 class Worker:
     def __init__(self, job: Job, cluster: str | None = None, node: str | None = None) -> None:
+        gc.set_threshold(job.young_objects)
         self._events = queue.SimpleQueue[Event]()
         log = logging.getLogger("twin")
         log.handlers, log.propagate = [_Forwarder(self._events)], False
@@ -88,8 +88,6 @@ class Worker:
 
     def _work(self, job: Job, cluster: str | None, node: str | None) -> None:
         with holding(job.config.store.path, cluster, node), ExitStack() as stack:
-            from twin.service.shard import Shard
-
             shard = Shard(job.config, stack, self._tell, None, job.routes, job.draining)
             (shard.drain if job.draining else shard.start)(self._threads)
             self._shard = shard
