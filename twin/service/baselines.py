@@ -32,12 +32,18 @@ class Baseline(NamedTuple):
     note: str
 
 
+def loader() -> Callable[[Path], Model]:
+    """Reads each file once, and keeps one model for all copies of a file."""
+    known: dict[str, Model] = {}
+    return cache(lambda path: known.setdefault((model := load(path)).fingerprint, model))
+
+
 class Baselines:
     def __init__(self, journal: Journal, now: Callable[[], float] = time.time) -> None:
         self._journal, self._now = journal, now
         self._book = AlarmBook(journal, now)
         self._saved: set[Path] = set()
-        self._load = cache(load)
+        self._load = loader()
 
     def current(self, asset: str) -> Baseline | None:
         rows = self._journal.run("SELECT * FROM baselines WHERE asset = ? ORDER BY id DESC LIMIT 1", asset)

@@ -65,6 +65,9 @@ class Listener:
         while not stopping.is_set():
             started_s = time.monotonic()
             self._try_to_connect()
+            if self.subscribed.is_set():
+                topics = next(iter(self._topics)) if len(self._topics) == 1 else f"{len(self._topics)} topics"
+                _log.info("connected to %s and subscribed to %s", self._broker, topics)
             while self.subscribed.is_set() and not stopping.wait(_RETRY_S[0]):
                 pass
             # A connection that ends at once, as when another client has our id, counts as a failure.
@@ -167,8 +170,6 @@ class Listener:
             else:
                 self.since_s, self.problem = time.monotonic(), None
                 self.connections += 1
-                topics = next(iter(self._topics)) if len(self._topics) == 1 else f"{len(self._topics)} topics"
-                _log.info("connected to %s and subscribed to %s", self._broker, topics)
                 self.subscribed.set()
                 return
         self._report(reason)

@@ -1,9 +1,7 @@
 """The assets that one engine watches: those configured, those of fleets once heard, and their baselines."""
 
 import logging
-from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
@@ -12,11 +10,11 @@ from twin.alarms.limits import check_limits
 from twin.alarms.outbox import Outbox
 from twin.alarms.wording import printable
 from twin.devices import Place
-from twin.models import Model, load
+from twin.models import Model
 from twin.monitor import Monitor
 from twin.outputs.influx import fatigue_line
 from twin.service.asset import Asset
-from twin.service.baselines import Baselines
+from twin.service.baselines import Baselines, loader
 from twin.service.clock import Clock
 from twin.service.config import Config, about
 from twin.service.intake import decoder_for
@@ -33,7 +31,7 @@ class Plant:
     def __init__(self, config: Config, journal: Journal, clock: Clock, routes: Routes) -> None:
         self._config, self._journal, self._clock, self._routes = config, journal, clock, routes
         self._baselines = Baselines(journal, clock.wall)
-        self._load: Callable[[Path], Model] = cache(load)
+        self._load = loader()
         self.assets: dict[str, Asset] = {}
         self.logged: dict[Asset, None] = {}
         """Those whose intake has had something to save. The engine empties it."""
