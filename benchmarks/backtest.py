@@ -63,7 +63,7 @@ def python_cost(function, *arguments):
     return time.process_time() - start
 
 
-def timings(model, seeds, lengths_s=(4, 60, 300, 1200)):
+def timings(model, seeds, lengths_s=(4, 60, 600)):
     with tempfile.TemporaryDirectory() as folder:
         model_file, file = Path(folder, "rod.twin"), Path(folder, "history.csv")
         model.save(model_file)
