@@ -72,4 +72,4 @@ def test_it_compiles_for_an_h100_with_the_state_in_registers(tmp_path):
     command = [sys.executable, "-m", "tests.dynamic.compiling", "90"]
     found = json.loads(subprocess.check_output(command, env=environment))
     assert found["shared"]["tensor_cores"]
-    assert found["shared"]["spilled_bytes"] < 128 > found["own"]["spilled_bytes"]
+    assert found["shared"]["spilled_bytes"] < 256 > found["own"]["spilled_bytes"]

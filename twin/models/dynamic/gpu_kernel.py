@@ -56,7 +56,7 @@ def _over(top, positive):
 def _factor(seen, picks, limit, exponent, DEGREE: tl.constexpr, HAS_SIGNS: tl.constexpr):
     """One factor of each term, as `kernel.expand` defines it."""
     feature = _times(seen, picks, tl.zeros((seen.shape[0], picks.shape[1]), tl.float32))
-    feature = tl.minimum(tl.maximum(feature, -_HARD_LIMIT * limit), _HARD_LIMIT * limit)
+    feature = tl.minimum(tl.maximum(feature, -limit * _HARD_LIMIT), limit * _HARD_LIMIT)
     value = feature
     if DEGREE > 1:
         inside = tl.minimum(tl.maximum(feature, -limit), limit)
@@ -87,15 +87,17 @@ def step(
     S: tl.constexpr = N.state_columns
     V: tl.constexpr = N.signal_columns
     T: tl.constexpr = N.term_columns
+    LAYERS: tl.constexpr = N.layers
+    FACTORS: tl.constexpr = N.factors
     model = tl.load(models + tl.program_id(0) * BLOCK)
     own, partner = _matrix(tiles.rotation, 2 * model, 1, S), _matrix(tiles.rotation, 2 * model + 1, 1, S)
     of_state, of_signals = _matrix(tiles.of_state, model, S, V), _matrix(tiles.of_signals, model, V, V)
     drive, coefficients = _matrix(tiles.drive, model, V, S), _matrix(tiles.coefficients, model, T, V)
     layers, factors = (), ()
-    for i in tl.static_range(N.layers):
-        at = model * N.layers + i
+    for i in tl.static_range(LAYERS):
+        at = model * LAYERS + i
         layers += ((_matrix(tiles.layers, at, V, V), _matrix(tiles.biases, at, 1, V)),)
-    for i in tl.static_range(N.factors):
+    for i in tl.static_range(FACTORS):
         at = 2 * model + i
         limit, exponent = _matrix(tiles.limits, at, 1, T), _matrix(tiles.exponents, at, 1, T)
         factors += ((_matrix(tiles.picks, at, V, T), limit, exponent),)
@@ -121,15 +123,15 @@ def step(
         signals = tl.where(column == 0, 1.0, tl.where(is_input, sample, 0.0))
         seen = _times(x, of_state, _times(signals, of_signals, nothing))
         learned = nothing
-        if N.layers:
+        if LAYERS:
             learned = seen
-            for i in tl.static_range(N.layers):
+            for i in tl.static_range(LAYERS):
                 learned = _times(learned, layers[i][0], nothing + layers[i][1])
-                if i + 1 < N.layers:
+                if i + 1 < LAYERS:
                     learned = _over(learned, 1 + tl.exp2(-1.442695041 * learned))
-        if N.factors:
+        if FACTORS:
             terms = _factor(seen, *factors[0], N.degree, N.has_signs)
-            if N.factors == 2:
+            if FACTORS == 2:
                 terms *= _factor(seen, *factors[1], N.degree, N.has_signs)
             learned = _times(terms, coefficients, learned)
         prediction = seen + learned
