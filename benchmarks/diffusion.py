@@ -8,11 +8,11 @@ import numpy as np
 import pyamg
 from scipy.sparse.linalg import spsolve
 
+from twin.compute.threads import single_threaded
 from twin.mechanics.diffusion.fine import solve_fine
 from twin.mechanics.diffusion.msfem import solve_msfem
 from twin.mechanics.diffusion.stiffness import ELEMENT_MATRIX, assemble
 from twin.multiscale import FineSolver, LogGaussian, Problem, TwoPhase, layered
-from twin.threads import single_threaded
 
 SHAPE = (256, 256)
 FIELDS = {

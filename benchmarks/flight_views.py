@@ -14,7 +14,7 @@ from twin.outputs.decimation import Records
 from twin.outputs.influx import report_lines
 from twin.outputs.timed import TimedReport
 from twin.replaying import replay
-from twin.service.flight_book import FlightBook
+from twin.service.store.flight_book import FlightBook
 from twin.web.report import HtmlReport
 
 HOUR_S, AIRFRAMES, FLIGHTS = 3600, 500, 200

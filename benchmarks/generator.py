@@ -8,9 +8,9 @@ import torch
 
 from simulators import uav
 from tests.generator.laws import LAWS
+from twin.compute.threads import single_threaded
 from twin.fleet.judging import judge
 from twin.models.fleet.generator import train
-from twin.threads import single_threaded
 
 SAMPLES, STATES, DRAWS = 2000, 40, 400
 

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from benchmarks.stack import least_s, paper_network, run_torch, torch_step
-from twin.devices import checked
-from twin.models.dynamic.gpu import DEVICE, Streams
-from twin.together import together
+from twin.compute.devices import checked
+from twin.compute.together import together
+from twin.models.dynamic.kernels.gpu import DEVICE, Streams
 
 IS_REAL = DEVICE == "cuda"
 TARGETS = {1024: 15, 131_072: 4} if IS_REAL else {3: 15}

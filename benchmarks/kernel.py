@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from benchmarks.stack import least_s, paper_network, run_torch, torch_step
-from twin.lanes import WIDTH, aligned
-from twin.models.dynamic import kernel
+from twin.compute.lanes import WIDTH, aligned
+from twin.models.dynamic.kernels import kernel
 
 SAMPLES = 1024
 

@@ -9,6 +9,7 @@ from time import process_time
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.mechanics.diffusion.cells import solve_cells
 from twin.mechanics.diffusion.fields import LogGaussian, TwoPhase, layered
 from twin.mechanics.diffusion.fine import solve_fine
@@ -17,7 +18,6 @@ from twin.models.multiscale.bases.examples import PAPER, paper_cells
 from twin.models.multiscale.bases.training import train_joint
 from twin.multiscale.learned import default_model, solve_learned
 from twin.multiscale.learned_figures import coupled_error, measure, table
-from twin.threads import single_threaded
 
 HARD_FIELDS = 1500
 

@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.mechanics.diffusion.fine import solve_fine
 from twin.mechanics.diffusion.msfem import solve_msfem
 from twin.mechanics.diffusion.upscaled import Upscaled
 from twin.multiscale import LogGaussian, Problem, TwoPhase, layered, propagate
 from twin.multiscale.propagation import estimate
 from twin.multiscale.sampling import Sampler, split_budget
-from twin.threads import single_threaded
 
 SHAPE, BUDGET, CHANCE = (256, 256), 2000, 0.05
 

@@ -12,8 +12,8 @@ from torch.nn.functional import linear, silu
 
 import twin
 from tests.dynamic.networks import random_network
+from twin.models.dynamic.kernels.pieces import HARD_LIMIT, SIGN_SOFTNESS
 from twin.models.dynamic.physical.force_training import HIDDEN_WIDTHS
-from twin.models.dynamic.pieces import HARD_LIMIT, SIGN_SOFTNESS
 
 BATCHES = (256, 1024, 4096)
 CALIBRATION_SAMPLES = 1000

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import uav_references as references
 from simulators.uav import CONDITIONS, ENVELOPE, TUBE, Airframe, Flight
-from twin.threads import single_threaded
+from twin.compute.threads import single_threaded
 
 AIRFRAMES, FLIGHTS, FIELDS = 5, 100, 2000
 

@@ -8,7 +8,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from twin import devices
+from twin.compute import devices
 
 _CUDA = torch.device("cuda")
 _MAY_MIX = {"__getitem__", "__setitem__", "copy_"}

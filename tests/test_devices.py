@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from tests.generator.laws import LAWS
 from tests.pretended_gpu import some_gpu
-from twin import devices
 from twin.cli import build_app
+from twin.compute import devices
 from twin.errors import InputError
 from twin.mechanics.diffusion import upscaled
 from twin.mechanics.diffusion.fields import LogGaussian
@@ -71,7 +71,9 @@ def test_auto_takes_a_gpu_only_where_it_saves_more_than_its_start(monkeypatch):
 
 
 def test_a_small_job_is_decided_without_torch():
-    script = "import ctypes, sys; ctypes.CDLL = str; from twin.devices import choose; choose('auto', 1)"
+    script = (
+        "import ctypes, sys; ctypes.CDLL = str; from twin.compute.devices import choose; choose('auto', 1)"
+    )
     subprocess.run([sys.executable, "-c", f"{script}; assert 'torch' not in sys.modules"], check=True)
 
 

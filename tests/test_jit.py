@@ -1,10 +1,10 @@
 import subprocess
 import sys
 
-HELPER = "from twin.lanes import inlined\n\n@inlined\ndef scaled(x):\n    return {} * x\n"
+HELPER = "from twin.compute.lanes import inlined\n\n@inlined\ndef scaled(x):\n    return {} * x\n"
 CALLER = """
 from helper import scaled
-from twin.jit import compiled
+from twin.compute.jit import compiled
 
 @compiled()
 def answer():

@@ -1,6 +1,6 @@
 from functools import partial
 
-from twin.together import Team, batched, pause, together
+from twin.compute.together import Team, batched, pause, together
 
 
 class Doubler:

@@ -9,10 +9,10 @@ import numpy as np
 
 from twin.bulk.replays import Replays, quiet
 from twin.channel_table import read_channel_table
-from twin.devices import Device, choose, using
+from twin.compute.devices import Device, choose, using
+from twin.compute.pool import Pool
 from twin.fitting.roles import Roles
 from twin.models import Model
-from twin.pool import Pool
 from twin.prediction import predicted_rows
 from twin.replaying import Outcome
 from twin.signals import Floats

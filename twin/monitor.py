@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from twin import storage
+from twin.compute.threads import single_threaded
 from twin.errors import InputError
 from twin.findings import Gap, Kind, Report, Trace
 from twin.models import Model
 from twin.models.judging import Judge, MonitorState
 from twin.models.protocol import BATCH_SAMPLES
 from twin.signals import Floats, Frame
-from twin.threads import single_threaded
 
 FORMAT, FORMAT_VERSION = "twin checkpoint", 4
 LONGEST_FILLED_GAP_SAMPLES = 32_768

@@ -8,7 +8,7 @@ import os
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 
 PIECE_SAMPLES = 1 << 16
 

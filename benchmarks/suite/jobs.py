@@ -43,7 +43,7 @@ def solve(file):
 def monitor(model_file, streams, seconds):
     """Rods that are under way, each with a message at every turn."""
     from simulators.rod import RodRun
-    from twin.together import together
+    from twin.compute.together import together
 
     model = twin.load(model_file)
     frames = list(RodRun(seed=2).frames(WARM_UP_S + seconds, MESSAGE_SAMPLES))

@@ -62,7 +62,7 @@ def test_an_extended_model_knows_both_periods_and_still_sees_damage(summer, tmp_
 
 def test_an_asset_is_extended_under_a_signature_and_can_go_back(summer, tmp_path):
     from twin.alarms.journal import Journal
-    from twin.service.baselines import Baselines
+    from twin.service.store.baselines import Baselines
 
     (config := tmp_path / "twin.toml").write_text(
         f'[mqtt]\nurl = "mqtt://127.0.0.1:1"\n[[assets]]\nname = "deck"\nmodel = "{summer}"\ntopic = "t"\n'

@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 from tests.support import free_port, wait_until
 from twin.cli import build_app
+from twin.compute.pool import Pool, cores
 from twin.errors import DataWarning, InputError
-from twin.pool import Pool, cores
 
 WAITING = """
 import os, sys, time
-from twin.pool import Pool, WorkerError
+from twin.compute.pool import Pool, WorkerError
 
 def job(_):
     os.write(1, b"%d\\n" % os.getpid())

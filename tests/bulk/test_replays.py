@@ -11,11 +11,11 @@ from simulators.rod import RodRun
 from tests.ray_cluster import local_cluster
 from tests.support import run_twin, wait_until
 from twin.bulk.replays import _batches
-from twin.pool import Pool
+from twin.compute.pool import Pool
+from twin.compute.together import together
 from twin.prediction import predicted_rows
 from twin.readers import read_pieces
 from twin.replaying import replay
-from twin.together import together
 from twin.writers import write_table
 
 UNNEEDED = {"pandas", "pint", "ray", "rich", "sklearn", "torch", "twin.backtesting", "twin.web"}
@@ -57,7 +57,7 @@ def test_a_replay_imports_only_what_it_uses(rod_model_path, files):
 
 def test_every_step_goes_to_the_device_asked_for(rod_model, files, monkeypatch):
     asked = []
-    monkeypatch.setattr("twin.devices.missing", lambda: None)
+    monkeypatch.setattr("twin.compute.devices.missing", lambda: None)
     for module in ("twin.bulk.replays", "twin.backtesting.trials"):
         monkeypatch.setattr(f"{module}.together", lambda jobs, device: asked.append(device) or together(jobs))
     twin.replay(rod_model, files[0], device="cuda")

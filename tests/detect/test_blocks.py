@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from twin.compute.lanes import aligned
 from twin.detect.blocks import Blocks
 from twin.detect.fourier import frame_powers
 from twin.detect.intervals import MISS_RATE
 from twin.detect.leans import RIDGE
 from twin.detect.loops import whole_lanes
-from twin.lanes import aligned
 from twin.signals import Prediction
 
 BLOCK = 32

@@ -17,7 +17,7 @@ from triton.backends.compiler import GPUTarget
 
 import twin
 from tests.dynamic.networks import random_network
-from twin.models.dynamic import gpu
+from twin.models.dynamic.kernels import gpu
 
 
 class Compiling:

@@ -5,9 +5,9 @@ from importlib.util import find_spec
 import pytest
 
 from tests.support import require
-from twin import devices
+from twin.compute import devices
+from twin.compute.together import together
 from twin.models.dynamic.network import Network
-from twin.together import together
 
 if devices.missing():
     # Triton reads this once, when it is imported.
@@ -18,7 +18,7 @@ if devices.missing():
 def gpu():
     """The GPU's module: on a GPU where there is one, and else under Triton's interpreter."""
     require(find_spec("triton"), "Triton is not installed")
-    from twin.models.dynamic import gpu
+    from twin.models.dynamic.kernels import gpu
 
     return gpu
 

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from twin.models.dynamic.kernels.pieces import HARD_LIMIT, SIGN_SOFTNESS
 from twin.models.dynamic.network import SIGN, SIZE, Network
-from twin.models.dynamic.pieces import HARD_LIMIT, SIGN_SOFTNESS
 
 
 def random_network(

@@ -6,10 +6,10 @@ import pytest
 from scipy import signal
 
 from tests.dynamic.networks import random_network, reference_run
+from twin.compute.lanes import WIDTH
+from twin.compute.together import together
 from twin.errors import InputError
-from twin.lanes import WIDTH
 from twin.models.dynamic.tangent import Tangent
-from twin.together import together
 
 SHAPES = [
     {"hidden": (8, 12, 12, 10, 10)},

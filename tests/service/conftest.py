@@ -12,11 +12,11 @@ from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox
 from twin.service.clock import Clock
 from twin.service.config import load_config
+from twin.service.desks.status import LinkState
 from twin.service.engine import Engine
 from twin.service.link import Message
+from twin.service.notices.subscribers import build_subscribers
 from twin.service.running import Service
-from twin.service.status import LinkState
-from twin.service.subscribers import build_subscribers
 from twin.wire import encode_binary
 
 GROSS = 100

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from twin.errors import InputError
-from twin.service.baselines import set_baseline
+from twin.service.store.baselines import set_baseline
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from tests.service.conftest import Timeline
 from tests.service.rig import RATE_HZ
 from tests.service.test_payloads import BEAM, packets, write
 from tests.wire.devices import START_S, cp_block, cp_metadata, sparkplug
-from twin.service import standing
 from twin.service.link import Message
-from twin.service.sample_log import SampleLog
+from twin.service.samples import standing
+from twin.service.store.sample_log import SampleLog
 from twin.signals import Frame
 from twin.wire import encode_binary
 

@@ -5,7 +5,7 @@ import pytest
 
 from twin.errors import InputError
 from twin.service.config import load_config
-from twin.service.subscribers import build_database, build_subscribers
+from twin.service.notices.subscribers import build_database, build_subscribers
 
 MINIMAL = '[mqtt]\nurl = "mqtt://127.0.0.1"\n[[assets]]\nname = "rod-1"\nmodel = "rod.twin"\ntopic = "a"\n'
 HOOK = '[[subscriptions]]\nurl = "http://127.0.0.1:1/s3cret"\n'

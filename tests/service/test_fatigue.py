@@ -12,9 +12,9 @@ from simulators.uav import Airframe, Flight
 from tests.service.rig import START_S
 from tests.support import run_twin
 from twin.errors import InputError
-from twin.service.baselines import set_baseline
-from twin.service.flight_book import latest_flights
-from twin.service.status import LinkState
+from twin.service.desks.status import LinkState
+from twin.service.store.baselines import set_baseline
+from twin.service.store.flight_book import latest_flights
 from twin.signals import damage_interval
 
 HOUR_S = 3600

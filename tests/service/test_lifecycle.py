@@ -10,7 +10,7 @@ from tests.service.rig import RATE_HZ, START_S, as_recording, stamped
 from twin.errors import InputError
 from twin.readers import read
 from twin.replaying import replay
-from twin.service.status import LinkState
+from twin.service.desks.status import LinkState
 
 HOUR_S = 3600
 PAGER = '[[subscriptions]]\nname = "pager"\nurl = "http://127.0.0.1:1/pager"\nseverity = "critical"\n'

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from tests.service.rig import RATE_HZ, as_recording, repeated, stamped
+from twin.compute.together import pause
 from twin.monitor import Monitor
 from twin.service import engine, upkeep
-from twin.service.latency import BOUNDS_S
-from twin.service.status import LinkState
-from twin.together import pause
+from twin.service.desks.latency import BOUNDS_S
+from twin.service.desks.status import LinkState
 from twin.wire import decode, encode_binary
 
 

@@ -14,11 +14,11 @@ from tests.wire.devices import START_S, cp_block, cp_metadata, sparkplug, unit_p
 from twin.errors import InputError
 from twin.monitor import Monitor
 from twin.service import operating
-from twin.service.baselines import set_baseline
 from twin.service.config import load_config
 from twin.service.link import Message
 from twin.service.listener import Listener
 from twin.service.running import Service
+from twin.service.store.baselines import set_baseline
 from twin.signals import Frame
 from twin.wire import encode_binary
 

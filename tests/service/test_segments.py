@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from twin.alarms.journal import Journal, StoreError
-from twin.service import segments
-from twin.service.sample_log import SampleLog, copy_samples
-from twin.service.sequence import Mark
+from twin.service.samples.sequence import Mark
+from twin.service.store import segments
+from twin.service.store.sample_log import SampleLog, copy_samples
 from twin.signals import Frame
 
 SAMPLES = 256

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twin.service.sequence import REMEMBERED_FRAMES, Sequence
-from twin.service.sequencer import MAX_HELD_FRAMES, Sequencer
-from twin.service.stamps import Stamps
+from twin.service.samples.sequence import REMEMBERED_FRAMES, Sequence
+from twin.service.samples.sequencer import MAX_HELD_FRAMES, Sequencer
+from twin.service.samples.stamps import Stamps
 from twin.signals import Frame
 
 RATE_HZ, GRID, SIZE = 100.0, 16, 10

@@ -8,7 +8,7 @@ import pytest
 
 from twin.errors import InputError
 from twin.service.config import Config
-from twin.service.overview import Overview, Row
+from twin.service.desks.overview import Overview, Row
 from twin.service.routing import worker_by_name
 from twin.service.running import Service
 from twin.service.sharding.layout import ALONE, Layout

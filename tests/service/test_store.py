@@ -20,7 +20,7 @@ from twin.alarms.outbox import Outbox
 from twin.errors import InputError
 from twin.models import load
 from twin.monitor import Monitor
-from twin.service.status import LinkState
+from twin.service.desks.status import LinkState
 from twin.wire import decode, encode_binary, encode_json
 
 

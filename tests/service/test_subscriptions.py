@@ -25,7 +25,7 @@ from twin.outputs.notice import Notice
 from twin.outputs.sink import DeliveryError
 from twin.outputs.webhook import Webhook
 from twin.service.config import load_config
-from twin.service.subscribers import build_subscribers
+from twin.service.notices.subscribers import build_subscribers
 from twin.wire.mqtt import Broker
 
 EVIDENCE = Evidence("score", 2.5, 0.5, ("x16",), "stiffness down")

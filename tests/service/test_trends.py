@@ -15,9 +15,10 @@ from twin.errors import InputError
 from twin.findings import Finding
 from twin.monitor import Monitor
 from twin.outputs.trends import Thinned
-from twin.service import operating, trend_book
-from twin.service.baselines import set_baseline
-from twin.service.trend_book import TrendBook
+from twin.service import operating
+from twin.service.store import trend_book
+from twin.service.store.baselines import set_baseline
+from twin.service.store.trend_book import TrendBook
 
 FRAME = 512
 FALL = "[[assets.limits]]\nmode = 1\nfall_percent = 2\n"

@@ -20,7 +20,7 @@ from twin.alarms.journal import Journal
 from twin.monitor import Monitor
 from twin.service import operating
 from twin.service.config import load_config
-from twin.service.front_desk import AwayError
+from twin.service.desks.front_desk import AwayError
 from twin.service.running import Service
 from twin.service.sharding import copying, layout, processes
 from twin.service.sharding.layout import Layout, in_journal_of

@@ -14,11 +14,11 @@ from twin.replaying import replay
 from twin.service.clock import Clock
 from twin.service.config import load_config
 from twin.service.engine import Engine
-from twin.service.folder_bookmarks import Bookmark
-from twin.service.folder_files import Look
-from twin.service.folder_reading import Reading
-from twin.service.folders import Folders
-from twin.service.sample_log import SampleLog
+from twin.service.following.bookmarks import Bookmark
+from twin.service.following.files import Look
+from twin.service.following.folders import Folders
+from twin.service.following.reading import Reading
+from twin.service.store.sample_log import SampleLog
 from twin.writers import write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::twin.errors.DataWarning")

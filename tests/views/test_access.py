@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.views.made_up import AWKWARD_NAMES
 from tests.views.plant import running_plant
-from twin.service.status import Health
+from twin.service.desks.status import Health
 
 TOKEN = "correct-horse-battery"
 DATA = [

@@ -10,7 +10,7 @@ from twin.backtesting.changes import changes_for
 from twin.backtesting.places import Places
 from twin.backtesting.result import Backtest, percent
 from twin.backtesting.trials import AT_ONCE_BLOCKS, Bench, Injected
-from twin.devices import Device
+from twin.compute.devices import Device
 from twin.errors import DataWarning
 from twin.findings import Report
 from twin.models import Model

@@ -13,11 +13,11 @@ import numpy as np
 
 from twin.backtesting.changes import Change, Stream
 from twin.backtesting.places import LONGEST_TRIAL_BLOCKS, Place
-from twin.devices import Device
+from twin.compute.devices import Device
+from twin.compute.together import together
 from twin.models import Model
 from twin.monitor import Monitor
 from twin.signals import Frame
-from twin.together import together
 
 AT_ONCE_BLOCKS = 8
 SHORTEST_STEP_SAMPLES = 1024

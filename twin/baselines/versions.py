@@ -10,9 +10,9 @@ from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.files import replacing
 from twin.models import Model, load
-from twin.service.baselines import Baseline, Baselines
 from twin.service.config import load_config
 from twin.service.sharding.layout import in_journal_of
+from twin.service.store.baselines import Baseline, Baselines
 
 Extend = Callable[[Model], Model]
 

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from twin.bulk.exports import Exports
-from twin.devices import Device
+from twin.compute.devices import Device
+from twin.compute.pool import Pool
+from twin.compute.together import FULL_BATCH, together
 from twin.errors import InputError
 from twin.findings import Report
 from twin.models import Model
 from twin.monitor import Monitor
-from twin.pool import Pool
 from twin.replaying import Outcome, reports
 from twin.signals.wiring import Sensor
 from twin.sources.source import InMemory, Source, nothing_within
-from twin.together import FULL_BATCH, together
 
 if TYPE_CHECKING:
     from twin.alarms.limits import Limit

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from twin.devices import Device, checked
+from twin.compute.devices import Device, checked
 
 
 def positive(value: float | None) -> float | None:

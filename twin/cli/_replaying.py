@@ -43,7 +43,7 @@ def _replays(
     from twin.bulk.exports import Exports
     from twin.bulk.replays import Replays, limits_of
     from twin.channel_table import read_channel_table
-    from twin.devices import choose
+    from twin.compute.devices import choose
     from twin.models import load
     from twin.sources.source import sources_of
 

@@ -41,9 +41,9 @@ def set_(
     note: Note = "",
 ) -> None:
     """After a repair, give an asset a new baseline and resolve its damage alarm."""
-    from twin.service.baselines import set_baseline
     from twin.service.config import load_config
     from twin.service.sharding.layout import in_journal_of
+    from twin.service.store.baselines import set_baseline
 
     settings = load_config(config)
     entry = settings.asset(asset)

@@ -17,7 +17,7 @@ from twin.cli._shared import (
     check_targets,
     showing_progress,
 )
-from twin.devices import using
+from twin.compute.devices import using
 
 MOST_REPORTED = 64
 

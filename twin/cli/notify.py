@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Send a test notice to each subscription, and say whether it arrived."""
     from twin.service.config import load_config
-    from twin.service.trial import send_test_notices
+    from twin.service.notices.trial import send_test_notices
 
     failed = False
     for name, problem in send_test_notices(load_config(config), to):

@@ -19,7 +19,7 @@ def command(
     ray: Ray = None,
 ) -> None:
     """Run the monitor over recordings."""
-    from twin.pool import Pool
+    from twin.compute.pool import Pool
 
     alarmed = False
     with showing_progress() as tell:

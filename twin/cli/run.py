@@ -5,7 +5,7 @@ import typer
 
 from twin.cli._operator import ConfigPath
 from twin.cli._shared import Ray
-from twin.devices import Device
+from twin.compute.devices import Device
 
 
 def command(

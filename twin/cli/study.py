@@ -5,7 +5,7 @@ import typer
 
 from twin.cli._options import DeviceOption
 from twin.cli._shared import make_folder, showing_progress
-from twin.devices import using
+from twin.compute.devices import using
 
 
 def command(

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.excitation import ABOVE, BELOW, NOVELTY
 from twin.detect.loops import ANY_ORDER, interpolated
-from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.bank import Bank
 from twin.detect.loops import singles, whole_lanes
 from twin.detect.null import tail_nats
 from twin.detect.scan import Scan, Sums, advance_sums, schedule
 from twin.detect.sequential import Feature, SequentialTest
 from twin.detect.table import Table
-from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 SCORE, MARGIN, RECENT_MARGIN, SUM, AGE = range(5)

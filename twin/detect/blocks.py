@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.excitation import ACTIVITY, LOAD, REACH, RESPONSE
 from twin.detect.intervals import MISS_RATE
 from twin.detect.leans import block_leans
 from twin.detect.loops import ANY_ORDER, singles, whole_lanes
-from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Prediction, Singles
 
 LEAST_VALID_SHARE = 0.75

@@ -6,8 +6,8 @@ function says how many crossings are new ones, along the window's end and along 
 
 import numpy as np
 
+from twin.compute.scientific import special
 from twin.detect.scan import SHORTEST_WINDOW, spacing_at
-from twin.scientific import special
 from twin.signals import Floats
 
 

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.scientific import linalg, special
 from twin.detect.bank import Bank
 from twin.detect.exposure import Exposure
 from twin.detect.standardiser import Standardiser
-from twin.scientific import linalg, special
 from twin.signals import Floats, Integers
 
 FEWEST_STEPS = 12

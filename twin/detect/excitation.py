@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.signals import Floats, Integers
 
 LOAD, RESPONSE, ACTIVITY, REACH = range(4)

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, get, inlined, lanes_of, put, unless_nan
 from twin.detect.loops import singles
-from twin.jit import compiled
-from twin.lanes import WIDTH, get, inlined, lanes_of, put, unless_nan
 from twin.signals import Floats, Integers, Singles
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.errors import InputError
-from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 MISS_RATE = 0.05

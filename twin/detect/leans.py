@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.detect.loops import ANY_ORDER, gram
-from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.signals import Floats, Mask, Singles
 
 RIDGE = 1e-4

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, lanes_of, load, padded, store
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, inlined, lanes_of, load, padded, store
 from twin.signals import Floats, Singles
 
 ANY_ORDER = {"reassoc", "contract"}

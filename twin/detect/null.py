@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
+from twin.compute.scientific import linalg, special
 from twin.detect.standardiser import PRIOR_STEPS, Standardiser
-from twin.jit import compiled
-from twin.scientific import linalg, special
 from twin.signals import Floats, Integers
 
 SIGNIFICANCE = 2.5

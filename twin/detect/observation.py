@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.blocks import LEAST_VALID_SHARE, Blocks
 from twin.detect.by_regime import gathered, spread_out
 from twin.detect.excitation import ACTIVITY, LOAD, NOVELTY, REGRESSORS, RESPONSE, Excitation, level_regressors
@@ -13,7 +14,6 @@ from twin.detect.scores import Scores
 from twin.detect.shapes import Shapes
 from twin.detect.spectral import DOMAINS, Spectral
 from twin.detect.table import Table
-from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask
 
 STRANGE = 6.0

@@ -6,7 +6,7 @@ lasts. So each kind has its own range of levels, and every test is calibrated fo
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.signals import Floats, Integers
 
 RADIUS = 0.65

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.excitation import NOVELTY, RANGE_QUANTILES, Excitation, level_regressors
 from twin.detect.novelty import Novelty
 from twin.detect.regimes import find_centres, nearest
 from twin.detect.shapes import Shapes
-from twin.jit import compiled
 from twin.signals import Floats, Integers
 
 LOAD_NEPERS = (1.2, 1.6)

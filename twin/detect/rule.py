@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.battery import AGE, MARGIN, RECENT_MARGIN, SCORE, SUM, UNTRIED, Battery
 from twin.detect.questions import METHODS
 from twin.detect.scan import Scan, Sums
 from twin.detect.sequential import SequentialTest
 from twin.detect.table import Table
 from twin.findings import Evidence, Finding
-from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask
 from twin.signals.prediction import REGIONS
 

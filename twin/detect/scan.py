@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, lanes_of, load, store
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.signals import Floats, Integers
 
 SHORTEST_WINDOW = 3

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.detect.loops import ANY_ORDER, gram, whole_lanes
-from twin.jit import compiled
-from twin.lanes import WIDTH, inlined, lanes_of, load, store
 from twin.signals import Floats, Integers, Sensitivity, Singles
 
 WEAKEST_DIRECTION = 0.01

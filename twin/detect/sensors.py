@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.faults.usual import Usual
-from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask
 
 SHORTEST_STUCK_RUN = 16

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.bands import band_weights, spectra
 from twin.detect.blocks import Blocks
 from twin.detect.excitation import ACTIVITY, LOAD
 from twin.detect.loops import ANY_ORDER
-from twin.jit import compiled
 from twin.signals import Floats
 
 SILENT_POWER, FAINTEST_SHARE = 1e-6, 1e-3

@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 
+from twin.compute.scientific import special
 from twin.detect.bank import BIAS_ABOVE, BIAS_BELOW, Bank
 from twin.detect.excitation import ABOVE, BELOW, NOVELTY
 from twin.detect.exposure import Exposure
-from twin.scientific import special
 from twin.signals import Floats, Integers
 
 STEP_TAIL = 6e-5

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, count_below, inlined, load
+from twin.compute.scientific import special
 from twin.detect.loops import interpolated, singles, whole_lanes
-from twin.jit import compiled
-from twin.lanes import WIDTH, count_below, inlined, load
-from twin.scientific import special
 from twin.signals import Floats, Integers
 
 TABLE_POINTS = 160

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.detect.baseline import Setting, block_length, require_hours
 from twin.detect.exposure import novel_bias
 from twin.detect.sensors import SensorCheck
@@ -24,7 +25,6 @@ from twin.models.protocol import calibrate_on
 from twin.models.review import Review
 from twin.models.sensing.calibration import learn_usual
 from twin.signals import Recording
-from twin.threads import single_threaded
 
 DRIVEN_OVERLOAD, AMBIENT_OVERLOAD = 1.5, 2.5
 """Times the baseline's strongest load, beyond which a twin gives no verdict. One without inputs is linear."""

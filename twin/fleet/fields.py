@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from twin.errors import DataWarning, InputError
 from twin.files import replacing
-from twin.fleet.reading import read_for
 from twin.mechanics.tube_deck import deck
 from twin.models import Model
 from twin.models.fleet.conditioning import COVARIANCE_DRAWS, conditioned
@@ -19,6 +18,7 @@ from twin.models.fleet.generator.checks import conditions
 from twin.models.fleet.intake import flight_notes
 from twin.models.fleet.population import values_of
 from twin.models.protocol import predictions
+from twin.readers.for_model import read_for
 from twin.signals import Floats
 
 

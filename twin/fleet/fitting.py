@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twin.compute.devices import Device
 from twin.detect.baseline import Setting, require_hours
 from twin.detect.sensors import SensorCheck
-from twin.devices import Device
 from twin.errors import DataWarning, InputError
-from twin.fleet.reading import read_for
 from twin.models import Model
 from twin.models.fleet.airframe import GAUGE_UNIT, Airframe
 from twin.models.fleet.airframe_file import read_airframe
@@ -28,6 +27,7 @@ from twin.models.fleet.twin import BLOCK_SAMPLES, FleetTwin
 from twin.models.protocol import calibrate_on, predictions
 from twin.models.summary import Remarks, detector_lines
 from twin.monitor import Monitor
+from twin.readers.for_model import read_for
 from twin.signals import Floats, Recording
 
 STIFFNESS_WANDER = 0.01

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from twin.compute.jit import compiled
+from twin.compute.scientific import sparse
 from twin.errors import InputError
-from twin.jit import compiled
-from twin.scientific import sparse
 from twin.signals import Floats, Integers
 
 MOST_FACTOR_ENTRIES = 400_000_000

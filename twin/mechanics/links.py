@@ -10,10 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from twin.compute.scientific import csgraph, linalg, sparse
 from twin.errors import DataWarning, InputError
 from twin.mechanics.regions import pieces_of
 from twin.mechanics.structure import Region, Structure
-from twin.scientific import csgraph, linalg, sparse
 from twin.signals import Floats, Integers
 
 MOST_LINKS = 8

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.scientific import linalg, sparse
 from twin.errors import InputError
 from twin.mechanics.factor import factorised
 from twin.mechanics.structure import Matrices
-from twin.scientific import linalg, sparse
 from twin.signals import Floats, Integers
 
 MOST_DENSE_DOFS = 400

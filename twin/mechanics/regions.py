@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from twin.compute.scientific import csgraph, sparse
 from twin.errors import InputError
 from twin.mechanics.layout import Layout
 from twin.mechanics.structure import Matrices
-from twin.scientific import csgraph, sparse
 from twin.signals import Integers
 
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.scientific import linalg
 from twin.mechanics.blocks import block_diagonal
 from twin.mechanics.reduction import Modes
-from twin.scientific import linalg
 from twin.signals import Floats, Integers
 
 TAPS = 3

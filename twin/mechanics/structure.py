@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.scientific import sparse
 from twin.mechanics.layout import Layout
-from twin.scientific import sparse
 from twin.signals import Floats, Integers
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.scientific import sparse
 from twin.mechanics.layout import Layout, Mesh
 from twin.mechanics.structure import Matrices, Port, Region, Structure
-from twin.scientific import sparse
 from twin.signals import Floats, Integers
 
 MISSING, LARGEST_COUNT = -32768, 32767

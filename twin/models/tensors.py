@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 import torch
 
-from twin.devices import choose
+from twin.compute.devices import choose
+from twin.compute.threads import single_threaded
 from twin.models.arrays import Array, single
-from twin.threads import single_threaded
 
 
 def tensor(values: Array) -> torch.Tensor:

@@ -9,7 +9,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from twin.devices import Device, choose, using
+from twin.compute.devices import Device, choose, using
+from twin.compute.threads import single_threaded
 from twin.errors import DataWarning, InputError
 from twin.mechanics.diffusion.cells import Edges, solve_cells
 from twin.mechanics.diffusion.fields import CELL
@@ -17,7 +18,6 @@ from twin.mechanics.diffusion.msfem import solve_msfem
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
 from twin.models.multiscale.bases.model import VERSION, BasisModel, Predicted
 from twin.signals import Floats
-from twin.threads import single_threaded
 
 __all__ = ["BasisModel", "cache_path", "default_model", "solve_learned"]
 

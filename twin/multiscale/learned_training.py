@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from twin.devices import choose
+from twin.compute.devices import choose
 from twin.errors import InputError
 from twin.models.multiscale.bases import per_pixel
 from twin.models.multiscale.bases.descent import Tell

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.detect.baseline import Setting, require_hours
 from twin.detect.sensors import SensorCheck
 from twin.errors import InputError
@@ -16,7 +17,6 @@ from twin.models.multiscale.panel.scatter import Scatter
 from twin.models.protocol import calibrate_on
 from twin.models.summary import Remarks, detector_lines
 from twin.signals import Recording
-from twin.threads import single_threaded
 
 BLOCK_SAMPLES = 16
 OVERLOAD = 2.0

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from twin.devices import Device, choose
+from twin.compute.devices import Device, choose
+from twin.compute.threads import single_threaded
 from twin.errors import InputError
 from twin.mechanics.diffusion.fields import RandomField, Seed
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem
@@ -14,7 +15,6 @@ from twin.multiscale.estimates import Calibration, Moments, exceedance, mean_and
 from twin.multiscale.sampling import Quantity, Sampler, split_budget
 from twin.multiscale.statistics import Propagation
 from twin.signals import Floats
-from twin.threads import single_threaded
 
 MESHES = (16, 32, 64, 128)
 SPACINGS = (0.65, 1.25)

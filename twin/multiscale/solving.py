@@ -8,13 +8,13 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twin import devices
+from twin.compute import devices
+from twin.compute.threads import single_threaded
 from twin.errors import DataWarning, InputError
 from twin.mechanics.diffusion.fields import CELL
 from twin.mechanics.diffusion.fine import TIGHTEST_TOLERANCE, FineSolver, check_tolerance
 from twin.mechanics.diffusion.problem import UNIT_SQUARE, Problem, checked
 from twin.signals import Floats
-from twin.threads import single_threaded
 
 Method: TypeAlias = Literal["auto", "fine", "msfem", "learned"]
 TOLERANCE = 0.01

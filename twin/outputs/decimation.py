@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.findings import Spectrum, Trace
-from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Picture
 
 SPECTRUM_BANDS = 32

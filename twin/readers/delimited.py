@@ -9,8 +9,8 @@ from typing import TextIO
 
 import pyarrow as pa
 
+from twin.compute.pool import in_order
 from twin.errors import InputError
-from twin.pool import in_order
 from twin.readers.body import Block, parse_block
 from twin.readers.catman import with_catman_header
 from twin.readers.cells import kind_of

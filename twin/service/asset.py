@@ -12,11 +12,11 @@ from twin.outputs.decimation import Records
 from twin.outputs.timed import TimedReport
 from twin.service.clock import Clock
 from twin.service.config import Config
-from twin.service.intake import Intake
-from twin.service.latency import Latency
-from twin.service.sample_log import Run, SampleLog
+from twin.service.desks.latency import Latency
+from twin.service.desks.status import WORST_FIRST, AssetStatus, Status
+from twin.service.samples.intake import Intake
 from twin.service.settings import AssetSettings
-from twin.service.status import WORST_FIRST, AssetStatus, Status
+from twin.service.store.sample_log import Run, SampleLog
 from twin.service.tracker import Tracker
 
 NO_DATA_S = 30.0

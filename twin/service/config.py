@@ -9,7 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from twin.devices import Device
+from twin.compute.devices import Device
 from twin.errors import InputError
 from twin.service.routing import HEARD, Routes
 from twin.service.settings import (

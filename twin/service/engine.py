@@ -13,24 +13,24 @@ from twin.alarms.alarm import Alarm, Change
 from twin.alarms.book import AlarmBook
 from twin.alarms.journal import Journal
 from twin.alarms.outbox import Outbox
-from twin.devices import choose
+from twin.compute.devices import choose
 from twin.outputs.influx import alarm_lines, report_lines
 from twin.outputs.timed import TimedReport
 from twin.service.asset import Asset
 from twin.service.backlog import Backlog
 from twin.service.clock import Clock
-from twin.service.complaints import Complaints
 from twin.service.config import Config
-from twin.service.latency import Latency
+from twin.service.desks.latency import Latency
+from twin.service.desks.status import LinkState
 from twin.service.link import Message
-from twin.service.notifier import Notifier
+from twin.service.notices.notifier import Notifier
+from twin.service.notices.subscribers import DATABASE, Subscriber
 from twin.service.plant import Plant
 from twin.service.relief import Relief
 from twin.service.routing import Routes
-from twin.service.sample_log import move_out_former_samples
+from twin.service.samples.complaints import Complaints
 from twin.service.scheduler import Scheduler, Turn
-from twin.service.status import LinkState
-from twin.service.subscribers import DATABASE, Subscriber
+from twin.service.store.sample_log import move_out_former_samples
 from twin.service.upkeep import Upkeep
 
 _LAST_CHECKPOINTS_S = 2.0

@@ -9,20 +9,20 @@ from twin.alarms.journal import Journal
 from twin.alarms.limits import check_limits
 from twin.alarms.outbox import Outbox
 from twin.alarms.wording import printable
-from twin.devices import Place
+from twin.compute.devices import Place
+from twin.compute.together import FULL_BATCH, together
 from twin.models import Model
 from twin.monitor import Monitor
 from twin.outputs.influx import fatigue_line
 from twin.service.asset import Asset
-from twin.service.baselines import Baselines, loader
 from twin.service.clock import Clock
 from twin.service.config import Config, about
-from twin.service.intake import decoder_for
 from twin.service.link import Message
+from twin.service.notices.subscribers import DATABASE
 from twin.service.routing import Routes
+from twin.service.samples.intake import decoder_for
 from twin.service.settings import AssetSettings
-from twin.service.subscribers import DATABASE
-from twin.together import FULL_BATCH, together
+from twin.service.store.baselines import Baselines, loader
 
 _log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from twin.outputs.courier import Courier
+from twin.service.desks.status import Health, LinkState
 from twin.service.engine import Engine
 from twin.service.listener import Listener
-from twin.service.status import Health, LinkState
 
 TICK_S = 0.25
 FINISH_S = 3.0

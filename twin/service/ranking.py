@@ -4,9 +4,9 @@ from twin.alarms.wording import format_time
 from twin.errors import InputError
 from twin.outputs.fatigue import Fatigue, Flight
 from twin.service.config import Config
-from twin.service.flight_book import FlightBook, airframes, latest_flights
 from twin.service.operating import in_columns
 from twin.service.sharding.layout import in_journals
+from twin.service.store.flight_book import FlightBook, airframes, latest_flights
 
 _HEADS = ("hours", "damage", "95 % interval", "peak MPa", "outside", "missing")
 

@@ -9,13 +9,13 @@ from twin.alarms.alarm import Alarm, Change
 from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.outputs.timed import TimedReport
-from twin.service.beacons import send_heartbeats
 from twin.service.config import Config, about
-from twin.service.front_desk import FrontDesk
+from twin.service.desks.front_desk import FrontDesk
+from twin.service.notices.beacons import send_heartbeats
+from twin.service.notices.subscribers import build_heartbeat
 from twin.service.shard import Shard
 from twin.service.sharding.head import start_crew
 from twin.service.sharding.layout import locked
-from twin.service.subscribers import build_heartbeat
 from twin.service.threads import Threads
 from twin.service.web_server import WebServer
 

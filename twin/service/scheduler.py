@@ -11,12 +11,12 @@ from collections import defaultdict, deque
 from functools import partial
 from typing import NamedTuple
 
-from twin.devices import Place
+from twin.compute.devices import Place
+from twin.compute.together import FULL_BATCH, Team
 from twin.findings import Report
 from twin.service.asset import Asset
 from twin.service.relief import Relief
-from twin.service.sample_log import Run
-from twin.together import FULL_BATCH, Team
+from twin.service.store.sample_log import Run
 
 ROUND_S = 0.02
 """Of the processor's time. Then the results are committed and the socket is read again."""

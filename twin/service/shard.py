@@ -11,15 +11,15 @@ from twin.alarms.outbox import Outbox
 from twin.outputs.courier import Courier
 from twin.outputs.mqtt import MqttOutput
 from twin.outputs.timed import TimedReport
-from twin.service.beacons import show_statuses
 from twin.service.clock import Clock
 from twin.service.config import Config, about
-from twin.service.desk import Desk
+from twin.service.desks.desk import Desk
 from twin.service.engine import Engine
 from twin.service.listener import Listener
+from twin.service.notices.beacons import show_statuses
+from twin.service.notices.subscribers import DATABASE, build_database, build_subscribers
 from twin.service.pump import Pump
 from twin.service.routing import Routes
-from twin.service.subscribers import DATABASE, build_database, build_subscribers
 from twin.service.threads import Threads, join_within
 
 FLUSH_S = 5.0
@@ -73,7 +73,7 @@ class Shard:
             self._listener = listener_for(config, client_id, *([], []) if draining else (filters, former))
         self._folders = None
         if any(asset.folder for asset in config.assets):
-            from twin.service.folders import Folders  # The readers are slow to import.
+            from twin.service.following.folders import Folders  # The readers are slow to import.
 
             self._folders = Folders(engine.assets, journal)
         self._pump = Pump(

@@ -22,11 +22,11 @@ from twin.models import Model
 from twin.monitor import SEAM_SAMPLES, Monitor
 from twin.outputs.timed import TimedReport
 from twin.outputs.trends import condition_units
-from twin.service.clips import Clips
-from twin.service.flight_book import FlightBook
-from twin.service.sample_log import Run, SampleLog
-from twin.service.scores import Scores
-from twin.service.trend_book import TrendBook
+from twin.service.store.clips import Clips
+from twin.service.store.flight_book import FlightBook
+from twin.service.store.sample_log import Run, SampleLog
+from twin.service.store.scores import Scores
+from twin.service.store.trend_book import TrendBook
 from twin.signals import Frame
 
 CHECKPOINT_BLOCKS = 240

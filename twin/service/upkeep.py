@@ -11,8 +11,8 @@ from twin.alarms.outbox import Outbox
 from twin.service.asset import Asset
 from twin.service.clock import Clock
 from twin.service.config import Config
-from twin.service.segments import Collector
-from twin.service.status import LinkState
+from twin.service.desks.status import LinkState
+from twin.service.store.segments import Collector
 
 HOUSEKEEPING_S = 60.0
 VISITED_A_TICK = 128

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.signals.arrays import Floats
 
 Chunks: TypeAlias = tuple[Floats, ...]

@@ -71,7 +71,7 @@ class Source:
 
     def for_model(self, model: "Model", table: tuple[Sensor, ...] = ()) -> Iterator[Recording]:
         """Nothing is read until the first piece is asked for."""
-        from twin.fleet.reading import rate_for
+        from twin.readers.for_model import rate_for
 
         rate_hz, conditions = rate_for(model, self.path), spellings(model.condition_names, table)
         for piece in self.pieces(rate_hz, whole=model.follows_flights, conditions=conditions):
@@ -90,7 +90,7 @@ class InMemory:
         return 0
 
     def for_model(self, model: "Model", table: tuple[Sensor, ...] = ()) -> Iterator[Recording]:
-        from twin.fleet.reading import read_for
+        from twin.readers.for_model import read_for
 
         yield apply_table(read_for(model, self.data, table), table)
 

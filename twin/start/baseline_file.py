@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from twin.service.sample_log import pack
-from twin.service.sequence import Mark, Placed, Sequence
-from twin.service.sequencer import Sequencer
+from twin.service.samples.sequence import Mark, Placed, Sequence
+from twin.service.samples.sequencer import Sequencer
+from twin.service.samples.stamps import Stamps
 from twin.service.settings import REORDER_S
-from twin.service.stamps import Stamps
+from twin.service.store.sample_log import pack
 from twin.signals import Floats, Frame
 from twin.signals.frame import BREAK_SAMPLES
 from twin.wire.binary import decode_binary

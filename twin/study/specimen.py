@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, signal
 
-from twin.devices import choose
+from twin.compute.devices import choose
+from twin.compute.together import together
 from twin.mechanics.sampling import Sampled
 from twin.mechanics.structure import Structure
+from twin.models.dynamic.kernels.packing import Run
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.packing import Run
 from twin.models.dynamic.physical.assembly import Ports, assemble
 from twin.models.dynamic.physical.deviatoric import Interface, joined_system, with_force
 from twin.models.dynamic.physical.discretisation import Discretisation
 from twin.models.dynamic.physical.moving_modes import modes_in_band
 from twin.models.dynamic.training_data import Scaling
 from twin.signals import Floats
-from twin.together import together
 
 OVERSAMPLING = 8
 """The link forces are a small remainder of the equation of motion, so its accelerations must be precise."""

@@ -7,13 +7,13 @@ from pathlib import Path
 import orjson
 from jinja2 import Environment, StrictUndefined
 
+from twin.compute.threads import single_threaded
 from twin.files import replacing
 from twin.study.ensembles import ensembles_and_tests
 from twin.study.intervals import jackknife_plus
 from twin.study.networks import clean_and_noisy, noise_in_the_integrator
 from twin.study.setting import Part, Setting, Size
 from twin.study.specimen import Specimen
-from twin.threads import single_threaded
 from twin.web.page import STATIC
 
 VERDICTS = {True: ("agrees", "good"), False: ("differs", "warn"), None: ("our check", "idle")}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from twin.service.front_desk import FrontDesk
+    from twin.service.desks.front_desk import FrontDesk
 
 
 def create_app(desk: "FrontDesk", *, host: str, token: str | None) -> "FastAPI":

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twin.errors import InputError
 from twin.outputs.plots.history import BLOCKS_PER_ROW
-from twin.service.front_desk import FrontDesk
+from twin.service.desks.front_desk import FrontDesk
 from twin.web.guard import HEADERS, Guard
 from twin.web.live import Live, shown
 from twin.web.page import render

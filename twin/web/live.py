@@ -8,8 +8,8 @@ from typing import Any
 from twin.alarms.alarm import Alarm
 from twin.outputs.plots.plot_data import Json
 from twin.outputs.trend_table import write_trends
-from twin.service.front_desk import FrontDesk
-from twin.service.status import AssetStatus
+from twin.service.desks.front_desk import FrontDesk
+from twin.service.desks.status import AssetStatus
 from twin.web.trend_view import trend_view
 
 ASSET_ALARMS = 20

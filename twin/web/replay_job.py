@@ -38,7 +38,7 @@ def replay_apart(model: Model, limits: Sequence[Limit], recording: Path, folder:
 
 
 def _replay(model_path: Path, path: Path) -> bytes:
-    from twin.fleet.reading import read_for
+    from twin.readers.for_model import read_for
     from twin.replaying import replay
     from twin.web.playback import Playback
 

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from twin.alarms.limits import Limit
 from twin.models import Model
-from twin.service.front_desk import FrontDesk
+from twin.service.desks.front_desk import FrontDesk
 from twin.web.replay_job import replay_apart
 
 UPLOAD_BYTES = 1 << 30

@@ -24,8 +24,8 @@ def command(
     check_targets([out], [model_file, file, channels])
     from twin.channel_table import apply_table, read_channel_table
     from twin.fleet.fields import export
-    from twin.fleet.reading import read_for
     from twin.models import load
+    from twin.readers.for_model import read_for
 
     model = load(model_file)
     flight = apply_table(read_for(model, file), read_channel_table(channels))

@@ -5,7 +5,7 @@ import typer
 
 from twin.cli._options import DeviceOption
 from twin.cli._shared import check_targets, showing_progress
-from twin.devices import choose, using
+from twin.compute.devices import choose, using
 
 PER_PIXEL_S = 700.0
 

@@ -30,7 +30,7 @@ def command(
     import numpy as np
 
     from simulators.bridge import BridgeYears
-    from twin.pool import Pool
+    from twin.compute.pool import Pool
     from twin.writers import write_table
 
     seed = chosen_seed(seed)

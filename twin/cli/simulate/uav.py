@@ -106,7 +106,7 @@ def command(
         raise InputError(f"--soften needs --softening, and a number from {numbers[0]} to {numbers[-1]}")
 
     from simulators import uav
-    from twin.pool import Pool
+    from twin.compute.pool import Pool
 
     seed = chosen_seed(seed)
     if airframe_file:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.signals import Floats, Mask, Prediction
 
 TONES_HZ = (50, 60, 100, 120, 150, 180)

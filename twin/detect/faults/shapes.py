@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twin.scientific import fft, ndimage, special
+from twin.compute.scientific import fft, ndimage, special
 from twin.signals import Floats
 
 MAINS_HZ, MAINS_TOLERANCE, MOST_HARMONICS = (50.0, 60.0), 0.005, 9

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.mechanics.diffusion.program import ABSENT, Kind, Program
 from twin.signals import Floats, Integers, Mask
 

@@ -6,12 +6,12 @@ modes; a new identification holds nothing.
 
 import numpy as np
 
+from twin.compute.scientific import optimize
 from twin.errors import InputError
 from twin.models.diagnosis.poles import Poles, in_units
 from twin.models.diagnosis.trends import Trends
 from twin.models.diagnosis.trial import Trial
 from twin.models.dynamic.identified.subspace import Subspace, choose_lags
-from twin.scientific import optimize
 from twin.signals import Floats
 
 MOST_LAGS = 24

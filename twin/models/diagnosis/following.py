@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.blocks import Blocks
 from twin.findings import Diagnosis, Finding, Reading, Report
-from twin.jit import compiled
 from twin.models.diagnosis.case import Case, diagnosed
 from twin.models.diagnosis.diagnoser import Diagnoser
 from twin.models.diagnosis.ledger import Ledger

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.blocks import Blocks
 from twin.detect.excitation import ACTIVITY
-from twin.jit import compiled
 from twin.signals import Floats, Integers, Mask, Prediction
 
 BLOCKS, LEVEL, BEYOND, POWER, UNSIZED, SURROUNDINGS = range(6)

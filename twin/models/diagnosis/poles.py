@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.scientific import linalg, optimize
+from twin.models.dynamic.kernels.pieces import SIGN_SOFTNESS
 from twin.models.dynamic.network import SIGN, SIZE, Network
-from twin.models.dynamic.pieces import SIGN_SOFTNESS
-from twin.scientific import linalg, optimize
 from twin.signals import Floats
 
 NUDGE = 1e-4

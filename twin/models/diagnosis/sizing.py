@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from twin.compute.together import pause
 from twin.models.diagnosis.afresh import change_of_modes
 from twin.models.diagnosis.case import Case
 from twin.models.diagnosis.descent import descend
@@ -13,7 +14,6 @@ from twin.models.diagnosis.trial import Trial
 from twin.models.dynamic.twin import DynamicTwin
 from twin.signals import Floats
 from twin.signals.chunks import Chunks
-from twin.together import pause
 
 FIRST_STEPS, LATER_STEPS = 10, 1
 LARGE_POWER = 1.3

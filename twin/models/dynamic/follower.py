@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twin.jit import compiled
-from twin.lanes import WIDTH, count_below, lanes_of, load
+from twin.compute.jit import compiled
+from twin.compute.lanes import WIDTH, count_below, lanes_of, load
 from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, Guess, update_counts
+from twin.models.dynamic.kernels.packing import Run
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.tracking_state import Tracked, TrackingState, WarmUp
 from twin.models.dynamic.training_data import Segment

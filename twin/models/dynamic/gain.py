@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from twin.compute.scientific import linalg
 from twin.models.dynamic.directions import direction, each_entry, pair_norms
 from twin.models.dynamic.network import Network
-from twin.scientific import linalg
 from twin.signals import Floats, Integers
 
 MOST_GAIN_ENTRIES = 320

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.scientific import ndimage
 from twin.mechanics.blocks import pulled_inside
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION
 from twin.models.dynamic.misfit import in_parallel
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
-from twin.scientific import ndimage
 from twin.signals import Floats, Mask, Singles
 
 LARGEST_POLE = 1 - 1e-5

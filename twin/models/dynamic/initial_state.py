@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
+from twin.models.dynamic.kernels.packing import Run
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats, Singles
-from twin.threads import single_threaded
 
 PRIOR_DEVIATION = 3.0
 """Of each state, which the fit scales to an rms of about 1."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from twin.compute.scientific import signal
 from twin.mechanics.sampling import Sampled
 from twin.models.dynamic.training_data import Segment
-from twin.scientific import signal
 from twin.signals import Floats
 
 LONGEST_WINDOW, FEWEST_WINDOWS = 1024, 16

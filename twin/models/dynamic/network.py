@@ -16,10 +16,10 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.models.dynamic.batch import Request, serve
-from twin.models.dynamic.packing import Layout, Packed, Run, Sizes, layout_of
+from twin.compute.together import batched
+from twin.models.dynamic.kernels.batch import Request, serve
+from twin.models.dynamic.kernels.packing import Layout, Packed, Run, Sizes, layout_of
 from twin.signals import Floats, Integers, Singles
-from twin.together import batched
 
 SIGN, SIZE = -1, -2
 """In place of an exponent: the feature's smooth sign, or its smooth absolute value."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.intervals import Jackknife
-from twin.jit import compiled
 from twin.signals import Floats, Singles
 
 WIDEST_MEAN, KNOTS = 8.0, 65

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.models.dynamic.fading import Fading
 from twin.models.dynamic.held import Held
 from twin.models.dynamic.network import Network

@@ -10,10 +10,10 @@ from statistics import NormalDist
 
 import numpy as np
 
+from twin.compute.scientific import linalg
 from twin.detect.intervals import MISS_RATE
 from twin.models.dynamic.stepper import TwinState
 from twin.models.dynamic.twin import DynamicTwin
-from twin.scientific import linalg
 from twin.signals import Floats, Mask, Prediction
 
 LOST_WEIGHT = 1e-5

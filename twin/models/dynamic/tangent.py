@@ -7,10 +7,10 @@ from copy import copy
 
 import numpy as np
 
-from twin.lanes import WIDTH, aligned, padded
+from twin.compute.lanes import WIDTH, aligned, padded
+from twin.models.dynamic.kernels.packing import matrix_shape
+from twin.models.dynamic.kernels.tangent_kernel import Pushes, propagate
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.packing import matrix_shape
-from twin.models.dynamic.tangent_kernel import Pushes, propagate
 from twin.signals import Floats, Integers, Mask, Singles
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.models.dynamic.follower import Follower
 from twin.models.dynamic.ideal import Ideal
 from twin.models.dynamic.initial_state import start_tangent

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.signals import Floats, Integers, Mask, Singles
 from twin.signals.frame import BREAK_SAMPLES
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.models.dynamic.variation import Variation
 from twin.signals import Floats, Mask, Singles
 

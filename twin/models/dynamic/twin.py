@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.models.dynamic.free_run import FreeRun
 from twin.models.dynamic.physical.anatomy import Anatomy
 from twin.models.dynamic.spread import Spread

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.models.dynamic.network import Network
 from twin.signals import Floats, Mask
 from twin.signals.surroundings import Surroundings

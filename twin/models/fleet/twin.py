@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.detect.intervals import MISS_RATE
 from twin.models.fleet.airframe import MICROSTRAIN, Airframe
 from twin.models.fleet.flown import Flown
@@ -15,7 +16,6 @@ from twin.models.fleet.population import DRAWS, Population
 from twin.models.fleet.spikes import LOOK_BACK, spikes
 from twin.models.fleet.trim import TrimState
 from twin.signals import Axis, Floats, Picture, Prediction, Sensitivity, Wear
-from twin.threads import single_threaded
 
 BLOCK_SAMPLES = 32
 PA_PER_MPA = 1e6

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.models.levels.wander import REACH
 from twin.signals import Floats, Integers
 

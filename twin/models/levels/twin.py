@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twin.compute.jit import compiled
 from twin.detect.intervals import MISS_RATE
-from twin.jit import compiled
 from twin.models.levels.series import with_conditions_held
 from twin.models.levels.watch import Watch
 from twin.signals import Floats, Prediction, Sensitivity

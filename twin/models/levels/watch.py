@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.scientific import special
 from twin.detect.rule import Judgement
 from twin.findings import Evidence, Finding
 from twin.models.levels import scan
 from twin.models.levels.series import Series, with_conditions_held
 from twin.models.levels.wander import OLDEST_BASELINES, REACH, Wander
-from twin.scientific import special
 from twin.signals import Floats, Integers, Mask
 
 LEAST_SCATTER_SHIFT = 1 / 6

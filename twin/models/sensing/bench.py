@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
-from twin.lanes import WIDTH
+from twin.compute.lanes import WIDTH
+from twin.compute.together import pause, together
+from twin.models.dynamic.kernels.packing import Run
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.packing import Run
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Scaling, Segment
 from twin.signals import Floats, Mask
-from twin.together import pause, together
 
 LARGEST_ERROR = 1e5
 

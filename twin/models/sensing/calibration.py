@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.detect.faults.cues import LOWEST_LIMITS, PEAK, Cues
 from twin.detect.faults.shapes import clipping
 from twin.detect.faults.usual import SIZED_KINDS, Usual
@@ -14,7 +15,6 @@ from twin.models.sensing.inquest import LEAST_NATS, Blame, blames_of
 from twin.models.sensing.repairs import repairs
 from twin.models.sensing.window import Window
 from twin.signals import Floats
-from twin.threads import single_threaded
 
 MOST_SAMPLES, PIECE_SAMPLES = 600_000, 8 * BATCH_SAMPLES
 EVEN_WINDOWS, WORST_WINDOWS = 4, 6

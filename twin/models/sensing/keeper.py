@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from twin.compute.threads import single_threaded
 from twin.detect.faults.cues import OFFSET, PLATEAU, Cues
 from twin.detect.persistence import Persistence
 from twin.detect.rule import Rule
@@ -19,7 +20,6 @@ from twin.models.sensing.roster import NEVER, Lookout, Roster
 from twin.signals import Floats, Mask, Prediction
 from twin.signals.chunks import latest, standardised
 from twin.signals.frame import BREAK_SAMPLES
-from twin.threads import single_threaded
 
 DEAD_BLOCKS = 8
 WIDER, LEAN = 1.15, 0.25

@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
+from twin.compute.scientific import ndimage
 from twin.detect.faults import shapes
 from twin.models.sensing.window import View, Window
-from twin.scientific import ndimage
 from twin.signals import Floats
 
 MOST_SUSPECTS = 8

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twin.compute.together import pause
 from twin.detect.faults import shapes
 from twin.models.dynamic.initial_state import settled_state
 from twin.models.dynamic.tangent import Tangent
 from twin.models.sensing.bench import Bench
 from twin.signals import Floats, Mask, Singles
-from twin.together import pause
 
 HEAD_SAMPLES = 384
 """The starting state is estimated from these. What is left of its error is fitted with the rest."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pymavlink.DFReader import FORMAT_TO_STRUCT
 
+from twin.compute.jit import compiled
 from twin.errors import InputError
-from twin.jit import compiled
 from twin.readers.flight import ardupilot
 from twin.readers.flight.framing import Bytes, decoded, layout_of, pieces
 from twin.readers.flight.log import FlightLog

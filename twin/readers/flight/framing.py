@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from twin.jit import compiled
+from twin.compute.jit import compiled
 from twin.readers.flight.messages import Columns
 from twin.signals import Integers
 

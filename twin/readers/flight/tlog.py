@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pymavlink.dialects.v20.ardupilotmega import mavlink_map
 
+from twin.compute.jit import compiled
 from twin.errors import InputError
-from twin.jit import compiled
 from twin.readers.flight import mavlink
 from twin.readers.flight.framing import Bytes, decoded, layout_of, pieces
 from twin.readers.flight.link_clock import ARRIVAL, LONGEST_DELAY_S, ORDER

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from pyulog import ULog
 
+from twin.compute.jit import compiled
 from twin.errors import InputError
-from twin.jit import compiled
 from twin.readers.flight import px4
 from twin.readers.flight.framing import Bytes, decoded, layout_of, pieces
 from twin.readers.flight.log import FlightLog

@@ -9,7 +9,7 @@ import orjson
 
 from twin.alarms.journal import Journal
 from twin.files import replacing
-from twin.service.sample_log import copy_samples
+from twin.service.store.sample_log import copy_samples
 
 _SAMPLE_TABLES = ("samples", "former_samples", "segments")
 _NAMES = "(SELECT value FROM json_each(?1))"

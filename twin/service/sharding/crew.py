@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from typing import cast
 
 from twin.alarms.alarm import Alarm, Change
-from twin.service.desk import Desk
+from twin.service.desks.desk import Desk
+from twin.service.desks.status import Health
 from twin.service.sharding.plan import Job
 from twin.service.sharding.post import DistantDesk, Hire, Post
-from twin.service.status import Health
 from twin.service.threads import Threads, join_within
 
 STOP_S = 20.0

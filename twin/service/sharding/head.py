@@ -4,18 +4,18 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from twin.alarms.alarm import Alarm, Change
+from twin.compute.pool import cores
 from twin.errors import InputError
 from twin.outputs.mqtt import MqttOutput
-from twin.pool import cores
-from twin.service.beacons import show_statuses
 from twin.service.config import Config, about
+from twin.service.notices.beacons import show_statuses
+from twin.service.notices.subscribers import build_subscribers
 from twin.service.sharding.crew import Crew
 from twin.service.sharding.moving import Mover
 from twin.service.sharding.nodes import Cluster
 from twin.service.sharding.plan import workers_for
 from twin.service.sharding.post import Hire
 from twin.service.sharding.processes import Process
-from twin.service.subscribers import build_subscribers
 from twin.service.threads import Threads
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from twin.compute.ray_link import connected
 from twin.errors import InputError
-from twin.ray_link import connected
-from twin.service.front_desk import AwayError
+from twin.service.desks.front_desk import AwayError
 from twin.service.sharding.plan import Job
 from twin.service.sharding.worker import Worker
 

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 
 from twin.alarms.alarm import Alarm, Change
 from twin.errors import InputError
-from twin.service.front_desk import AwayError
+from twin.service.desks.front_desk import AwayError
+from twin.service.desks.status import Health
 from twin.service.sharding.plan import Job
 from twin.service.sharding.worker import News
-from twin.service.status import Health
 
 ANSWER_S = 20.0
 """A worker that is silent for so long is replaced."""

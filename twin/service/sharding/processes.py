@@ -8,7 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from twin.service.front_desk import AwayError
+from twin.service.desks.front_desk import AwayError
 from twin.service.sharding.plan import Job
 from twin.service.sharding.worker import Worker
 

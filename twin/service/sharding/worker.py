@@ -13,11 +13,11 @@ from typing import Any
 
 from twin.alarms.alarm import Alarm, Change
 from twin.errors import InputError
-from twin.service.front_desk import AwayError
+from twin.service.desks.front_desk import AwayError
+from twin.service.desks.status import Health
 from twin.service.shard import Shard
 from twin.service.sharding.layout import holding
 from twin.service.sharding.plan import Job
-from twin.service.status import Health
 from twin.service.threads import Threads
 
 NEWS_S = 0.25

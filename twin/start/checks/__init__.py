@@ -11,8 +11,8 @@ from twin.alarms.limits import check_limits
 from twin.errors import InputError
 from twin.models import Model, load
 from twin.service.config import Config, load_config
-from twin.service.intake import decoder_for
-from twin.service.subscribers import build_subscribers
+from twin.service.notices.subscribers import build_subscribers
+from twin.service.samples.intake import decoder_for
 from twin.start.checks.broker import check_broker
 from twin.start.checks.destinations import check_database, check_heartbeat, check_subscription
 from twin.start.checks.local import check_store, check_web, is_monitored

@@ -12,8 +12,8 @@ import numpy as np
 from twin.errors import InputError
 from twin.models import Model
 from twin.service.config import Config
-from twin.service.intake import decoder_for
 from twin.service.routing import Routes
+from twin.service.samples.intake import decoder_for
 from twin.service.settings import MAX_FLEET, AssetSettings
 from twin.signals import Frame
 from twin.start.checks.result import Result

@@ -13,10 +13,10 @@ from twin.outputs.influx.sink import authorization
 from twin.outputs.mqtt import MqttOutput
 from twin.outputs.sink import DeliveryError
 from twin.service.config import Config
+from twin.service.notices.subscribers import Subscriber, build_database, build_heartbeat
+from twin.service.notices.trial import send_test_notices
 from twin.service.secret import reveal
 from twin.service.settings import InfluxSettings
-from twin.service.subscribers import Subscriber, build_database, build_heartbeat
-from twin.service.trial import send_test_notices
 from twin.start.checks.result import Result, reason
 from twin.wire.mqtt import tls_context
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from twin.errors import InputError
-from twin.fleet.reading import rate_for
 from twin.models import Model
 from twin.readers import read_pieces
-from twin.service.folder_files import is_followed, looks_in
+from twin.readers.for_model import rate_for
+from twin.service.following.files import is_followed, looks_in
 from twin.service.settings import AssetSettings
 from twin.signals import Floats
 from twin.signals.names import suggestion

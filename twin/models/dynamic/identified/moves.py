@@ -9,8 +9,8 @@ from twin.models.dynamic import closure
 from twin.models.dynamic.closure import Law
 from twin.models.dynamic.identified import growth
 from twin.models.dynamic.identified.leftovers import Leftovers
+from twin.models.dynamic.kernels.pieces import SIGN_SOFTNESS
 from twin.models.dynamic.network import SIGN, SIZE, Network
-from twin.models.dynamic.pieces import SIGN_SOFTNESS
 from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
 

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from twin.compute.scientific import linalg
 from twin.errors import InputError
 from twin.mechanics.blocks import block_diagonal, pulled_inside
 from twin.models.dynamic.directions import pair_norms
 from twin.models.dynamic.gain import with_kalman_gain
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.training_data import Segment, sample_count
-from twin.scientific import linalg
 from twin.signals import Floats
 from twin.signals.runs import runs
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from twin.devices import choose
+from twin.compute.devices import choose
 from twin.signals import Floats
 
 HIDDEN_WIDTHS = (8, 12, 12, 10, 10)

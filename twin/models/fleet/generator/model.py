@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twin.devices import Device, choose
+from twin.compute.devices import Device, choose
 from twin.errors import InputError
 from twin.models.arrays import single
 from twin.models.fleet.generator.arrays import converted, spans

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from twin.devices import choose
+from twin.compute.devices import choose
 from twin.errors import InputError
 from twin.models.arrays import Array
 from twin.models.fleet.generator.arrays import converted, spans

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twin.devices import Device, checked, choose, using
+from twin.compute.devices import Device, checked, choose, using
 from twin.errors import InputError
 from twin.models.arrays import Array
 from twin.models.fleet.generator.checks import training_set

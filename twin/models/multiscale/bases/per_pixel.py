@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from twin.devices import choose
+from twin.compute.devices import choose
 from twin.mechanics.diffusion.fields import CELL
 from twin.models.multiscale.bases.descent import Tell, counted
 from twin.models.multiscale.bases.examples import solved_paper_cells

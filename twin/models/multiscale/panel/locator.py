@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.compute.scientific import special
 from twin.models.multiscale.panel.response import LEAST_EXCITATION
-from twin.scientific import special
 from twin.signals import Axis, Floats, Integers, Picture, Singles
 
 WINDOWS = (16, 23, 32, 45, 64, 91, 128, 181, 256, 512, 1024)

@@ -1,0 +1,1 @@
+"""What a running monitor answers to the dashboard and to Prometheus."""

@@ -1,0 +1,1 @@
+"""Assets whose samples come as files in a folder."""
