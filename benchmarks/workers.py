@@ -116,8 +116,8 @@ def main():
         for workers in 1, options.workers:
             result = results[workers] = measure(model, payloads, options.assets, workers, options.fleet)
             print(
-                f"{workers} worker(s): {result.rods:,.0f} rods; a message takes {result.cpu_us:.0f} us of the "
-                f"monitor and {result.broker_us:.0f} us of the broker; resident MB {result.resident_mb}",
+                f"{workers} worker(s): {result.rods:,.0f} rods; a message takes {result.cpu_us:.0f} us of "
+                f"the monitor and {result.broker_us:.0f} us of the broker; resident MB {result.resident_mb}",
                 flush=True,
             )
     one, many = results[1], results[options.workers]
