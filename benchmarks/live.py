@@ -27,8 +27,8 @@ from twin.wire import encode_binary
 from twin.wire.mqtt import Broker
 
 SAMPLES, MESSAGE_S = 512, 0.25
-WARM_UP_S = 4.0
-"""Not measured: an asset's first message waits for the second, and its twin must find its state."""
+WARM_UP_S = 15.0
+"""Not measured: all twins must find their state at once, and the monitor then has to catch up."""
 _OFFSETS = 64
 """The rods play one recording, from so many different places."""
 _BUCKET = "twin_decision_latency_seconds_bucket"
@@ -48,6 +48,8 @@ class Result:
     """Resident memory, beyond that of a monitor with one asset a worker."""
     lost_samples: int
     """Sent, but not judged."""
+    alarms: int
+    """The rods are healthy, so any is a false one."""
     start_s: float
     resident_mb: float
 
@@ -56,7 +58,7 @@ class Result:
             f"{self.assets} rods: {self.cpu_share:.0%} of a core, {self.rods_per_core:.0f} rods a core "
             f"({1e6 * MESSAGE_S / self.rods_per_core:.0f} us a message); p50 {self.p50_ms:.0f} ms, "
             f"p99 {self.p99_ms:.0f} ms; {self.mb_per_asset:.2f} MB an asset; "
-            f"{self.lost_samples} samples lost; started in {self.start_s:.1f} s"
+            f"{self.lost_samples} samples lost, {self.alarms} alarms; started in {self.start_s:.1f} s"
         )
 
 
@@ -76,8 +78,8 @@ def measure(
             model = folder / "rod.twin"
             fit([RodRun(seed=10).record(180)], structure=Rod().write_structure(folder / "rod")).save(model)
         models = _variants(model, folder, assets) if own_models else [model.absolute()] * assets
-        alone = _trial(folder / "alone", models[:workers], frames, 1.0, workers, settings)
-        result = _trial(folder / "fleet", models, frames, seconds, workers, settings)
+        alone = _trial(folder / "alone", models[:workers], frames, (2.0, 1.0), workers, settings)
+        result = _trial(folder / "fleet", models, frames, (WARM_UP_S, seconds), workers, settings)
     return replace(result, mb_per_asset=(result.resident_mb - alone.resident_mb) / max(assets - workers, 1))
 
 
@@ -95,10 +97,16 @@ def _variants(path: Path, folder: Path, count: int) -> list[Path]:
 
 
 def _trial(
-    folder: Path, models: Sequence[Path], frames: Sequence[Frame], seconds: float, workers: int, settings: str
+    folder: Path,
+    models: Sequence[Path],
+    frames: Sequence[Frame],
+    spans_s: tuple[float, float],
+    workers: int,
+    settings: str,
 ) -> Result:
+    """The first span is not measured."""
     folder.mkdir()
-    cores, rounds = sorted(os.sched_getaffinity(0)), round((WARM_UP_S + seconds) / MESSAGE_S)
+    cores, rounds = sorted(os.sched_getaffinity(0)), round(sum(spans_s) / MESSAGE_S)
     ours, others = cores[-workers:], cores[:-workers] or cores
     with rig.Mosquitto(folder) as broker:
         (config := folder / "twin.toml").write_text(
@@ -117,7 +125,7 @@ def _trial(
                 target=_publish, args=(broker.url, len(models), frames, rounds, others), daemon=True
             )
             publisher.start()
-            time.sleep(WARM_UP_S)
+            time.sleep(spans_s[0])
             before = _reading(monitor)
             publisher.join()
             sent = len(models) * rounds * SAMPLES
@@ -133,6 +141,7 @@ def _trial(
         p99_ms=1000 * p99_s,
         mb_per_asset=float("nan"),
         lost_samples=sent - int(after["twin_samples_total"]),
+        alarms=int(after["twin_open_alarms"]),
         start_s=start_s,
         resident_mb=after["resident_mb"],
     )
@@ -165,7 +174,7 @@ def _reading(monitor: rig.Process) -> Counter:
     for process in parent, *parent.children(recursive=True):
         found["cpu_s"] += sum(process.cpu_times()[:2])
         found["resident_mb"] += process.memory_info().rss / 1e6
-    wanted = ("twin_samples_total", _BUCKET)
+    wanted = ("twin_samples_total", "twin_open_alarms", _BUCKET)
     lines = "\n".join(line for line in text.splitlines() if line.startswith(wanted))
     for sample in (each for family in text_string_to_metric_families(lines) for each in family.samples):
         bound = sample.labels.get("le")

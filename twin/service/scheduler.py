@@ -68,7 +68,8 @@ class Scheduler:
             while self._team.is_busy and time.thread_time() < deadline_s:
                 self._step()
         else:
-            self._judge(self._behind, self._credit_s, self._credit_s / min(len(self._behind), self._batch))
+            # Long runs cost less for each sample, and when many are behind that is what counts.
+            self._judge(self._behind, 2 * ROUND_S, ROUND_S / min(len(self._behind), self._batch // 2))
         self._credit_s = deadline_s - time.thread_time()
 
     def _judge(self, queue: deque[Asset], seconds: float, each_s: float) -> None:
