@@ -1,6 +1,5 @@
 """The back-test's delays against those of the same changes simulated on the rod, and its time."""
 
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import twin
-from benchmarks.interfaces import seconds_and_mb
+from benchmarks.commands import cpu_s_and_mb
 from benchmarks.rod_cases import fit_rod, fresh_seeds, raised
 from simulators.rod import Rod, RodRun, Weather
 from twin.writers import write_table
@@ -47,16 +46,6 @@ def compare(form, model, seeds, swing=0.0):
         print(f"{form}, {row.change} of {100 * row.size:g} %: {found}, real {true}{ratio}", flush=True)
 
 
-def command_cost(*arguments):
-    """CPU seconds and peak megabytes."""
-    before = os.times()
-    peak_mb, after = seconds_and_mb(*arguments)[1], os.times()
-    return (
-        after.children_user + after.children_system - before.children_user - before.children_system,
-        peak_mb,
-    )
-
-
 def python_cost(function, *arguments):
     start = time.process_time()
     function(*arguments)
@@ -71,7 +60,7 @@ def timings(model, seeds, lengths_s=(4, 60, 600)):
             history = RodRun(seed=next(seeds)).record(seconds)
             write_table(file, {"time": np.arange(len(history)) / history.rate_hz, **history.channels})
             (back_s, back_mb), (replay_s, replay_mb) = (
-                command_cost(name, model_file, file) for name in ("backtest", "replay")
+                cpu_s_and_mb(name, model_file, file) for name in ("backtest", "replay")
             )
             inside = python_cost(twin.backtest, model, history) / python_cost(twin.replay, model, history)
             print(

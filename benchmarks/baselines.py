@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import twin
-from benchmarks.interfaces import seconds_and_mb
+from benchmarks.commands import cpu_s_and_mb
 from benchmarks.rod_cases import BASELINE_S, delays_s, fresh_seeds, show
 from simulators.rod import Rod, RodRun
 from twin.baselines.sample import LIMITS, Material
@@ -21,10 +21,7 @@ COLD = partial(np.full_like, fill_value=1.02)
 
 
 def measured(what, *arguments):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    _, peak_mb = seconds_and_mb(*arguments)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    cpu_s, peak_mb = cpu_s_and_mb(*arguments)
     print(f"{what}: {cpu_s:.0f} CPU s, {peak_mb:.0f} MB", flush=True)
 
 

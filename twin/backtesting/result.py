@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from twin.backtesting.trials import Injected
+from twin.models.diagnosis.wording import duration
 from twin.replaying import Outcome
 
 MEANINGS = {
@@ -65,7 +66,7 @@ class Backtest:
     def lines(self) -> list[str]:
         """As `twin backtest` prints it."""
         line, count = self.line(), len(self.outcomes)
-        lines = [f"History: {_duration(3600 * self.hours)}" + f" in {count} recordings" * (count > 1)]
+        lines = [f"History: {duration(3600 * self.hours)}" + f" in {count} recordings" * (count > 1)]
         lines.append(f"No verdict: {percent(self.no_verdict_share)} of the time")
         if self.coverage:
             worst = min(self.coverage, key=self.coverage.__getitem__)
@@ -87,15 +88,9 @@ class Backtest:
 def _fate(each: Injected) -> str:
     places = f"median of {each.trials} places" if each.trials > 1 else "one place"
     if each.delay_s is None:
-        return f"missed within {_duration(each.within_s)} ({places})"
-    return f"seen after {_duration(each.delay_s)} ({places})"
+        return f"missed within {duration(each.within_s)} ({places})"
+    return f"seen after {duration(each.delay_s)} ({places})"
 
 
 def percent(share: float) -> str:
     return f"{float(f'{100 * share:.3g}'):g} %"
-
-
-def _duration(seconds: float) -> str:
-    units = (("days", 86400), ("h", 3600), ("min", 60))
-    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
-    return f"{float(f'{seconds / size:.3g}'):g} {unit}"

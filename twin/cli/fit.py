@@ -22,10 +22,6 @@ from twin.compute.devices import using
 MOST_REPORTED = 64
 
 
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(",") if name.strip())
-
-
 def command(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help=f"Healthy recordings: {SOURCES_HELP}")
@@ -55,7 +51,7 @@ def command(
     from twin.channel_table import read_channel_table
     from twin.fitting.roles import Roles
 
-    material, asked = Material(files, rate, start, end), Roles(*map(_names, (inputs, outputs, conditions)))
+    material, asked = Material(files, rate, start, end), Roles.listed(inputs, outputs, conditions)
     check_targets([out, report], [*material.paths, structure, channels])
     with using(device), showing_progress(log=True) as tell:
         table = read_channel_table(channels)

@@ -5,8 +5,8 @@ import math
 from twin.findings import Diagnosis, Estimate, Shift, Trend
 from twin.models.diagnosis.causes import Cause, Lineup, Suspect
 from twin.models.diagnosis.course import Line, Onset
-from twin.models.diagnosis.trends import DEVIATIONS
 from twin.models.diagnosis.wording import sentence
+from twin.signals.normal import DEVIATIONS_95
 
 FORM_DOUBT = 0.15
 """Of a size, at 95 %: the matrices' own error, the modes left out, and a change unevenly spread."""
@@ -23,7 +23,7 @@ MOST_SHIFTS = 4
 
 def _interval(suspect: Suspect, size: float, deviation: float, less: float, more: float) -> Estimate:
     """`less` and `more` are the shares by which the truth may also be smaller, or larger."""
-    noise, more = DEVIATIONS * deviation, more + MOST_PRESLIDING * (suspect.quantity == "friction")
+    noise, more = DEVIATIONS_95 * deviation, more + MOST_PRESLIDING * (suspect.quantity == "friction")
     inward = math.hypot(noise, (FORM_DOUBT + less) * size)
     outward = math.hypot(noise * (1 + more / 2), (FORM_DOUBT + more) * size)
     below, above = (inward, outward) if size > 0 else (outward, inward)
@@ -44,7 +44,7 @@ def _trend(line: Line | None) -> Trend:
     (rise, deviation), size = line.rise, abs(line.mean[0])
     if line.is_sloping:
         return "growing" if rise > 0 else "shrinking"
-    return "steady" if abs(rise) + DEVIATIONS * deviation < STEADY_RISE * size else "too early to tell"
+    return "steady" if abs(rise) + DEVIATIONS_95 * deviation < STEADY_RISE * size else "too early to tell"
 
 
 def conclude(

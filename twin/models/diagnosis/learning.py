@@ -68,7 +68,7 @@ class Examiner:
         values = reference + modal @ floor.bias[0]
         wander = np.sum(modal @ floor.wander * modal, axis=2) / 3
         deviations = np.sqrt(floor.dispersion * noise**2 + wander + (values - reference) ** 2 / 4)
-        modes = natural_modes(twin, poles, pairs, values, deviations, rate_hz)
+        modes = natural_modes(twin, poles, pairs, values, deviations)
         followed = tuple(modes[i] for i in trended)
         trends = Trends(
             np.array([mode.number for mode in followed], int),

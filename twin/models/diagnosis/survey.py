@@ -100,7 +100,7 @@ def survey(
 
 
 def natural_modes(
-    twin: DynamicTwin, poles: Poles, pairs: Integers, values: Floats, deviations: Floats, rate_hz: float
+    twin: DynamicTwin, poles: Poles, pairs: Integers, values: Floats, deviations: Floats
 ) -> tuple[NaturalMode, ...]:
     exponents, anatomy = poles.network.terms[:, [2, 4]], twin.anatomy
     is_linear = (exponents >= 0).all(axis=1) & (exponents.sum(axis=1) == 1)

@@ -9,9 +9,8 @@ from twin.models.diagnosis.floor import Weighed
 from twin.models.diagnosis.poles import Poles, in_units
 from twin.models.dynamic.network import Network
 from twin.signals import Floats, Integers
+from twin.signals.normal import DEVIATIONS_95
 
-DEVIATIONS = 1.96
-"""Either side of a 95 % interval."""
 LINEAR_REACH = 0.08
 """Of a mode's width. One linear step sizes a shift of the mode to about this share."""
 SHIFT_DOUBT = 0.03
@@ -20,7 +19,7 @@ SHIFT_DOUBT = 0.03
 
 def estimate(value: float, deviation: float) -> Estimate:
     return Estimate(
-        float(value), float(value - DEVIATIONS * deviation), float(value + DEVIATIONS * deviation)
+        float(value), float(value - DEVIATIONS_95 * deviation), float(value + DEVIATIONS_95 * deviation)
     )
 
 

@@ -1,11 +1,10 @@
 """Runs a changed network over kept samples: for changes so large that one linear step is off."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from twin.mechanics.blocks import pulled_inside
-from twin.models.dynamic.gauss_newton import LARGEST_POLE
+from twin.models.dynamic.gauss_newton import steadied
 from twin.models.dynamic.initial_state import PRIOR_DEVIATION, estimate_state
 from twin.models.dynamic.network import Network
 from twin.models.dynamic.tangent import Tangent
@@ -43,8 +42,7 @@ class Trial:
     def _at(self, change: Floats) -> Network:
         if not change.any():
             return self.network
-        network = moved(self.network, self.directions @ change)
-        return replace(network, rotation=pulled_inside(network.rotation, LARGEST_POLE))
+        return steadied(moved(self.network, self.directions @ change))
 
     def power(self, change: Floats, start: Floats) -> float:
         """Of the whitened residual; infinite if the network runs away."""

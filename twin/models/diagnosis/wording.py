@@ -19,10 +19,9 @@ def unit_of(unit: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, length_s in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length_s:
-            return f"{seconds / length_s:.3g} {unit}"
-    return f"{seconds:.3g} s"
+    units = (("days", 86400), ("h", 3600), ("min", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 
 def _change(shift: Shift, with_place: bool) -> str:
