@@ -2,15 +2,18 @@
 
 import sys
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.service.config import Config
 from twin.service.desks.overview import Overview, Row
 from twin.service.routing import worker_by_name
 from twin.service.running import Service
+from twin.service.sharding import copying
 from twin.service.sharding.layout import ALONE, Layout
 from twin.service.sharding.plan import Plan, workers_for
 
@@ -142,3 +145,11 @@ def test_workers_stay_as_they_are_while_the_broker_may_hold_messages(configure, 
             assert len(service.desk.assets()) == 2
     assert "the number of workers stays 1" in caplog.text
     assert Layout.read(configure(FLEET).store.path) == Layout()
+
+
+def test_a_move_knows_every_table(tmp_path):
+    with closing(Journal(tmp_path)) as journal:
+        tables = [table for table, _ in copying._tables(journal)]
+        has_asset = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'asset'"
+        without_asset = {table for table in tables if not journal.run(has_asset, table)}
+    assert without_asset - {*copying._ROWS_WITHOUT_ASSET, *copying._SAMPLE_TABLES} == {"subscribed"}
