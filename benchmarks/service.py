@@ -117,8 +117,9 @@ def day(folder: Path, model: Path) -> None:
                 for page in ("fleet", "asset?name=rod-1"):
                     monitor.get(f"/api/{page}")
             resident_mb.append(psutil.Process(monitor.popen.pid).memory_info().rss / 1e6)
-            store_mb = sum(path.stat().st_size for path in (folder / "state").glob("journal*")) / 1e6
-            print(f"  hour {hour}: {resident_mb[-1]:.1f} MB resident, journal {store_mb:.0f} MB", flush=True)
+            files = [*(folder / "state").glob("journal*"), *(folder / "state").glob("samples/*")]
+            store_mb = sum(path.stat().st_size for path in files) / 1e6
+            print(f"  hour {hour}: {resident_mb[-1]:.1f} MB resident, store {store_mb:.0f} MB", flush=True)
         alarms = hook.states().count("firing")
     print(
         f"{alarms} alarms; after hour 1, memory rose by at most {max(resident_mb) / resident_mb[0] - 1:.1%}"

@@ -1,7 +1,9 @@
 """The assets that one engine watches: those configured, those of fleets once heard, and their baselines."""
 
 import logging
+from collections import defaultdict
 from functools import partial
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -46,11 +48,12 @@ class Plant:
 
     def warm_up(self, device: Place) -> None:
         """The first steps load the compiled kernels, which must not hold up the first messages."""
-        models = self._configured + [asset.model for asset in self.assets.values()]
-        for model in {type(model.twin): model for model in models}.values():
-            table = np.zeros((model.block_samples, len(model.channels)))
+        kinds: dict[type, dict[str, Model]] = defaultdict(dict)
+        for model in self._configured + [asset.model for asset in self.assets.values()]:
+            kinds[type(model.twin)][model.fingerprint] = model
+        for models in kinds.values():
             for jobs in 1, FULL_BATCH["cpu"]:
-                together([partial(Monitor(model).feed, table) for _ in range(jobs)], device)
+                together([partial(_step, model) for model in islice(cycle(models.values()), jobs)], device)
 
     def admit(self, settings: AssetSettings, message: Message) -> Asset | None:
         """A fleet's asset, when it is first heard. Within a transaction."""
@@ -97,3 +100,7 @@ class Plant:
         self.assets[asset.name] = asset
         self.write_fatigue(asset)
         return asset
+
+
+def _step(model: Model) -> None:
+    Monitor(model).feed(np.zeros((model.block_samples, len(model.channels))))
