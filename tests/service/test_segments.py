@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from twin.alarms.journal import Journal, StoreError
+from twin.alarms.journal import Journal
 from twin.service.samples.sequence import Mark
 from twin.service.store import segments
 from twin.service.store.sample_log import SampleLog, copy_samples
@@ -63,14 +63,6 @@ def test_what_a_failed_transaction_wrote_is_never_read(journal, frames):
         for number in range(1, 40):
             append(journal, "a", number)
     assert kept(journal, "a") == list(range(40 * SAMPLES))
-
-
-def test_a_file_that_is_gone_is_named(journal):
-    with journal.transaction():
-        append(journal, "a", 0)
-    (journal.folder / "samples/1.bin").unlink()
-    with pytest.raises(StoreError, match=r"cannot read the samples in .*1\.bin"):
-        kept(journal, "a")
 
 
 def test_an_assets_samples_move_to_another_store(journal, tmp_path):

@@ -170,6 +170,17 @@ def test_a_full_disk_is_named_and_costs_nothing(timeline, damaged, what, monkeyp
     assert (timeline.status().samples, timeline.states()) == (20 * RATE_HZ, ["firing", "escalated"])
 
 
+def test_a_store_that_lost_its_samples_says_so_and_carries_on(timeline, healthy, tmp_path, caplog):
+    timeline.feed(healthy[:8])
+    timeline.take(healthy[8:12])
+    shutil.rmtree(tmp_path / "state/samples")
+    timeline.restart()
+    timeline.feed(healthy[12:])
+    assert caplog.text.count("1.bin is gone") == 1
+    assert (timeline.status().backlog_samples, timeline.status().status) == (0, "healthy")
+    assert not timeline.alarms()
+
+
 def test_a_store_of_format_1_carries_on(make_timeline, tmp_path):
     """It holds the first 2 s of this very run, and their acknowledged alarm."""
     tests = Path(__file__).parents[1]

@@ -35,7 +35,8 @@ def block_peaks(trace: Trace) -> Peaks:
     blocks, _, names = trace.mean.shape
     offsets, values = np.zeros((blocks, 6, names), np.int64), np.empty((5, blocks, 6, names))
     parts = [
-        np.require(part, np.float64, "CW") for part in (trace.measured, trace.mean, trace.low, trace.high)
+        np.require(part, np.float64, ["C", "W"])
+        for part in (trace.measured, trace.mean, trace.low, trace.high)
     ]
     _find_peaks(parts[0], parts[1], parts[2], parts[3], offsets, values)
     return Peaks(offsets, *values)

@@ -73,8 +73,9 @@ class Link:
         client = self.client
         try:
             self._receive(most_bytes)
-            if timeout_s and self.alive and not (self.messages or self._answers):
-                select.select([client.socket()], [], [], timeout_s)
+            is_empty = self.alive and not (self.messages or self._answers)
+            if timeout_s and is_empty and (connection := client.socket()):
+                select.select([connection], [], [], timeout_s)
                 self.drained_s = time.monotonic()
                 self._receive(most_bytes)
             if (client.want_write() and client.loop_write()) or client.loop_misc():

@@ -125,7 +125,10 @@ class SampleLog:
     def _read(self, position: int) -> list[Run]:
         runs = []
         for entry, packed in _after(self._journal, self._asset, position):
-            frame = Frame(entry.start, decode_binary(packed).channels)
+            channels = (
+                decode_binary(packed).channels if packed else {"": np.full(entry.stop - entry.start, np.nan)}
+            )
+            frame = Frame(entry.start, channels)
             run = Run(frame, entry.stop, entry.time_s - entry.start / self._rate_hz, entry.digest == SEAM)
             runs.append(run.part(position, run.stop) if entry.start < position else run)
         return runs

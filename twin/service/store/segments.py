@@ -4,7 +4,9 @@ SQLite would write each byte twice, and read it again to delete it. Here a trans
 in one write, which is on disk before the rows that point to them are committed.
 """
 
+import logging
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ _DELETED_AT_ONCE = _SEARCHED_AT_ONCE = 8
 _MOVED_AT_ONCE_BYTES = 2 * 2**20
 _BUFFER_BYTES = 120_000
 _IS_CLOSED = "id < (SELECT max(id) FROM segments)"
+
+_log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
@@ -41,19 +45,31 @@ def read(journal: Journal, most_bytes: int, condition: str, *values: Any) -> lis
     with journal.transaction():  # So that none is moved meanwhile.
         query = f"SELECT * FROM samples WHERE {condition} ORDER BY stop LIMIT 64"
         for *entry, segment, offset, size in journal.run(query, *values):
-            path = _path(journal, segment)
-            try:
-                with path.open("rb", buffering=0) as file:
-                    file.seek(offset)
-                    frame = file.read(size)
-            except OSError as error:
-                raise StoreError(f"cannot read the samples in {path}: {error.strerror}") from None
-            if len(frame) != size:
-                raise StoreError(f"cannot read the samples in {path}: the file is cut short")
-            found.append((Entry(*entry), frame))
+            found.append((Entry(*entry), _frame_at(_path(journal, segment), offset, size)))
             if (most_bytes := most_bytes - size) <= 0:
                 break
     return found
+
+
+def _frame_at(path: Path, offset: int, size: int) -> bytes:
+    """Empty if the file is gone or cut short, as in a store that was restored from its journal alone."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            file.seek(offset)
+            frame = file.read(size)
+    except FileNotFoundError:
+        frame = b""
+    except OSError as error:
+        raise StoreError(f"cannot read the samples in {path}: {error.strerror}") from None
+    if len(frame) == size:
+        return frame
+    _tell_of_loss(path)
+    return b""
+
+
+@lru_cache
+def _tell_of_loss(path: Path) -> None:
+    _log.warning("%s is gone or cut short; its samples count as missing", path)
 
 
 class Collector:
@@ -92,7 +108,8 @@ class _Tail:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._frames = journal, list[bytes]()
         last = journal.run("SELECT id, size FROM segments ORDER BY id DESC LIMIT 1")
-        self._segment, self._written = last[0] if last else (0, SEGMENT_BYTES)
+        self._segment: int = last[0][0] if last else 0
+        self._written: int = last[0][1] if last and _path(journal, self._segment).exists() else SEGMENT_BYTES
         self._end = self._written
 
     def add(self, frame: bytes) -> tuple[int, int, int]:
