@@ -69,7 +69,7 @@ def _sums(
         piece, live = slice(first, first + stride), derivatives.shape[1]
         derivatives, slopes = tangent.run(derivatives, trace[piece], seen[piece])
         if weights is not None:
-            slopes = slopes * weights[piece, None]
+            slopes *= weights[piece, None]
         gradient[:live] += residual[piece].ravel() @ slopes.reshape(-1, live)
         is_thinned = share < 1 and first >= WHOLE_SAMPLES
         rows = (slopes[random.random(len(slopes)) < share] if is_thinned else slopes).reshape(-1, live)

@@ -12,7 +12,7 @@ from twin.models.dynamic.network import Network
 from twin.models.dynamic.tangent import Tangent
 from twin.models.dynamic.training_data import Segment
 from twin.models.dynamic.weather.resonances import Resonances
-from twin.signals import Floats, Sensitivity
+from twin.signals import Floats, Integers, Sensitivity
 from twin.signals.prediction import REGIONS
 
 REGION_LAWS = {"stiffness": closure.STIFFNESS, "damping": closure.DAMPING, "friction": closure.FRICTION}
@@ -59,7 +59,7 @@ def choose_sensitivities(
         for region in links
         for law in REGION_LAWS
     ]
-    modes = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
+    modes: Integers = np.flatnonzero(np.diagonal(network.rotation, axis1=1, axis2=2).any(axis=1))
     if ringing_only and len(ringing := Resonances.of(network, MOST_RINGING_DAMPING).modes):
         modes = ringing
     strengths = _energies(

@@ -64,7 +64,7 @@ class Tracker:
 
     @cached_property
     def _retuner(self) -> Retuner | None:
-        return self.variation and Retuner(self.follower, self.variation, self.directions)
+        return Retuner(self.follower, self.variation, self.directions) if self.variation else None
 
     def start(self) -> TrackingState:
         tuning = Tuning.start(self.variation) if self.variation else None

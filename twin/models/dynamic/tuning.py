@@ -160,7 +160,7 @@ class Tuning:
         return self._placed(variation, conditions, self.offsets + step, covariance + np.diag(step**2) / 16)
 
     def gather(
-        self, variation: Variation, errors: Singles, whitening: Floats, slopes: Singles
+        self, variation: Variation, errors: Floats, whitening: Floats, slopes: Singles
     ) -> tuple["Tuning", int]:
         """Also gives how many of these samples, from the first, can be judged."""
         sums, sizes = self.sums.copy(), variation.bandwidths
