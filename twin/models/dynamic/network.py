@@ -13,6 +13,7 @@ With state x, inputs u and measurements y, all standardised and so without units
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,7 @@ class Network:
 
     def split(self, weights: Floats | Integers) -> dict[str, Floats]:
         """A vector like `weights` cut into arrays like this network's own."""
-        parts, first = {}, 0
+        parts, first = dict[str, Any](), 0
         for name in WEIGHTS:
             own = getattr(self, name)
             parts[name], first = weights[first : first + own.size].reshape(own.shape), first + own.size

@@ -104,7 +104,7 @@ class Layout:
             at.limits[:features],
             *(each[: m + 1, :n].T for each, (m, n) in zip(at.layers, pairwise(widths), strict=True)),
         ]
-        self._places = np.concatenate([each.ravel() for each in blocks])
+        self._places = np.concatenate(blocks, axis=None).astype(int)
 
     def numbers(self, *parts: Floats) -> Singles:
         """From a Network's weights, limits and layers, in that order."""
@@ -113,7 +113,7 @@ class Layout:
         numbers[self._places] = np.concatenate(parts, axis=None, dtype=np.float32)
         return numbers
 
-    def view(self, numbers: Singles) -> Packed:
+    def view(self, numbers: Singles | Integers) -> Packed:
         lanes = numbers.shape[1:]
         return Packed._make(
             (*self._fixed, *(numbers[at].reshape(shape + lanes) for at, shape in self._parts))
