@@ -75,3 +75,18 @@ def test_an_assets_samples_move_to_another_store(journal, tmp_path):
             copy_samples(journal, other, ["b"])
         assert kept(other, "b") == list(range(100 * SAMPLES))
         assert other.run("SELECT DISTINCT asset FROM samples") == [("b",)]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-100], lambda data: data[: len(data) * 2 // 3].ljust(len(data), b"\0")]
+)
+def test_a_damaged_file_costs_only_the_frames_that_it_lost(journal, damage):
+    with journal.transaction():
+        for number in range(3):
+            append(journal, "a", number)
+    path = journal.folder / "samples/1.bin"
+    path.write_bytes(damage(path.read_bytes()))
+    with journal.transaction():
+        append(journal, "a", 3)
+    runs = SampleLog(journal, "a", 100.0).runs(0, 2**62)
+    assert [run.frame.channels.get("x", [None])[-1] for run in runs] == [255, 511, None, 1023]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from twin.alarms.journal import Journal, StoreError
+from twin.wire.binary import MAGIC
 
 SEGMENT_BYTES = 8 * 2**20
 _DELETED_AT_ONCE = _SEARCHED_AT_ONCE = 8
@@ -52,7 +53,7 @@ def read(journal: Journal, most_bytes: int, condition: str, *values: Any) -> lis
 
 
 def _frame_at(path: Path, offset: int, size: int) -> bytes:
-    """Empty if the file is gone or cut short, as in a store that was restored from its journal alone."""
+    """Empty if the file is gone or damaged, as in a store that was restored from its journal alone."""
     try:
         with path.open("rb", buffering=0) as file:
             file.seek(offset)
@@ -61,15 +62,16 @@ def _frame_at(path: Path, offset: int, size: int) -> bytes:
         frame = b""
     except OSError as error:
         raise StoreError(f"cannot read the samples in {path}: {error.strerror}") from None
-    if len(frame) == size:
+    if len(frame) == size and frame.startswith(MAGIC):
         return frame
-    _tell_of_loss(path)
+    if size:  # Else it was lost before it moved here.
+        _tell_of_loss(path)
     return b""
 
 
 @lru_cache
 def _tell_of_loss(path: Path) -> None:
-    _log.warning("%s is gone or cut short; its samples count as missing", path)
+    _log.warning("%s is gone, cut short or damaged; its samples count as missing", path)
 
 
 class Collector:
@@ -108,8 +110,10 @@ class _Tail:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._frames = journal, list[bytes]()
         last = journal.run("SELECT id, size FROM segments ORDER BY id DESC LIMIT 1")
-        self._segment: int = last[0][0] if last else 0
-        self._written: int = last[0][1] if last and _path(journal, self._segment).exists() else SEGMENT_BYTES
+        segment, size = last[0] if last else (0, SEGMENT_BYTES)
+        self._segment: int = segment
+        # To go on in a file that was cut short would fill its hole with zeros, which could pass for samples.
+        self._written: int = size if _size_of(_path(journal, segment)) >= size else SEGMENT_BYTES
         self._end = self._written
 
     def add(self, frame: bytes) -> tuple[int, int, int]:
@@ -150,6 +154,10 @@ class _Tail:
                 os.fsync(folder)
             finally:
                 os.close(folder)
+
+
+def _size_of(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _path(journal: Journal, segment: int) -> Path:
