@@ -1,9 +1,11 @@
 """Which worker gets which asset, and how many workers there are. No process is started."""
 
 import sys
+import threading
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -11,6 +13,7 @@ from twin.alarms.journal import Journal
 from twin.errors import InputError
 from twin.service.config import Config
 from twin.service.desks.overview import Overview, Row
+from twin.service.pump import Pump
 from twin.service.routing import worker_by_name
 from twin.service.running import Service
 from twin.service.sharding import copying
@@ -153,3 +156,13 @@ def test_a_move_knows_every_table(tmp_path):
         has_asset = "SELECT 1 FROM pragma_table_info(?) WHERE name = 'asset'"
         without_asset = {table for table in tables if not journal.run(has_asset, table)}
     assert without_asset - {*copying._ROWS_WITHOUT_ASSET, *copying._SAMPLE_TABLES} == {"subscribed"}
+
+
+@pytest.mark.parametrize("is_told_to_leave", [False, True])
+def test_an_old_session_stays_subscribed_until_the_new_ones_collect(is_told_to_leave):
+    listener, ending, leaving = Mock(), threading.Event(), threading.Event()
+    ending.set()
+    if is_told_to_leave:
+        leaving.set()
+    Pump(Mock(), listener, bool, []).drain(ending, leaving, ["rods/+"])
+    assert listener.leave.called == is_told_to_leave

@@ -7,6 +7,7 @@ import signal
 import socket
 from contextlib import closing
 from dataclasses import replace
+from operator import methodcaller
 from pathlib import Path
 
 import httpx
@@ -24,6 +25,7 @@ from twin.service.desks.front_desk import AwayError
 from twin.service.running import Service
 from twin.service.sharding import copying, layout, processes
 from twin.service.sharding.layout import Layout, in_journal_of
+from twin.service.sharding.moving import Mover
 from twin.service.sharding.plan import Plan
 
 NAMES = ["rod-1", "rod-2", "rod-3", "rod-4"]
@@ -133,6 +135,9 @@ def test_nothing_is_lost_when_the_number_of_workers_changes(site, raised_s, monk
         with pytest.raises(OSError, match="power"), Service(site.config("workers = 2")):
             pass
     site.send(14)
+    Mover(site.config("workers = 2"), processes.Process, bool).jobs_for(2)
+    # Another move from here must know that it has sessions to empty.
+    assert layout.in_journals(config.store.path, methodcaller("value", "SELECT 1 FROM subscribed")) == [1, 1]
     with Service(site.config("workers = 2")) as service:
         site.send(24)
         site.wait_judged(service.desk)

@@ -67,7 +67,8 @@ class Pump:
             return
         while not (ending.is_set() or leaving.is_set()):
             self._take(listener, TICK_S)
-        listener.leave(filters)
+        if leaving.is_set():  # If it is only stopped, no other session collects yet.
+            listener.leave(filters)
         heard_s = time.monotonic()
         while not ending.is_set():
             if self._take(listener, TICK_S) or listener.since_s is None:

@@ -46,10 +46,13 @@ class Mover:
     def _finish(self, layout: Layout) -> Layout:
         if layout.next is not None:
             plan = Plan(self._config, layout.next, {})
-            if self._has_sessions(layout.workers):
+            if has_sessions := self._has_sessions(layout.workers):
                 self._hand_over_sessions(layout, plan)
             with standing_still(self._store):
                 self._copy(layout.workers, layout.next, plan)
+                # The new sessions collect already, even if the next move begins before their workers do.
+                for job in plan.jobs(self._client_id) if has_sessions else ():
+                    in_journal(job.config.store.path, job.routes.former_filters)
                 (layout := Layout(layout.next, former=layout.workers)).write(self._store)
         if layout.former is not None:
             for folder in folders(self._store, layout.former):
