@@ -1,4 +1,4 @@
-"""The packets that the link reads itself, against those that paho writes."""
+"""What the link takes from a socket, whatever the broker or the network does."""
 
 import socket
 
