@@ -25,8 +25,9 @@ gpu: .venv/installed-dev
 	$(BIN)/python -m benchmarks.gpu
 
 # Pins what .venv holds now. A local suffix such as +cpu is dropped, so that any build of that version serves.
+# Triton is left to a CUDA build of torch, which names its own.
 constraints:
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+[a-z0-9.]*$$//' > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude triton | sed 's/+[a-z0-9.]*$$//' > constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 import logging
 import select
+import ssl
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -60,8 +61,8 @@ class Link:
         try:
             self._receive(most_bytes)
             is_empty = self.alive and not (self.messages or self._answers)
-            if timeout_s and is_empty and (connection := client.socket()):
-                select.select([connection], [], [], timeout_s)
+            if timeout_s and is_empty:
+                self._has_bytes(timeout_s)
                 self.drained_s = time.monotonic()
                 self._receive(most_bytes)
             if (client.want_write() and client.loop_write()) or client.loop_misc():
@@ -83,9 +84,15 @@ class Link:
         deadline_s = time.monotonic() + _LONGEST_READ_S
         while self.alive and (size := self._size) < most_bytes and (now_s := time.monotonic()) < deadline_s:
             self.alive = not self.client.loop_read()
-            if self._size == size:
+            if self._size == size and not self._has_bytes(0):
                 self.drained_s = now_s
                 return
+
+    def _has_bytes(self, patience_s: float) -> bool:
+        if not (connection := self.client.socket()):
+            return False
+        is_decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending() > 0
+        return is_decrypted or bool(select.select([connection], [], [], patience_s)[0])
 
     def _keep(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         self._size += len(message.payload) + _MESSAGE_OVERHEAD_BYTES
