@@ -16,6 +16,8 @@ TICK_S = 0.25
 FINISH_S = 3.0
 """How long a stopping monitor goes on judging. What is left stays on disk for the next start."""
 DRAINED_S = 2.0
+_LEAVING_S = 0.002
+"""Short, since the next session collects the same messages until this one has left."""
 _STUCK_S = 60.0
 _RELIEVING_S = 0.02
 _OBJECTS_A_COLLECTION = 20_000
@@ -66,7 +68,7 @@ class Pump:
         if not (listener := self._listener):
             return
         while not (ending.is_set() or leaving.is_set()):
-            self._take(listener, TICK_S)
+            self._take(listener, _LEAVING_S)
         if leaving.is_set():  # If it is only stopped, no other session collects yet.
             listener.leave(filters)
         heard_s = time.monotonic()
