@@ -100,7 +100,7 @@ class Link:
         self.messages.append(
             Message(
                 message.topic,
-                message.payload,
+                bytes(message.payload),
                 bool(message.retain),
                 packet,
                 bool(message.dup),
