@@ -15,8 +15,10 @@ from twin.compute.pool import Pool, cores
 from twin.errors import DataWarning, InputError
 
 WAITING = """
-import os, sys, time
+import os, signal, sys, time
 from twin.compute.pool import Pool, WorkerError
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 
 def job(_):
     os.write(1, b"%d\\n" % os.getpid())

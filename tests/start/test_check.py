@@ -59,7 +59,7 @@ def publishing(url, streams):
             thread.join()
 
 
-def test_every_service_is_written_and_read_beside_a_running_monitor(config, broker, influxd):
+def test_every_service_is_written_and_read_beside_a_running_monitor(config, broker, influxd, caplog):
     with Receiver() as hook, publishing(broker.url, {"rig": ({"accel": VALUES}, RATE_HZ)}):
         path = config(
             f'[mqtt]\nurl = "{broker.url}"\nclient_id = "monitor"\n[web]\nport = {free_port()}\n'
@@ -70,7 +70,7 @@ def test_every_service_is_written_and_read_beside_a_running_monitor(config, brok
         with Service(load_config(path), create_app) as service:
             assert service.wait_subscribed(60)
             results = checked(path)
-            assert service._listener.connections == 1
+            assert service.desk.health().broker_connected and "connection was lost" not in caplog.text
         assert {result.status for result in results.values()} == {"ok"}, results
         assert len(results) == 8 and "the running monitor" in results["web"].detail
         assert len(influxd.rows("checked", "SELECT * FROM twin_check")) == 1

@@ -12,6 +12,7 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -61,8 +62,8 @@ class Pool:
     """A cluster's address."""
 
     def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"there must be 1 worker or more, not {self.workers}")
+        if self.workers is not None and not (isinstance(self.workers, Integral) and self.workers >= 1):
+            raise InputError(f"workers must be a whole number from 1, or left out; not {self.workers!r}")
 
     @contextmanager
     def sized(self, items: int, cost_s: float) -> Iterator["Pool"]:

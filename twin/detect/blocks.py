@@ -103,7 +103,7 @@ class Blocks(NamedTuple):
         )
         scores, normals, power = block_leans(
             residual.reshape(blocks, -1),
-            slopes.reshape(blocks, residual.size // blocks, -1),
+            slopes.reshape(blocks, residual.size // blocks, slopes.shape[2]),
             p.valid,
             np.ones(len(p.valid), np.float32) if p.noise is None else singles(p.noise),
             block,

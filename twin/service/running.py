@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from twin.alarms.alarm import Alarm, Change
 from twin.alarms.journal import Journal
+from twin.compute.devices import choose
 from twin.errors import InputError
 from twin.outputs.timed import TimedReport
 from twin.service.config import Config, about
@@ -73,6 +74,8 @@ class Service:
     def _start(self, stack: ExitStack) -> None:
         config, threads = self._config, self._threads
         heartbeat, web = build_heartbeat(config), None
+        if not config.ray:  # Before the store is touched. On a cluster, only the nodes need a GPU.
+            choose(config.device)
         Journal(config.store.path).close()
         in_use = InputError(
             f"the store {config.store.path} is in use: another monitor is already running on it"

@@ -7,7 +7,7 @@ splits this type to suit whatever vector unit the machine has.
 from twin.compute.lanes.arithmetic import count_below, greater, is_zero, lesser, swish, unless_nan
 from twin.compute.lanes.memory import aligned, load, padded, store, swap_neighbours, transpose
 from twin.compute.lanes.vector import WIDTH, inlined, keep_loops_plain, lanes_of
-from twin.compute.lanes.work import get, get_span, put, put_span, rows_from, scratch, span
+from twin.compute.lanes.work import get, get_span, merged, put, put_span, rows_from, scratch, span
 
 __all__ = [
     "WIDTH",
@@ -22,6 +22,7 @@ __all__ = [
     "lanes_of",
     "lesser",
     "load",
+    "merged",
     "padded",
     "put",
     "put_span",

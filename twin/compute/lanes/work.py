@@ -47,6 +47,26 @@ def rows_from(_: Any, work: Any, row: Any) -> Any:
     return work(work, types.intp), emit
 
 
+@instruction
+def merged(_: Any, array: Any) -> Any:
+    """A contiguous array with its first two axes as one, at no cost."""
+    kind = types.Array(array.dtype, array.ndim - 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole, view = (
+            context.make_array(array)(context, builder, arguments[0]),
+            context.make_array(kind)(context, builder),
+        )
+        rows, columns, *rest = cgutils.unpack_tuple(builder, whole.shape)
+        shape, strides = [builder.mul(rows, columns), *rest], cgutils.unpack_tuple(builder, whole.strides)[1:]
+        context.populate_array(
+            view, data=whole.data, shape=shape, strides=strides, itemsize=whole.itemsize, meminfo=None
+        )
+        return view._getvalue()
+
+    return kind(array), emit
+
+
 def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     row_type = context.get_value_type(signature.return_type)

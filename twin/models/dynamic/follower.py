@@ -40,7 +40,7 @@ def _on_course(predicted: Singles, measured: Singles, sensitivities: Singles) ->
 
 @compiled()
 def _reach(features: Singles, limits: Floats, reach: Singles) -> None:
-    for i in range(0, len(limits), 2):
+    for i in range(0, features.shape[1], 2):
         per_unit = np.float32(1 / limits[i])
         for k in range(len(features)):
             reach[k] = max(reach[k], abs(features[k, i]) * per_unit)
@@ -147,9 +147,9 @@ class Follower:
         if model.inputs:
             cases.append((state.unaided, segment.unheard, model.features))
         main, *others = self.network.runs(segment.inputs, *cases)
-        return main, others[0] if others else Run(
-            state.unaided, np.zeros_like(main.predicted), segment.inputs
-        )
+        if others:
+            return main, others[0]
+        return main, Run(state.unaided, np.zeros_like(main.predicted), main.trace[:, :0])
 
     def follow(self, state: TrackingState, segment: Segment) -> tuple[TrackingState, Tracked]:
         """Ends early, and starts anew, where the network runs away."""

@@ -8,6 +8,7 @@ from twin.compute.lanes import (
     inlined,
     keep_loops_plain,
     load,
+    merged,
     put,
     put_span,
     rows_from,
@@ -54,7 +55,7 @@ def _perceptron(
 
 @inlined
 def _add_polynomial(model: Packed, values: Singles, base: Singles, forces: Singles) -> None:
-    terms, term = model.terms[0], 0
+    terms, term = merged(model.terms), 0
     for i in range(model.forces):
         force = get(base, i)
         while term < len(model.terms) and get(terms, 3 * term) == i:
@@ -75,7 +76,7 @@ def _record(
             transpose(signals, i * WIDTH, WIDTH, by_stream, i, row_length)
     rows = by_stream if signals.ndim > 1 else signals
     for stream in range(len(places)):
-        start, columns = get(places[0], 2 * stream), get(places[0], 2 * stream + 1)
+        start, columns = get(merged(places), 2 * stream), get(merged(places), 2 * stream + 1)
         source, target = stream * row_length + width - columns, start + sample * columns
         for i in range(0, columns, WIDTH):
             store(trace, target + i, load(rows, source + i))
@@ -107,7 +108,7 @@ def step(
     basis_rows = (model.degree + 3) * len(model.limits)
     values, slopes = scratch(state, basis_rows), scratch(state, basis_rows)
     room = plan_size(model.feature_map) + plan_size(model.readout) + plan_size(model.drive)
-    plan = scratch(model.widths, room + len(model.layers) * plan_size(model.layers[0]))
+    plan = scratch(model.widths, room + 2 * plan_size(merged(model.layers)))
     _plan(model, state, plan)
     driving, forces = rows_from(signals, model.states), rows_from(signals, first_force)
     errors, features = rows_from(forces, model.forces), rows_from(signals, width - model.features)
@@ -118,7 +119,7 @@ def step(
         turn(model, signals, turned)
         put(driving, 0, 1.0)
         for i in range(model.inputs):
-            put(driving, 1 + i, get(inputs[0], k * model.inputs + i))
+            put(driving, 1 + i, get(merged(inputs), k * model.inputs + i))
         at = 0
         if model.forces:
             at = multiply(model.feature_map, model.features, plan, at, signals, zeros, features)
@@ -128,9 +129,9 @@ def step(
             _add_polynomial(model, values, sums if len(model.layers) else zeros, forces)
         at = multiply(model.readout, model.outputs, plan, at, signals, zeros, sums)
         for i in range(model.sensors):
-            put(errors, i, unless_nan(get(measured[0], k * model.sensors + i) - get(sums, i), 0.0))
+            put(errors, i, unless_nan(get(merged(measured), k * model.sensors + i) - get(sums, i), 0.0))
         for i in range(model.outputs):
-            put(predicted[0], k * model.outputs + i, get(sums, i))
+            put(merged(predicted), k * model.outputs + i, get(sums, i))
         _record(signals, width, by_stream, trace, places, k)
         multiply(model.drive, model.states, plan, at, driving, turned, signals)
     for i in range(model.states):

@@ -14,6 +14,7 @@ from twin.compute.lanes import (
     lanes_of,
     lesser,
     load,
+    merged,
     put,
     put_span,
     span,
@@ -46,7 +47,7 @@ def plan_product(
 
     Each list follows the place where it ends. Returns where the next product's plan begins.
     """
-    flat, stride, tile = weights[0], weights.shape[1], max(span(work), TILE)
+    flat, stride, tile = merged(weights), weights.shape[1], max(span(work), TILE)
     for i in range(0, targets, tile):
         head, at = at, at + 1
         for j in range(first - first % 2, stop, 2):
@@ -65,7 +66,7 @@ def multiply(
     weights: Singles, targets: int, plan: Integers, at: int, source: Singles, base: Singles, target: Singles
 ) -> int:
     """target = base + weights.T @ source, overwriting the padding too. Returns the next place in the plan."""
-    flat, stride = weights[0], weights.shape[1]
+    flat, stride = merged(weights), weights.shape[1]
     if source.ndim == 1:
         # One stream: the lanes run over the targets.
         for i in range(0, targets, span(source)):

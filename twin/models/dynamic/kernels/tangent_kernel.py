@@ -12,6 +12,7 @@ from twin.compute.lanes import (
     keep_loops_plain,
     lanes_of,
     load,
+    merged,
     put,
     rows_from,
     scratch,
@@ -39,9 +40,9 @@ class Pushes(NamedTuple):
 
 @inlined
 def _sum_cells(pushes: Pushes, first: int, stop: int, sources: Singles, sums: Singles) -> None:
-    entry = get(pushes.cells[0], 3 * first - 1) if first else 0
+    entry = get(merged(pushes.cells), 3 * first - 1) if first else 0
     for cell in range(first, stop):
-        total, end = lanes_of(0.0), get(pushes.cells[0], 3 * cell + 2)
+        total, end = lanes_of(0.0), get(merged(pushes.cells), 3 * cell + 2)
         while entry < end:
             total = total + get(sources, get(pushes.sources, entry)) * get(pushes.sizes, entry)
             entry += 1
@@ -119,11 +120,11 @@ def propagate(
     features = rows_from(change, first_feature)
     for first in range(0, len(trace), WIDTH):
         samples = min(WIDTH, len(trace) - first)
-        rows = rows_from(trace[0], first * width)
+        rows = rows_from(merged(trace), first * width)
         if (first + WIDTH) * width + WIDTH > trace.size:  # Whole squares would reach beyond the trace's end.
             for i in range(samples * width):
-                put(recent[0], i, get(rows, i))
-            rows = recent[0]
+                put(merged(recent), i, get(rows, i))
+            rows = merged(recent)
         for i in range(0, width, WIDTH):
             transpose(rows, i, width, sources, i * WIDTH, WIDTH)
         expand(model, rows_from(sources, first_feature), values, slopes)
@@ -134,7 +135,7 @@ def propagate(
             own = min(group, len(pushes.groups) - 1), min(group + 1, len(pushes.groups) - 1)
             first_cell, stop_cell = get(pushes.groups, own[0]), get(pushes.groups, own[1])
             _sum_cells(pushes, first_cell, stop_cell, sources, cells)
-            places = rows_from(pushes.cells[0], 3 * first_cell)
+            places = rows_from(merged(pushes.cells), 3 * first_cell)
             for i in range(model.states):
                 put(change, i, load(derivatives, i * directions + group * WIDTH))
             for sample in range(samples):
@@ -142,13 +143,13 @@ def propagate(
                 turn(model, change, base)
                 for i in range(first_force, width):
                     put(base, i, 0.0)
-                _push(places, stop_cell - first_cell, rows_from(cells[0], sample), unit, base)
+                _push(places, stop_cell - first_cell, rows_from(merged(cells), sample), unit, base)
                 pushed = rows_from(base, first_feature)
                 at = multiply(model.feature_map, model.features, plan, 0, change, pushed, features)
                 for i in range(model.forces):
                     put(forces, i, get(base, first_force + i))
                 for link in range(link_count):
-                    force, slope = get(links, 2 * link), get(jacobian[0], link * WIDTH + sample)
+                    force, slope = get(links, 2 * link), get(merged(jacobian), link * WIDTH + sample)
                     put(forces, force, get(forces, force) + get(features, get(links, 2 * link + 1)) * slope)
                 at = multiply(
                     model.readout, model.sensors, plan, at, change, rows_from(base, first_error), sums
