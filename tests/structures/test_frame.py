@@ -1,6 +1,7 @@
 """A bolted frame that CalculiX builds and solves."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -47,3 +48,4 @@ def test_accelerometers_alone_find_which_joint_has_loosened(tmp_path):
         (alarm,) = line["alarms"]
         (located,) = (each["detail"] for each in alarm["evidence"] if each["test"] == "score: regions")
         assert 5 < alarm["t"] < 15 and located.startswith(f"{joint} stiffness down")
+        assert re.findall("|".join(JOINTS), alarm["message"])[0] == joint

@@ -36,6 +36,8 @@ class Cause(NamedTuple):
     sizes: Floats
     deviations: Floats
     rival: int | None
+    likeliest: str | None = None
+    """Of several regions, the one that explains most by itself."""
 
 
 def _stepwise(information: Floats, pull: Floats, family: list[int], slips: Mask) -> tuple[float, list[int]]:
@@ -101,9 +103,12 @@ class Lineup:
         alone = pull**2 / (np.diag(information) + 1e-30) - WORTH
         rivals = [i for i in self.in_regions if i not in members and alone[i] > max(0, gain - CLOSE)]
         rival = max(rivals, key=lambda i: alone[i], default=None)
-        return Cause(members, sizes[order], np.sqrt(np.diag(covariance))[order], rival)
+        best = max((each[:2] for each in tried[: len(self.regions)]), default=(0, []))[1]
+        likeliest = self.suspects[best[0]].place if best and len(self.regions) > 1 else None
+        return Cause(members, sizes[order], np.sqrt(np.diag(covariance))[order], rival, likeliest)
 
     def without_damping(self, cause: Cause) -> Cause:
         kept = [i for i, member in enumerate(cause.members) if self.suspects[member].quantity != "damping"]
         kept = kept or [0]
-        return Cause([cause.members[i] for i in kept], cause.sizes[kept], cause.deviations[kept], cause.rival)
+        members = [cause.members[i] for i in kept]
+        return cause._replace(members=members, sizes=cause.sizes[kept], deviations=cause.deviations[kept])

@@ -79,6 +79,7 @@ def conclude(
         message += f"; {rival.place} {rival.quantity} fits almost as well"
     elif lineup.regions and not suspects[0].in_region:
         message += "; no region alone explains it"
+        message += f", but {cause.likeliest} comes closest" if cause.likeliest else ""
     if rough:
         message += "; the twin cannot follow all of the change, so its size is rough"
     first = suspects[0]
