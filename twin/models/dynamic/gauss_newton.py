@@ -20,10 +20,6 @@ LARGEST_POLE = 1 - 1e-5
 POWER_SAMPLES, LEAST_POWER = 96, 0.01
 JACOBIAN_VALUES = 1 << 19
 """How much of the Jacobian is held at a time; it stays in the cache."""
-FORGOTTEN = 0.01
-"""Once so little is left of a change in the starting state, it is followed no further."""
-WHOLE_SAMPLES = 1024
-"""These fix the starting state, so their information is never thinned."""
 
 
 def steadied(network: Network) -> Network:
@@ -58,24 +54,19 @@ def local_power(residual: Floats) -> Floats:
 
 
 def _sums(
-    tangent: Tangent, trace: Singles, seen: Mask, residual: Floats, weights: Floats | None, share: float
+    tangent: Tangent, trace: Singles, seen: Mask, residual: Floats, weights: Floats | None
 ) -> tuple[Floats, Floats]:
     """J'J and J'r, along the tangent's directions and then the starting state."""
-    derivatives, random = tangent.at_rest(initial_state=True), np.random.default_rng(0)
-    states, size = derivatives.shape
+    derivatives = tangent.at_rest(initial_state=True)
+    size = derivatives.shape[1]
     information, gradient = np.zeros((size, size)), np.zeros(size)
     stride = max(16, JACOBIAN_VALUES // (size * residual.shape[1]))
     for first in range(0, len(trace), stride):
-        piece, live = slice(first, first + stride), derivatives.shape[1]
+        piece = slice(first, first + stride)
         derivatives, slopes = tangent.run(derivatives, trace[piece], seen[piece])
-        if weights is not None:
-            slopes *= weights[piece, None]
-        gradient[:live] += residual[piece].ravel() @ slopes.reshape(-1, live)
-        is_thinned = share < 1 and first >= WHOLE_SAMPLES
-        rows = (slopes[random.random(len(slopes)) < share] if is_thinned else slopes).reshape(-1, live)
-        information[:live, :live] += rows.T @ rows / (share if is_thinned else 1)
-        if live == size and np.abs(derivatives[:, -states:]).max() < FORGOTTEN:
-            derivatives = derivatives[:, :-states]
+        rows = (slopes if weights is None else slopes * weights[piece, None]).reshape(-1, size)
+        information += rows.T @ rows
+        gradient += residual[piece].ravel() @ rows
     return information, gradient
 
 
@@ -87,20 +78,15 @@ def linearise(
     start: Floats,
     *,
     evened: bool = False,
-    share: float = 1.0,
 ) -> Normal:
-    """If `evened`, each sample is weighed by the noise around it, as a load that comes in bursts needs.
-
-    The information may come from a `share` of the samples. That makes a step less exact, but leaves the
-    optimum where it is: the gradient always has them all.
-    """
+    """If `evened`, each sample is weighed by the noise around it, as a load that comes in bursts needs."""
     trace = network.run(start, *segment, traced=True).trace
     residual = trace[:, network.error_columns] @ whitening.T.astype(np.float32)
     weights = local_power(residual)[:, None] ** np.float32(-0.5) if evened else None
     if weights is not None:
         residual *= weights
     with np.errstate(all="ignore"):  # An overflow here ends the fit at its last good step.
-        information, gradient = _sums(tangent, trace, segment.seen, residual, weights, share)
+        information, gradient = _sums(tangent, trace, segment.seen, residual, weights)
     count = len(gradient) - network.states
     own, shared = information[count:, count:], information[count:, :count]
     own = own + np.diag(PRIOR_DEVIATION**-2 + 1e-5 * np.diag(own))
@@ -123,14 +109,11 @@ class Slope:
         whitening: Floats,
         segments: Sequence[Segment],
         starts: Floats,
-        share: float = 1.0,
     ) -> None:
         self._network, self._directions, self._starts = network, directions, starts
         self.information, self.gradient = np.zeros((directions.shape[1],) * 2), np.zeros(directions.shape[1])
         self._moves = list[Start]()
-        normal_of = partial(
-            linearise, network, Tangent(network, directions, whitening), whitening, share=share
-        )
+        normal_of = partial(linearise, network, Tangent(network, directions, whitening), whitening)
         for normal in in_parallel(lambda i: normal_of(segments[i], starts[i]), range(len(segments))):
             self.information += normal.information
             self.gradient += normal.gradient

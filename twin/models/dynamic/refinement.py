@@ -13,12 +13,10 @@ from scipy import linalg
 from twin.models.dynamic.gauss_newton import LARGEST_POLE, Slope
 from twin.models.dynamic.misfit import errors_of, starts_of
 from twin.models.dynamic.network import Network
-from twin.models.dynamic.training_data import Segment, sample_count
+from twin.models.dynamic.training_data import Segment
 from twin.signals import Floats
 
 FIRST_CAUTION, LEAST_CAUTION, MOST_CAUTION, CAUTION_FACTOR = 1e-6, 1e-8, 1e3, 10
-VALUES_PER_WEIGHT, LEAST_SHARE = 250, 0.2
-"""So many measured values give the cost's curvature to about 6 %, and that costs more than all the rest."""
 
 
 def _slowest_pole(network: Network) -> float:
@@ -42,12 +40,10 @@ def refine(
     moved = np.linalg.lstsq(directions, network.weights - prior.weights)[0]
     errors = errors_of(network, segments, starts)
     cost, caution = errors.cost_nats(starts) + moved @ moved / 2, FIRST_CAUTION
-    values = sample_count(segments) * network.packed.sensors
-    share = float(np.clip(VALUES_PER_WEIGHT * (len(changes) + network.states) / values, LEAST_SHARE, 1))
     # A free starting state could hide an unstable predictor for the length of a segment.
     slowest = max(_slowest_pole(network), LARGEST_POLE) + 1e-12
     for _ in range(iterations if np.isfinite(cost) else 0):
-        slope = Slope(network, directions, errors.whitening, segments, starts, share)
+        slope = Slope(network, directions, errors.whitening, segments, starts)
         information = slope.information + np.eye(len(changes))
         while caution < MOST_CAUTION:
             with suppress(np.linalg.LinAlgError, ValueError):
