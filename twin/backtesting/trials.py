@@ -21,6 +21,8 @@ from twin.signals import Frame
 
 AT_ONCE_BLOCKS = 8
 SHORTEST_STEP_SAMPLES = 1024
+FEED_SAMPLES = 2048
+"""Many trials are under way at once, and each holds the working memory for so many."""
 START_WORK, STEP_WORK, REVIEW_WORK = 1024, 1024, 25_000
 """What a trial, each step of one, and a review of the sensors cost beside its samples."""
 REVIEW_FACTOR = 2
@@ -58,9 +60,13 @@ class Trial:
         if self.alarmed or (stop := min(until_blocks, place.samples // block)) <= before:
             return 0
         table = self._stream(before * block, stop * block)
-        channels = model.wiring.raw(dict(zip(model.channels, table.T, strict=True)))
-        findings = monitor.feed(Frame(place.index + before * block, channels)).findings
-        alarms = [(each.index - place.index) // block for each in findings if each.kind == "damage"]
+        for first in range(0, len(table), FEED_SAMPLES):
+            columns = dict(zip(model.channels, table[first : first + FEED_SAMPLES].T, strict=True))
+            findings = monitor.feed(
+                Frame(place.index + before * block + first, model.wiring.raw(columns))
+            ).findings
+            if alarms := [(each.index - place.index) // block for each in findings if each.kind == "damage"]:
+                break
         self.blocks, self.alarmed = min(alarms, default=stop), bool(alarms)
         work = len(table) + STEP_WORK + START_WORK * (not before)
         return REVIEW_FACTOR * work + REVIEW_WORK * self.alarmed if model.sensors.usual else work
