@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
+from twin.compute.heap import release_free_memory
 from twin.outputs.courier import Courier
 from twin.service.desks.status import Health, LinkState
 from twin.service.engine import Engine
@@ -21,6 +22,7 @@ _LEAVING_S = 0.002
 _STUCK_S = 60.0
 _RELIEVING_S = 0.02
 _OBJECTS_A_COLLECTION = 20_000
+_RELEASE_MEMORY_EVERY_S = 20.0
 
 
 @contextmanager
@@ -47,7 +49,7 @@ class Pump:
         self._engine, self._listener, self._couriers = engine, listener, couriers
         self._take_files = take_files
         self._connections = 1
-        self._ticked_s = time.monotonic()
+        self._ticked_s = self._released_s = time.monotonic()
         self._has_news = False
         engine.on_change.append(lambda *_: setattr(self, "_has_news", True))
 
@@ -96,6 +98,9 @@ class Pump:
         writing, busy = helpers.submit(self._engine.write_telemetry), True
         while not ending.is_set():
             busy = self._turn(0.0 if busy else TICK_S / 2)
+            if not busy and self._ticked_s - self._released_s >= _RELEASE_MEMORY_EVERY_S:
+                self._released_s = self._ticked_s
+                release_free_memory()
             if self._has_news:
                 self._has_news = False
                 for courier in self._couriers:
