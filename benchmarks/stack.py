@@ -16,6 +16,7 @@ from twin.models.dynamic.kernels.pieces import HARD_LIMIT, SIGN_SOFTNESS
 from twin.models.dynamic.physical.force_training import HIDDEN_WIDTHS
 
 BATCHES = (256, 1024, 4096)
+LEAST_TIMED_S = 1.0
 CALIBRATION_SAMPLES = 1000
 """MAPIE's time grows with these. Our intervals rest on up to 20,000."""
 
@@ -96,7 +97,11 @@ def run_torch(step, state, inputs, measured):
 
 
 def least_s(job, repeats=5):
-    return min(timeit.repeat(job, number=1, repeat=repeats))
+    """A quick job is repeated for longer, so that a busy moment of the machine cannot slow every run."""
+    times_s = timeit.repeat(job, number=1, repeat=repeats)
+    while sum(times_s) < LEAST_TIMED_S:
+        times_s.append(timeit.timeit(job, number=1))
+    return min(times_s)
 
 
 class Stack:
