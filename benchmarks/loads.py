@@ -1,8 +1,10 @@
 """New loads, gross changes and a durability test on the rod, for each form of twin; and DROPBEAR."""
 
 import tempfile
+from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from simulators.rod.loads import DurabilityLoad, RandomLoad
 from twin.signals.runs import runs
 
 BASELINE_S, CASE_S, SWITCH_S, ENDURANCE_S = 420, 25, 4.06, 600
+FITS, RUNS = 6, 3
 ROLLER_V = (1.23, 1.65, 2.08, 2.50, 2.93, 3.37)
 
 
@@ -75,6 +78,22 @@ def show(what, model, recording):
     print(f"  {what}: {alarms}; top score {line['score'] or 0:.2f}", flush=True)
 
 
+def without_inputs(seeds):
+    """This form has the least margin, so each case is repeated on several fits."""
+
+    def outputs(seconds, **case):
+        channels = RodRun(seed=next(seeds), **case).record(seconds).channels
+        return {name: values for name, values in channels.items() if name != "force"}
+
+    alarms = Counter()
+    for _ in range(FITS):
+        model = twin.fit(outputs(BASELINE_S), rate_hz=Rod().rate_hz)
+        for (name, case), _ in product((NEW_LOADS | GROSS_CHANGES).items(), range(RUNS)):
+            alarms[name] += twin.replay(model, outputs(CASE_S, **case)).verdict == "damage"
+    print(f"outputs alone, runs of {FITS * RUNS} that raise damage:")
+    print(*(f"  {name}: {count}" for name, count in alarms.items()), sep="\n")
+
+
 def plateaus(shared, run, volts):
     """The stretches of one DROPBEAR run with the roller at rest there."""
     table = np.loadtxt(shared / f"data/dropbear/steps10_test{run}.txt", skiprows=9, usecols=(0, 2))
@@ -111,6 +130,7 @@ def main():
             print(f"{baseline} baseline, {form}:")
             for name, recording in recordings.items():
                 show(name, model, recording)
+    without_inputs(seeds)
     dropbear(Path(__file__).resolve().parents[2] / "shared")
 
 

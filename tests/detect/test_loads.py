@@ -82,6 +82,17 @@ def test_an_unmeasured_load_in_another_band_is_outside_the_calibration(ambient, 
     assert kinds(ambient, response(load)) == {"outside-calibration"}
 
 
+def test_a_broad_peak_of_the_load_may_move_while_the_modes_are_watched():
+    def humming(seed, seconds, hz):
+        pole = np.exp(2 * np.pi * hz / RATE_HZ * (1j - 0.08))
+        hum = signal.lfilter([1], np.poly([pole, pole.conjugate()]), noise([seed, 1], seconds))
+        return noise(seed, seconds) + hum
+
+    model = twin.fit(response(humming(0, 400, 60)), rate_hz=RATE_HZ)
+    assert "damage" not in kinds(model, response(humming(1, 120, 61.5)))
+    assert "damage" in kinds(model, response(humming(2, 120, 60), frequency=0.98))
+
+
 @pytest.mark.parametrize(
     "change", [{"frequency": 0.95}, {"frequency": 0.7}, {"frequency": 1.3}, {"damping": 0.5}]
 )

@@ -9,6 +9,8 @@ from twin.signals import Mask
 
 SHARP_MODES = "frequencies"
 """The group of those frequencies that an unmeasured load's spectrum can hardly seem to move."""
+BROAD_PEAKS = "broad peaks"
+"""The poles beside those. They may be the load's own and move with it, so they are trended but not tested."""
 SHARP_RATIOS = (0.04, 0.2)
 """Of damping: a peak is sharp below the first, or below the second if no other is much sharper."""
 PHYSICAL_BIAS, IDENTIFIED_BIAS, AMBIENT_BIAS = 0.2, 0.35, 0.24
@@ -21,7 +23,7 @@ class Exposure:
     """In standard deviations of one step."""
     most: float = 1e6
     per_level: float = 1.0
-    """A factor on the bias that is expected beyond the baseline's levels."""
+    """A factor on the bias that is expected above the baseline's levels."""
 
 
 def sharp_peaks(poles: NDArray[np.complex128]) -> Mask:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from twin.detect.exposure import SHARP_MODES
+from twin.detect.exposure import BROAD_PEAKS, SHARP_MODES
 from twin.detect.sequential import Feature, Question
 from twin.detect.spectral import DOMAINS
 from twin.signals import Floats, Sensitivity
@@ -36,7 +36,7 @@ def _score_questions(sensitivities: tuple[Sensitivity, ...], baseline_s: float) 
     ]
     suspects = {each.group for each in sensitivities if each.localised}
     questions = []
-    for group in dict.fromkeys(each.group for each in sensitivities):
+    for group in dict.fromkeys(each.group for each in sensitivities if each.group != BROAD_PEAKS):
         members = tuple(i for i, each in enumerate(sensitivities) if each.group == group)
         alone = [i for i in members if sensitivities[i].localised]
         # Several regions compete in one test, whose leader is the likeliest.

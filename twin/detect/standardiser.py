@@ -113,7 +113,7 @@ class Standardiser:
         trend = regressors[:, :4] @ means[:4] / deviations
         steepness = np.sqrt(np.mean(trend.var(axis=0))) / (level.std() + 1e-9)
         beyond = np.maximum([BIAS_ABOVE, BIAS_BELOW], np.array([6, 3]) * steepness)
-        beyond *= exposure.per_level if exposure else 1
+        beyond[0] *= exposure.per_level if exposure else 1
         if linear:
             beyond[:] = LINEAR_BIAS
         uncertainty[[ABOVE, BELOW], [ABOVE, BELOW]] = beyond**2

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from twin.detect.exposure import SHARP_MODES, sharp_peaks
+from twin.detect.exposure import BROAD_PEAKS, SHARP_MODES, sharp_peaks
 from twin.mechanics.blocks import ringing_frequency_hz
 from twin.models.dynamic import closure, directions
 from twin.models.dynamic.misfit import starts_of
@@ -71,12 +71,10 @@ def choose_sensitivities(
     for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
         changes += directions.poles(network, [mode], 1.0, 1.0)
         frequency_hz = ringing_frequency_hz(network.rotation[mode], rate_hz)
+        groups = (SHARP_MODES, "modes") if sharp[mode] else (BROAD_PEAKS if sharp.any() else "modes",) * 2
         labels += [
             (f"{quantity} at {frequency_hz:.3g} Hz", group, frequency_hz)
-            for quantity, group in (
-                ("frequency", SHARP_MODES if sharp[mode] else "modes"),
-                ("damping", "modes"),
-            )
+            for quantity, group in zip(("frequency", "damping"), groups, strict=True)
         ]
     if network.packed.inputs:
         # Two acquisitions rarely sample their channels at quite the same instants.
