@@ -23,7 +23,7 @@ def weathered(seed, seconds):
 def count(what, outcomes):
     kinds = [alarm.raised.kind for each in outcomes for alarm in each.alarms]
     hours = sum(each.samples / each.rate_hz for each in outcomes) / 3600
-    others = f"{len(kinds) - kinds.count('damage')} of other kinds"
+    others = ", ".join(f"{kinds.count(kind)} {kind}" for kind in sorted({*kinds} - {"damage"})) or "no other"
     top = np.nanmax([each.score for each in outcomes])
     print(
         f"{what}, {hours:.3g} h: {kinds.count('damage')} damage alarms, {others}; top score {top:.2f}",

@@ -57,12 +57,13 @@ def test_models_and_checkpoints_of_format_2_still_work(name, mean, damages):
     assert [np.median(flight.damage) for flight in report.wear] == pytest.approx(damages, rel=1e-3)
 
 
-def test_a_model_and_a_checkpoint_of_format_3_carry_on():
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_model_and_a_checkpoint_with_conditions_carry_on(version):
     """The checkpoint is from the first 100 s of this recording."""
-    model = twin.load(RELEASED / "3.twin")
+    model = twin.load(RELEASED / f"{version}.twin")
     assert model.conditions == ("heat",) and model.kept_baseline() is not None
     for factors, kinds in ((1.0, []), (np.array([1, 0.95, 1]), ["damage"])):
-        monitor = twin.Monitor(model, (RELEASED / "3.checkpoint").read_bytes())
+        monitor = twin.Monitor(model, (RELEASED / f"{version}.checkpoint").read_bytes())
         report = monitor.feed(record(5, 90, 300, factors).matrix(model.channels)[10_000:])
         assert [each.kind for each in report.findings if each.kind != "outside-calibration"] == kinds
         assert report.judged.mean() > 0.8

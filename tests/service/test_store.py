@@ -220,16 +220,16 @@ def test_a_store_of_format_3_carries_on(make_timeline, tmp_path):
     assert timeline.journal.value("PRAGMA user_version") == FORMAT_VERSION
 
 
-def test_a_store_of_format_4_carries_on(make_timeline, tmp_path):
+@pytest.mark.parametrize(("version", "alarm_id"), [(4, "5f51f60af743"), (5, "f0600194550f")])
+def test_a_store_with_samples_at_every_stage_carries_on(make_timeline, tmp_path, version, alarm_id):
     """It holds a checkpoint after frame 3 of this run, 4 to 6 as judged, 7 as logged, and 9 as held."""
     tests = Path(__file__).parents[1]
-    (tmp_path / "state").mkdir()
-    shutil.copy(tests / "service/released/4.sqlite", tmp_path / "state" / FILE_NAME)
+    shutil.copytree(tests / f"service/released/{version}", tmp_path / "state")
     timeline = make_timeline(model=(model := tests / "monitor/released/1.twin"))
     frames = stamped(RodRun(seed=2, damage=100, onset_s=0).frames(3, 512))
     timeline.feed([frames[7], frames[8], *frames[10:]])
     (alarm,) = timeline.alarms()
-    assert (alarm.id, alarm.acknowledged_by) == ("5f51f60af743", "night shift")
+    assert (alarm.id, alarm.acknowledged_by) == (alarm_id, "night shift")
     assert (timeline.status().samples, timeline.status().duplicates) == (3 * RATE_HZ, 1)
     monitor = Monitor(load(model))
     expected = [monitor.feed(decode(encode_binary(frame))) for frame in frames]
