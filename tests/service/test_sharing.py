@@ -51,13 +51,13 @@ def hear(jobs, topic):
 @pytest.mark.parametrize(
     ("entries", "settings", "nodes", "workers"),
     [
-        (listed(250), {}, 0, ALONE),
-        (listed(600), {}, 0, 3),
+        (listed(125), {}, 0, ALONE),
+        (listed(300), {}, 0, 3),
         (listed(2000), {}, 0, 4),
         (listed(2000), {"workers": 1}, 0, ALONE),
         (listed(3), {"workers": "8"}, 0, 3),
         ([FLEET], {}, 0, ALONE),
-        ([FLEET | {"max_assets": 700}], {}, 0, 3),
+        ([FLEET | {"max_assets": 350}], {}, 0, 3),
         (listed(9), {}, 2, 2),
         (listed(1), {}, 2, 1),
     ],

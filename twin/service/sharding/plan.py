@@ -14,7 +14,7 @@ from twin.service.config import Config
 from twin.service.routing import Routes, Share, worker_by_name
 from twin.service.sharding.layout import ALONE, LEASE_S, folders
 
-ASSETS_A_WORKER = 250
+ASSETS_A_WORKER = 125
 """Of five channels at 2,048 Hz, which leaves a core room to catch up after an outage."""
 _VALUES_A_SECOND = 5 * 2048
 _LIGHTEST_LOAD = 0.25
