@@ -85,12 +85,22 @@ def test_an_unmeasured_load_in_another_band_is_outside_the_calibration(ambient, 
 def test_a_broad_peak_of_the_load_may_move_while_the_modes_are_watched():
     def humming(seed, seconds, hz):
         pole = np.exp(2 * np.pi * hz / RATE_HZ * (1j - 0.08))
-        hum = signal.lfilter([1], np.poly([pole, pole.conjugate()]), noise([seed, 1], seconds))
-        return noise(seed, seconds) + hum
+        white = np.random.default_rng(seed).normal(size=seconds * RATE_HZ)
+        return signal.lfilter([1], np.poly([pole, pole.conjugate()]), white)
 
     model = twin.fit(response(humming(0, 400, 60)), rate_hz=RATE_HZ)
     assert "damage" not in kinds(model, response(humming(1, 120, 61.5)))
     assert "damage" in kinds(model, response(humming(2, 120, 60), frequency=0.98))
+
+
+def test_one_tone_does_not_take_the_tests_from_well_damped_modes():
+    def humming(seed, seconds, frequency=1.0):
+        motion = response(noise(seed, seconds), frequency, damping=3)["accel"]
+        return {"accel": motion + 0.5 * np.sin(2 * np.pi * 50 * np.arange(len(motion)) / RATE_HZ)}
+
+    model = twin.fit(humming(0, 400), rate_hz=RATE_HZ)
+    assert "damage" not in kinds(model, humming(1, 120))
+    assert "damage" in kinds(model, humming(2, 60, 0.97))
 
 
 @pytest.mark.parametrize(

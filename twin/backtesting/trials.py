@@ -62,9 +62,8 @@ class Trial:
         table = self._stream(before * block, stop * block)
         for first in range(0, len(table), FEED_SAMPLES):
             columns = dict(zip(model.channels, table[first : first + FEED_SAMPLES].T, strict=True))
-            findings = monitor.feed(
-                Frame(place.index + before * block + first, model.wiring.raw(columns))
-            ).findings
+            index = place.index + before * block + first
+            findings = monitor.feed(Frame(index, model.wiring.raw(columns))).findings
             if alarms := [(each.index - place.index) // block for each in findings if each.kind == "damage"]:
                 break
         self.blocks, self.alarmed = min(alarms, default=stop), bool(alarms)

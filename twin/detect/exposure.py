@@ -10,7 +10,7 @@ from twin.signals import Mask
 SHARP_MODES = "frequencies"
 """The group of those frequencies that an unmeasured load's spectrum can hardly seem to move."""
 BROAD_PEAKS = "broad peaks"
-"""The poles beside those. They may be the load's own and move with it, so they are trended but not tested."""
+"""The few other poles among those. They may be the load's own and move with it, so no score test asks."""
 SHARP_RATIOS = (0.04, 0.2)
 """Of damping: a peak is sharp below the first, or below the second if no other is much sharper."""
 PHYSICAL_BIAS, IDENTIFIED_BIAS, AMBIENT_BIAS = 0.2, 0.35, 0.24

@@ -68,10 +68,13 @@ def choose_sensitivities(
     sharp = sharp_peaks(np.linalg.eigvals(network.rotation)[:, 0].astype(complex)) & (
         not network.packed.inputs
     )
-    for mode in np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]]):
+    chosen = np.sort(modes[np.argsort(-strengths)[: MODES_BESIDE_REGIONS if links else MODES_ALONE]])
+    # A few sharp peaks may be a machine's tones, and the broad ones the structure.
+    broad_group = BROAD_PEAKS if sharp[chosen].mean() > 0.5 else "modes"
+    for mode in chosen:
         changes += directions.poles(network, [mode], 1.0, 1.0)
         frequency_hz = ringing_frequency_hz(network.rotation[mode], rate_hz)
-        groups = (SHARP_MODES, "modes") if sharp[mode] else (BROAD_PEAKS if sharp.any() else "modes",) * 2
+        groups = (SHARP_MODES, "modes") if sharp[mode] else (broad_group, broad_group)
         labels += [
             (f"{quantity} at {frequency_hz:.3g} Hz", group, frequency_hz)
             for quantity, group in zip(("frequency", "damping"), groups, strict=True)
