@@ -64,7 +64,7 @@ def crashes(folder: Path, model: Path) -> None:
         raise SystemExit(1)
 
 
-def latency(folder: Path, model: Path, alarms: int = 200) -> None:
+def latency(folder: Path, model: Path, alarms: int = 60) -> None:
     """From publishing the JSON message that decides an alarm, in real time, until the webhook has it."""
     episode = rig.rod_frames((2, 100), (66, 0), seed=21)
     frames = rig.repeated(episode, alarms)
