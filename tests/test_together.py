@@ -1,4 +1,7 @@
+import weakref
 from functools import partial
+
+import numpy as np
 
 from twin.compute.together import Team, batched, pause, together
 
@@ -67,3 +70,11 @@ def test_long_jobs_give_way_and_go_one_at_a_time():
         ended += team.step()
     assert log == ["x", "quick", "x", "x", "y", "y", "y"]
     assert [name for name, _ in ended] == ["quick", "x", "y"]
+
+
+def test_finished_jobs_leave_nothing_behind():
+    data = np.zeros(8)
+    left = weakref.ref(data)
+    assert together([data.sum, data.max]) == [0, 0]
+    del data
+    assert left() is None

@@ -23,11 +23,13 @@ _Request = TypeVar("_Request")
 class _Hand(greenlet):  # type: ignore[misc]
     """Does one job after another, since a new stack costs more than a small job."""
 
-    def run(self, job: tuple[Any, Callable[[], object]]) -> None:
+    @staticmethod
+    def run(job: tuple[Any, Callable[[], object]]) -> None:
+        """It must not hold its own greenlet: Python never collects a suspended one that is in a cycle."""
         while True:
             outcome = [_outcome(*job)]
             del job  # An idle hand keeps nothing alive.
-            job = self.parent.switch(_ENDED, outcome)
+            job = getcurrent().parent.switch(_ENDED, outcome)
 
 
 def _outcome(name: Any, work: Callable[[], object]) -> tuple[Any, object]:
