@@ -17,7 +17,7 @@ from twin.compute.devices import Device
 from twin.compute.together import together
 from twin.models import Model
 from twin.monitor import Monitor
-from twin.signals import Frame
+from twin.signals import Recording
 
 AT_ONCE_BLOCKS = 8
 SHORTEST_STEP_SAMPLES = 1024
@@ -60,10 +60,9 @@ class Trial:
         if self.alarmed or (stop := min(until_blocks, place.samples // block)) <= before:
             return 0
         table = self._stream(before * block, stop * block)
-        for first in range(0, len(table), FEED_SAMPLES):
-            columns = dict(zip(model.channels, table[first : first + FEED_SAMPLES].T, strict=True))
-            index = place.index + before * block + first
-            findings = monitor.feed(Frame(index, model.wiring.raw(columns))).findings
+        channels = model.wiring.raw(dict(zip(model.channels, table.T, strict=True)))
+        for frame in Recording(channels, model.rate_hz).frames(FEED_SAMPLES, place.index + before * block):
+            findings = monitor.feed(frame).findings
             if alarms := [(each.index - place.index) // block for each in findings if each.kind == "damage"]:
                 break
         self.blocks, self.alarmed = min(alarms, default=stop), bool(alarms)
